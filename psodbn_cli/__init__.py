@@ -1,0 +1,1 @@
+"""Deep belief networks for tables, tuned by particle swarm."""

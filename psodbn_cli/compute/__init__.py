@@ -1,0 +1,1 @@
+"""Maps a function over tasks on many workers, knowing nothing of what it does."""

@@ -1,0 +1,1 @@
+"""The config schema and its YAML form."""

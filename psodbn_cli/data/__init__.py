@@ -1,0 +1,1 @@
+"""Reading, typing, splitting and encoding tables."""

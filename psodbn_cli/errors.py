@@ -1,0 +1,13 @@
+"""Errors that reach the user as a message and an exit code, never as a traceback."""
+
+
+class PsodbnError(Exception):
+    """The work failed. The message says why and what to do."""
+
+    exit_code = 1
+
+
+class InputError(PsodbnError):
+    """A config, data file or argument has to change."""
+
+    exit_code = 2

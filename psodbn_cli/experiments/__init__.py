@@ -1,0 +1,1 @@
+"""One package per mode, and the run lifecycle they share."""

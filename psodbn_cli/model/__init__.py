@@ -1,0 +1,1 @@
+"""The saved model: preprocessing and a weighted list of nets."""

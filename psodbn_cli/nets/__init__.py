@@ -1,0 +1,1 @@
+"""The engine: many nets trained as one stack."""

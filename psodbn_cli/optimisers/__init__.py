@@ -1,0 +1,1 @@
+"""Ask/tell minimisers over NumPy arrays."""

@@ -1,0 +1,1 @@
+"""Run folders: atomic writes, the journal and the lock."""
