@@ -1,0 +1,87 @@
+"""The ask/tell cycle that every optimiser follows."""
+
+import math
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+
+class Optimiser(ABC):
+    """Minimises a function over the box [low, high], one generation at a time.
+
+    The state follows from the generator and the fitness told so far, so a run resumes by replay.
+    While `best_fitness` is infinite nothing has succeeded and `best_position` means nothing.
+    """
+
+    def __init__(
+        self,
+        population: int,
+        low: np.ndarray,
+        high: np.ndarray,
+        rng: np.random.Generator,
+        start: np.ndarray | None = None,
+    ) -> None:
+        self.population = population
+        self.low = np.asarray(low, dtype=float)
+        self.high = np.asarray(high, dtype=float)
+        self.span = self.high - self.low
+        self.rng = rng
+        self.positions = self._uniform()  # (population, dim)
+        if start is not None and len(start):
+            self.positions[: len(start)] = np.clip(start[:population], self.low, self.high)
+        self.best_position: np.ndarray = self.positions[0].copy()
+        self.best_fitness = math.inf
+        self.generation = 0  # how many have been told
+        self._told = False
+
+    def ask(self) -> np.ndarray:
+        """The positions to evaluate, (population, dim); the same ones until `tell`."""
+        if self._told:
+            self.positions = self._propose()
+            np.clip(self.positions, self.low, self.high, out=self.positions)
+            self._told = False
+        return self.positions.copy()
+
+    def tell(self, fitness: np.ndarray) -> None:
+        """Take the fitness of the positions last asked for: lower is better, not finite is failed.
+
+        The shape is (population,) or (population, objectives); the first objective picks the best.
+        """
+        costs = np.array(fitness, dtype=float)
+        if len(costs) != self.population:
+            raise ValueError(f"{len(costs)} fitness values for {self.population} positions")
+        costs = costs.reshape(self.population, -1)
+        costs[~np.isfinite(costs).all(axis=1)] = np.inf
+        best = costs[:, 0].argmin()
+        if costs[best, 0] < self.best_fitness:
+            self.best_fitness = float(costs[best, 0])
+            self.best_position = self.positions[best].copy()
+        self._learn(costs)
+        self.generation += 1
+        self._told = True
+
+    @property
+    def diversity(self) -> float:
+        """The members' mean distance from their centroid, with the box scaled to a unit cube."""
+        offsets = self.positions - self.positions.mean(axis=0)
+        offsets /= np.where(self.span > 0, self.span, np.inf)
+        return float(np.sqrt(np.einsum("pd,pd->p", offsets, offsets)).mean())
+
+    @abstractmethod
+    def _propose(self) -> np.ndarray:
+        """The next generation's positions."""
+
+    def _learn(self, costs: np.ndarray) -> None:  # noqa: B027 (blind searches learn nothing)
+        """Take in the costs of `positions`, (population, objectives); failed rows are infinite."""
+
+    def _uniform(self) -> np.ndarray:
+        shares = self.rng.random((self.population, len(self.low)))
+        return np.minimum(self.low + shares * self.span, self.high)
+
+    def _bounce(self, positions: np.ndarray) -> np.ndarray:
+        """Mirror in the bounds whatever lies beyond them, in place. Returns where that was."""
+        walls = np.clip(positions, self.low, self.high)
+        outside = walls != positions
+        walls *= 2
+        np.subtract(walls, positions, out=positions)
+        return outside

@@ -1,0 +1,64 @@
+"""Grid search, in farthest-first order (Gonzalez 1985) so that any first part covers the box."""
+
+import itertools
+import math
+
+import numpy as np
+
+from psodbn_cli.config.optimiser import SwarmConfig
+from psodbn_cli.optimisers.base import Optimiser
+
+OVERSAMPLING = 16  # points considered for each one visited
+
+
+class GridSearch(Optimiser):
+    """Visits the centres of a grid's cells, and none twice until it has seen them all.
+
+    `levels` is each dimension's number of distinct values, 0 where it is continuous.
+    """
+
+    def __init__(
+        self,
+        config: SwarmConfig,
+        low: np.ndarray,
+        high: np.ndarray,
+        rng: np.random.Generator,
+        levels: np.ndarray | None = None,
+    ) -> None:
+        particles, iterations = config.size
+        super().__init__(particles, low, high, rng)
+        levels = np.zeros(len(self.low)) if levels is None else np.asarray(levels)
+        self.evaluations = particles * iterations
+        self.shape = grid_shape(np.where(self.span > 0, levels, 1), self.evaluations)
+        self.visited = np.empty((0, len(self.low)))  # in the unit box
+        self.positions = self._propose()
+
+    def _propose(self) -> np.ndarray:
+        points = (self._cells() + 0.5) / self.shape
+        gaps = np.full(len(points), np.inf)  # squared distance to the nearest visited point
+        for point in self.visited:
+            gaps = np.minimum(gaps, np.square(points - point).sum(axis=1))
+        chosen = []
+        for _ in range(self.population):
+            chosen.append(gaps.argmax())
+            gaps = np.minimum(gaps, np.square(points - points[chosen[-1]]).sum(axis=1))
+        self.visited = np.vstack([self.visited, points[chosen]])
+        return self.low + points[chosen] * self.span
+
+    def _cells(self) -> np.ndarray:
+        """The cells to choose among, shuffled: all of a small grid, a sample of a large one."""
+        if math.prod(self.shape) <= 2 * self.evaluations:
+            return self.rng.permutation(list(itertools.product(*map(range, self.shape))))
+        return self.rng.integers(self.shape, size=(OVERSAMPLING * self.population, len(self.shape)))
+
+
+def grid_shape(levels: np.ndarray, evaluations: int) -> list[int]:
+    """Points per dimension: the coarsest even grid that varies them all and fills the budget."""
+    most = [int(count) or math.inf for count in levels]
+    shape = [int(min(2, count)) for count in most]
+    while math.prod(shape) < evaluations:
+        coarse = [axis for axis, count in enumerate(shape) if count < most[axis]]
+        if not coarse:
+            break
+        shape[min(coarse, key=shape.__getitem__)] += 1
+    return shape
