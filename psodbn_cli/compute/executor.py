@@ -1,8 +1,10 @@
 """Running one function over many tasks, wherever the cores are."""
 
+import logging
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterable
 from contextlib import ExitStack
+from importlib.util import find_spec
 from typing import Self, TypeVar
 
 from psodbn_cli.compute.cores import available_cores, single_threaded
@@ -12,9 +14,11 @@ Shared = TypeVar("Shared")
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
+_log = logging.getLogger(__name__)
+
 
 class Executor(ABC):
-    """Runs tasks inside a `with` block, and leaves no work running after it.
+    """Runs tasks inside a `with` block, and leaves no process of its own after it.
 
     The calling process is single-threaded inside the block, like the workers, so that its own
     sums round the same way however many cores there are.
@@ -62,12 +66,23 @@ class InProcess(Executor):
 
 
 def open_executor(
-    workers: int | None, *, fork: bool = True, scheduler: str | None = None
+    workers: int | None,
+    *,
+    fork: bool = True,
+    scheduler: str | None = None,
+    say: Callable[[str], None] = _log.warning,
 ) -> Executor:
     """`workers` local processes, by default one per available core, or a Dask scheduler's workers.
 
-    Pass `fork=False` when tasks use CUDA, which does not survive a fork.
+    Pass `fork=False` when tasks use CUDA, which does not survive a fork. A cluster uses `say`
+    to explain why it is waiting or slow.
     """
+    if scheduler:
+        if find_spec("distributed") is None:
+            raise InputError("--scheduler needs Dask: pip install 'psodbn[cluster]'")
+        from psodbn_cli.compute.cluster import DaskCluster
+
+        return DaskCluster(scheduler, say)
     if workers is None:
         workers = available_cores()
     if workers < 1:

@@ -11,6 +11,7 @@ from multiprocessing.connection import wait
 from typing import Any
 
 from psodbn_cli.compute.executor import Executor, Result, Shared, Task
+from psodbn_cli.compute.outcome import unwrap
 from psodbn_cli.compute.worker import Worker
 from psodbn_cli.errors import PsodbnError
 
@@ -72,9 +73,7 @@ class ProcessPool(Executor):
                     dispatch()
                     continue
                 self._idle.append(worker)
-                result, error = outcome
-                if error is not None:
-                    raise error
+                result = unwrap(outcome)
                 dispatch()  # first, so that the worker is busy while the caller stores the result
                 yield index, result
         finally:

@@ -6,15 +6,16 @@ import pickle
 import signal
 import sys
 import threading
-import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
 from psodbn_cli.compute.cores import single_threaded
+from psodbn_cli.compute.outcome import capture
 
 STOP_SIGNALS = {signal.SIGINT, signal.SIGTERM}
 
@@ -39,13 +40,12 @@ class Worker:
         with suppress(ConnectionError):
             self.connection.send_bytes(message)
 
-    def outcome(self) -> tuple[Any, BaseException | None] | None:
-        """The task's (result, exception), or None if the worker died."""
+    def outcome(self) -> bytes | None:
+        """The task's outcome, or None if the worker died."""
         try:
-            message = self.connection.recv_bytes()
+            return self.connection.recv_bytes()
         except (EOFError, OSError):
             return None
-        return pickle.loads(message)
 
     def kill(self) -> None:
         self.process.kill()
@@ -77,17 +77,15 @@ def _serve(connection: Connection, shared: Any, forked: bool) -> None:
         _let_go_of_inherited_files()
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 
+    def run(message: bytes) -> Any:
+        nonlocal shared
+        function, task, news = pickle.loads(message)
+        shared = news[0] if news else shared
+        return function(shared, task)
+
     with single_threaded(), suppress(EOFError, OSError):  # the parent has hung up
         while True:
-            message = connection.recv_bytes()
-            try:
-                function, task, news = pickle.loads(message)
-                del message  # it may hold a second copy of the table
-                shared = news[0] if news else shared
-                reply = pickle.dumps((function(shared, task), None), pickle.HIGHEST_PROTOCOL)
-            except BaseException as error:
-                reply = _pickled_failure(error)
-            connection.send_bytes(reply)
+            connection.send_bytes(capture(partial(run, connection.recv_bytes())))
 
 
 def _let_go_of_inherited_files() -> None:
@@ -106,14 +104,3 @@ def _exit_with_parent() -> None:
     if parent := multiprocessing.parent_process():
         parent.join()
     os._exit(1)
-
-
-def _pickled_failure(error: BaseException) -> bytes:
-    trace = "".join(traceback.format_exception(error))
-    error.add_note(f"In the worker:\n{trace}")
-    try:
-        reply = pickle.dumps((None, error))
-        pickle.loads(reply)
-    except Exception:  # not every exception survives pickling
-        reply = pickle.dumps((None, RuntimeError(trace)))
-    return reply

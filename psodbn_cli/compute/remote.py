@@ -1,0 +1,72 @@
+"""The code that runs on a Dask cluster's scheduler and workers."""
+
+import pickle
+import threading
+from functools import cache, cached_property
+from importlib import metadata
+from typing import Any
+
+from distributed import Scheduler, SchedulerPlugin, WorkerPlugin, get_worker
+
+from psodbn_cli.compute.cores import single_threaded
+from psodbn_cli.compute.outcome import capture
+from psodbn_cli.errors import InputError
+
+_one_task_at_a_time = threading.Lock()  # thread limits and torch's state belong to the process
+
+
+class SharedData(WorkerPlugin):
+    """A plugin, unlike scattered data, is kept by the scheduler for each worker that ever joins."""
+
+    def __init__(self, pickled: bytes) -> None:
+        self.pickled = pickled
+
+    @cached_property
+    def value(self) -> Any:
+        value = pickle.loads(self.pickled)
+        del self.pickled
+        return value
+
+
+class Janitor(SchedulerPlugin):
+    """Takes a client's data off the cluster when the client leaves, also if it was killed."""
+
+    def __init__(self, client: str) -> None:
+        self.name = client
+
+    def remove_client(self, scheduler: Scheduler, client: str) -> None:
+        if client != self.name:
+            return
+        scheduler.remove_plugin(self.name)
+        for name in list(scheduler.worker_plugins):
+            if name.startswith(client):
+                scheduler.loop.add_callback(scheduler.unregister_worker_plugin, None, name)
+
+
+@cache
+def versions() -> dict[str, str]:
+    """The libraries that decide a task's result, without build tags such as torch's `+cpu`."""
+    return {name: metadata.version(name).split("+")[0] for name in ("psodbn", "torch", "numpy")}
+
+
+def run_task(call: bytes, data_name: str, expected: dict[str, str]) -> bytes:
+    """Run a pickled (function, task). Every task checks versions, as workers join at any time."""
+    worker = get_worker()
+
+    def run() -> Any:
+        differences = [
+            f"{name} {version} instead of {expected[name]}"
+            for name, version in versions().items()
+            if version != expected[name]
+        ]
+        if differences:
+            raise InputError(
+                f"The Dask worker at {worker.address} has {' and '.join(differences)}. "
+                "Install this machine's versions on every worker."
+            )
+        function, task = pickle.loads(call)
+        data: Any = worker.plugins[data_name]
+        return function(data.value, task)
+
+    with _one_task_at_a_time, single_threaded():
+        return capture(run)
