@@ -1,5 +1,6 @@
 """Running tasks on the workers of a Dask scheduler, as its client only."""
 
+import logging
 import pickle
 import time
 import uuid
@@ -33,6 +34,8 @@ class DaskCluster(Executor):
         self._data_name: str | None = None
 
     def __enter__(self) -> Self:
+        # Dask logs a traceback for the faults that are explained here.
+        logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
         try:
             self._client = Client(self._address, timeout=CONNECT_SECONDS, set_as_default=False)
         except Exception as error:  # a bad address, port or certificate each has its own kind
@@ -62,10 +65,9 @@ class DaskCluster(Executor):
         running: dict[Future, int] = {}
         finished: SimpleQueue[Future] = SimpleQueue()
 
-        def dispatch() -> None:
+        def dispatch(workers: int) -> None:
             # Holding tasks back keeps their order, and no worker has a queue while another idles.
-            free = self._await_workers() - len(running)
-            for _ in range(min(free, len(waiting))):
+            for _ in range(min(workers - len(running), len(waiting))):
                 index, task = waiting.popleft()
                 future = self._submit(function, shared, task)
                 future.add_done_callback(finished.put)
@@ -74,14 +76,17 @@ class DaskCluster(Executor):
         try:
             while waiting or running:
                 if finished.empty():  # or results in hand would wait for lost workers to return
-                    dispatch()
+                    workers = self._await_workers()
+                    dispatch(workers)
                 try:
                     future = finished.get(timeout=POLL_SECONDS)
                 except Empty:
                     continue
-                outcome = self._collect(future)
+                result = unwrap(self._collect(future))
                 future.release()
-                yield running.pop(future), unwrap(outcome)
+                index = running.pop(future)
+                dispatch(workers)
+                yield index, result
         finally:
             for future in running:
                 future.release()
@@ -147,15 +152,15 @@ class DaskCluster(Executor):
                 f"{error.allowed_failures + 1} Dask workers died on one task, most likely for lack "
                 "of memory. Raise their --memory-limit or use smaller nets."
             ) from error
-        except ImportError as error:
-            raise InputError(
-                f"The Dask cluster cannot load psodbn: {error}. Install "
-                f"'psodbn[cluster]=={versions()['psodbn']}' for the scheduler and every worker."
-            ) from error
         except (OSError, CancelledError) as error:
             raise PsodbnError(
                 f"Lost the Dask scheduler at {self._address}. Finished work is kept: resume the "
                 "run when the scheduler is back, or without --scheduler."
+            ) from error
+        except Exception as error:  # a worker's ImportError arrives as a bare Exception
+            raise InputError(
+                f"The Dask cluster cannot run psodbn: {error}. Install "
+                f"'psodbn[cluster]=={versions()['psodbn']}' for the scheduler and every worker."
             ) from error
 
 

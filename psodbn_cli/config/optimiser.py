@@ -41,16 +41,16 @@ class SwarmConfig(Section):
     )
 
     tournament: int = Field(
-        2, ge=1, le=100, description="ga: each parent is the best of this many random members."
+        4, ge=1, le=100, description="ga: each parent is the best of this many random members."
     )
     crossover_rate: float = Field(
         0.9, ge=0, le=1, description="ga: the share of children that have two parents."
     )
     mutation_rate: float = Field(
-        0.25, ge=0, le=1, description="ga: the chance that a gene mutates; one always does."
+        0.5, ge=0, le=1, description="ga: the chance that a gene mutates; one always does."
     )
     mutation_scale: float = Field(
-        0.2, gt=0, le=1, description="ga: a mutation's standard deviation, as a share of the range."
+        0.15, gt=0, le=1, description="ga: a mutation's SD, as a share of the range."
     )
 
     @field_validator("inertia", mode="wrap")

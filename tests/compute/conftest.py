@@ -30,7 +30,7 @@ class Cluster:
         until(lambda: file.exists() and file.read_text().endswith("}"))
         self.address = json.loads(file.read_text())["address"]
 
-    def add_worker(self):
+    def add_worker(self, first_on_path=None):
         return self._start(
             "worker",
             self.address,
@@ -38,12 +38,13 @@ class Cluster:
             "--no-nanny",
             "--dashboard-address=127.0.0.1:0",
             f"--local-directory={self.folder}",
+            cwd=first_on_path,
         )
 
-    def _start(self, role, *arguments):
+    def _start(self, role, *arguments, cwd=None):
         command = [sys.executable, "-m", f"distributed.cli.dask_{role}", *arguments, *self.options]
         command += ["--host=127.0.0.1", "--no-dashboard"]
-        self.processes.append(subprocess.Popen(command, cwd=self.folder))
+        self.processes.append(subprocess.Popen(command, cwd=cwd or self.folder))
         return self.processes[-1]
 
     def stop(self):

@@ -77,10 +77,16 @@ with open_executor(None, scheduler="{cluster.address}") as executor:
         tasks.until(lambda: "Client-" not in str(client.run(listing)))
 
 
-def test_when_workers_die_mid_map_a_newcomer_gets_the_data_and_redoes_their_tasks(
+def test_a_worker_killed_mid_map_leaves_its_task_to_the_other(executor, tasks, tmp_path):
+    markers = [None, None, tmp_path / "a", None, None]
+    assert dict(executor.map(tasks.die_once, "data", markers)) == dict.fromkeys(range(5), "data")
+    assert executor.workers == 1
+
+
+def test_when_all_workers_die_a_newcomer_gets_the_data_and_redoes_their_tasks(
     executor, cluster, tasks, tmp_path
 ):
-    markers = [None, tmp_path / "a", None, tmp_path / "b", None]
+    markers = [tmp_path / "a", tmp_path / "b", None, None, None]
     said = []
 
     def send_help(message):
@@ -91,6 +97,15 @@ def test_when_workers_die_mid_map_a_newcomer_gets_the_data_and_redoes_their_task
         assert dict(helped.map(tasks.die_once, "data", markers)) == dict.fromkeys(range(5), "data")
     assert len(said) == 1
     assert "no workers; waiting" in said[0]
+
+
+def test_a_worker_without_psodbn_is_told_what_to_install(start_cluster, tmp_path):
+    (tmp_path / "psodbn_cli.py").write_text("raise ModuleNotFoundError('not installed')")
+    bare = start_cluster()
+    bare.add_worker(first_on_path=tmp_path)
+    refusal = pytest.raises(InputError, match=r"not installed.*Install 'psodbn\[cluster\]==")
+    with refusal, open_executor(None, scheduler=bare.address) as executor:
+        list(executor.map(operator.mul, 3, [1]))
 
 
 def test_the_wait_for_workers_is_bounded_and_a_lost_scheduler_is_named(start_cluster, monkeypatch):
