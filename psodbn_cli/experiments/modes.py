@@ -1,0 +1,52 @@
+"""What a mode is, and the table of them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, Protocol, cast
+
+if TYPE_CHECKING:
+    from psodbn_cli.config.run import RunConfig
+    from psodbn_cli.data.dataset import Dataset
+    from psodbn_cli.experiments.session import Session
+
+PACKAGES = {
+    "structure": "psodbn_cli.experiments.structure",
+}
+
+
+@dataclass(frozen=True)
+class Plan:
+    """All that is decided before training. Modes subclass it to carry more."""
+
+    config: RunConfig  # every setting resolved; planning it again changes nothing
+    dataset: Dataset
+    notes: list[str]
+    work: list[tuple[str, str]]  # label and text: the split and the amount of work
+
+    @property
+    def all_notes(self) -> list[str]:
+        """What the user should know of the data and of the plan, each said once."""
+        return list(dict.fromkeys([*self.dataset.notes, *self.notes]))
+
+
+class Mode(Protocol):
+    """The two functions that a mode's package exposes."""
+
+    def plan(self, config: Any) -> Plan:
+        """Read the data and resolve the config, without importing torch."""
+
+    def run(self, plan: Any, session: Session) -> dict[str, Any] | None:
+        """Return the content of result.json, or None on stopping before the finals.
+
+        It must be deterministic: a resume calls it again, and the journal supplies the results.
+        """
+
+
+def load_mode(name: str) -> Mode:
+    return cast(Mode, import_module(PACKAGES[name]))
+
+
+def make_plan(config: RunConfig) -> Plan:
+    return load_mode(config.mode).plan(config)

@@ -1,0 +1,127 @@
+"""A run folder: where it is, and atomic access to its files."""
+
+from __future__ import annotations
+
+import itertools
+import json
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from psodbn_cli.errors import InputError
+from psodbn_cli.store import atomic, formats
+
+if TYPE_CHECKING:
+    from psodbn_cli.store.formats import Table
+
+CONFIG = "config.yaml"
+MANIFEST = "manifest.json"
+RESULT = "result.json"
+LOCK = ".lock"
+OWNER = ".owner"
+_ROUND_OUTPUTS = (RESULT, "finals.csv", "predictions.csv", "model")
+_CONTENTS = {*_ROUND_OUTPUTS, CONFIG, MANIFEST, "trials.csv", "history.csv", "journal", "rounds"}
+
+
+def is_run_file(path: Path) -> bool:
+    """Whether `path` is, or lies in, something that a run wrote and needs."""
+    return any(
+        p.name in _CONTENTS and (p.parent / MANIFEST).exists() for p in (path, *path.parents)
+    )
+
+
+class DamagedRunError(InputError):
+    """A file of a run folder is not as it was written."""
+
+    def __init__(self, path: Path, cause: str) -> None:
+        super().__init__(f"The run folder is damaged: {path} {cause}.")
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    """Every write appears whole or not at all."""
+
+    path: Path
+
+    @classmethod
+    def existing(cls, path: Path) -> RunFolder:
+        if not path.exists():
+            raise InputError(f"There is no run at {path}. `psodbn status` lists the runs.")
+        if not (path / MANIFEST).is_file():
+            raise InputError(f"{path} is no run folder: it has no {MANIFEST}.")
+        return cls(path)
+
+    @classmethod
+    def fresh(cls, parent: Path, name: str) -> RunFolder:
+        """A new folder `<name>-<time>`. Jobs that start together each get their own."""
+        stem = f"{name}-{time.strftime('%Y%m%d-%H%M%S')}"
+        path, numbers = parent / stem, itertools.count(2)
+        with atomic.writing(parent):
+            parent.mkdir(parents=True, exist_ok=True)
+            while True:
+                try:
+                    path.mkdir()
+                except FileExistsError:
+                    path = parent / f"{stem}-{next(numbers)}"
+                else:
+                    return cls(path)
+
+    def holds_run(self) -> bool:
+        """Whether a run is here already. Anything but a run or an empty place is refused."""
+        if not self.path.exists():
+            return False
+        if not self.path.is_dir():
+            raise InputError(f"{self.path} is a file. Give --out a new or empty folder.")
+        names = {path.name for path in self.path.iterdir() if path.suffix != atomic.PARTIAL}
+        if MANIFEST not in names and names - {LOCK, OWNER}:
+            raise InputError(
+                f"{self.path} holds other files and is no run folder. "
+                "Give --out a new or empty folder."
+            )
+        return MANIFEST in names
+
+    def has(self, name: str) -> bool:
+        return (self.path / name).exists()
+
+    def write_bytes(self, name: str, content: bytes) -> None:
+        atomic.write_file(self.path / name, content)
+
+    def write_json(self, name: str, data: Any) -> None:
+        self.write_bytes(name, formats.json_text(data).encode())
+
+    def write_csv(self, name: str, table: Table) -> None:
+        """Write a DataFrame (without its index) or a list of dicts."""
+        with atomic.replacing(self.path / name) as file:
+            formats.write_csv(file, [table])
+
+    def write_directory(self, name: str, files: Mapping[str, bytes]) -> None:
+        atomic.write_directory(self.path / name, files)
+
+    def read_json(self, name: str) -> Any:
+        path = self.path / name
+        try:
+            return json.loads(path.read_bytes())
+        except OSError as error:
+            raise DamagedRunError(path, f"cannot be read ({error.strerror})") from error
+        except ValueError as error:
+            raise DamagedRunError(path, "is not valid JSON") from error
+
+    def read_result(self) -> dict[str, Any] | None:
+        """The content of result.json, or None while the run is unfinished."""
+        if not self.has(RESULT):
+            return None
+        result = self.read_json(RESULT)
+        if not isinstance(result, dict) or not {"metric", "test"} <= result.keys():
+            raise DamagedRunError(self.path / RESULT, "holds no result")
+        return result
+
+    def retire_round(self, number: int) -> Path:
+        """Keep a finished round's outputs under rounds/, and mark the run as unfinished."""
+        outputs = [self.path / name for name in _ROUND_OUTPUTS]
+        paths = [path for output in outputs for path in (output, *output.rglob("*"))]
+        files = {str(p.relative_to(self.path)): p.read_bytes() for p in paths if p.is_file()}
+        self.write_directory(f"rounds/{number}", files)
+        (self.path / RESULT).unlink()
+        return self.path / "rounds" / str(number)

@@ -1,0 +1,64 @@
+import csv
+import io
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from psodbn_cli.store import formats
+
+
+def as_csv(*tables, **options):
+    file = io.BytesIO()
+    formats.write_csv(file, tables, **options)
+    return file.getvalue()
+
+
+def rows(content):
+    return list(csv.reader(io.StringIO(content.decode("utf-8-sig"), newline="")))
+
+
+def test_json_is_strict_and_takes_numpy_values():
+    data = {"a": np.float32("nan"), "b": np.array([1.5, np.inf]), "c": (np.int64(3), "输出")}
+    text = formats.json_text(data)
+    assert json.loads(text) == {"a": None, "b": [1.5, None], "c": [3, "输出"]}
+
+
+@settings(derandomize=True, max_examples=50, deadline=None)
+@given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=1))
+def test_floats_read_back_exactly(values):
+    for table in (pd.DataFrame({"v": values}), [{"v": value} for value in values]):
+        assert [float(row[0]) for row in rows(as_csv(table))[1:]] == values
+
+
+@pytest.mark.parametrize("text", ["=1+1", "+SUM(A1)", "-2+3", "@cmd", "\t=1", " =1+1"])
+def test_formulas_stay_text_in_cells_and_headers(text):
+    for table in (pd.DataFrame({text: [text]}), [{text: text}]):
+        assert rows(as_csv(table)) == [["'" + text], ["'" + text]]
+
+
+@pytest.mark.parametrize("text", ["-1", "+1.5", "-3,2", "-", "73-41", 'a,"b"\nc', "x;y", "null"])
+def test_other_text_is_unchanged(text):
+    assert rows(as_csv(pd.DataFrame({"v": [text]})))[1] == [text]
+
+
+def test_missing_values_are_empty_cells_and_keep_their_row():
+    frame = pd.DataFrame({"f": [np.inf, 1.0], "i": pd.array([None, 2]), "t": [None, "a"]})
+    assert rows(as_csv(frame))[1:] == [["", "", ""], ["1.0", "2", "a"]]
+    assert len(pd.read_csv(io.BytesIO(as_csv(frame[["f"]])))) == 2
+    assert rows(as_csv([{"a": np.nan}, {"b": True}])) == [["a", "b"], ["", ""], ["", "True"]]
+
+
+def test_pieces_share_one_header(monkeypatch):
+    monkeypatch.setattr(formats, "_BLOCK_CELLS", 2)
+    frame = pd.DataFrame({"v": range(5)})
+    assert as_csv(frame[:0], frame[:3], frame[3:]) == b"v\n0\n1\n2\n3\n4\n"
+
+
+def test_a_byte_order_mark_is_written_only_where_excel_needs_it():
+    assert as_csv([{"输出": 1}]) == "输出\n1\n".encode("utf-8-sig")
+    assert as_csv([{"输出": 1}], for_excel=False) == "输出\n1\n".encode()
+    assert as_csv([{"y": 1}]) == b"y\n1\n"
