@@ -1,0 +1,41 @@
+"""Data sets that need no file."""
+
+import warnings
+
+import numpy as np
+
+from psodbn_cli.config.dataset import Builtin
+from psodbn_cli.data.layout import Table
+from psodbn_cli.errors import InputError
+
+_CLASS_COLUMNS = {
+    "iris": "species",
+    "wine": "cultivar",
+    "breast_cancer": "diagnosis",
+    "digits": "digit",
+}
+
+
+def read_builtin(name: Builtin) -> tuple[Table, tuple[str, ...], bool]:
+    """One of scikit-learn's data sets, its targets, and whether they are classes."""
+    from sklearn import datasets
+
+    if name == "california_housing":
+        try:
+            with warnings.catch_warnings(action="ignore"):  # it warns of each retry
+                bunch = datasets.fetch_california_housing(as_frame=True, n_retries=1)
+        except OSError as error:
+            raise InputError(
+                f"california_housing is downloaded on first use, and that failed ({error}). "
+                "Go online, give a copy as dataset.path, or use dataset.builtin: diabetes."
+            ) from None
+    elif name == "diabetes":
+        bunch = datasets.load_diabetes(as_frame=True, scaled=False)
+    else:
+        bunch = getattr(datasets, f"load_{name}")(as_frame=True)
+
+    if name in _CLASS_COLUMNS:
+        labels = np.asarray(bunch.target_names).astype(str)[bunch.target]
+        target = _CLASS_COLUMNS[name]
+        return Table(bunch.data.assign(**{target: labels})), (target,), True
+    return Table(bunch.frame), tuple(bunch.frame.columns.drop(bunch.data.columns)), False

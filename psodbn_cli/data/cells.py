@@ -1,0 +1,206 @@
+"""Cells as people write them, turned into numbers or labels."""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from psodbn_cli.data.names import fold, tidy
+from psodbn_cli.errors import InputError
+
+_ERRORS = {"#n/a", "#na", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
+MISSING = frozenset({"", "na", "n/a", "n.a.", "nan", "nat", "<na>", "null", "none", "--", "?"})
+MISSING |= _ERRORS | {"\\n", "---"}
+# In a text column these can be labels, as in + and -.
+NO_NUMBER = MISSING | {"-", "–", "—", ".", "..", "...", "/", "-nan", "missing"}
+
+_PLAIN = r"^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$|^[+-]?inf(inity)?$"
+_SAMPLE = 2000
+
+
+def as_text(cells: pd.Series) -> pa.ChunkedArray:
+    return pa.chunked_array(pa.array(cells.astype("string[pyarrow]")))
+
+
+def sample(cells: pd.Series) -> pd.Series:
+    """A few thousand cells from all over a column."""
+    return cells.iloc[:: max(1, len(cells) // _SAMPLE) | 1]
+
+
+def is_numeric(cells: pd.Series) -> bool:
+    """Whether the file itself stores the column as numbers."""
+    return cells.dtype.kind in "fiu"
+
+
+def cell_error(cells: pd.Series, bad: np.ndarray, problem: str, fix: str) -> InputError:
+    """An error that points at the first of the `bad` cells."""
+    first, count = int(bad.argmax()), int(bad.sum())
+    row = (cells.index[first] if cells.index.dtype.kind == "i" else first) + 1
+    others = f" ({count:,} such cells)" if count > 1 else ""
+    value = str(cells.iloc[first])[:60]
+    return InputError(
+        f"column {str(cells.name)!r}, data row {row}: {value!r} {problem}{others}. {fix}"
+    )
+
+
+def _count(text: pa.ChunkedArray, regex: str) -> int:
+    return pc.sum(pc.match_substring_regex(text, regex)).as_py() or 0
+
+
+def _holds(text: pa.ChunkedArray, mark: str) -> bool:
+    return bool(pc.any(pc.match_substring(text, mark)).as_py())
+
+
+def _thousands(mark: str) -> str:
+    """Matches 1,234 (or 1.234), which is a fraction in one country and over 1000 in another."""
+    return rf"^[^a-zA-Z\d]*[1-9]\d{{0,2}}[{mark}]\d{{3}}[^a-zA-Z\d]*$"
+
+
+def decimal_mark(cells: pd.Series) -> str | None:
+    """The decimal mark that a text column's own cells show, if they show one."""
+    if is_numeric(cells):
+        return None
+    text = as_text(sample(cells))
+    votes = {".": 0}
+    for mark, other in (".,", ",."):
+        if not (_holds(text, mark) or _holds(text, other)):
+            continue
+        whole = rf"(\d*|\d{{1,3}}([{other}'’ \xa0\x{{202f}}]\d{{3}})+)"
+        fraction = rf"^[^a-zA-Z\d.,]*{whole}[{mark}]\d+([eE][+-]?\d+)?[^a-zA-Z\d]*$"
+        millions = rf"^-?[1-9]\d{{0,2}}([{other}]\d{{3}}){{2,}}$"
+        votes[mark] = _count(text, f"{fraction}|{millions}") - _count(text, _thousands(mark))
+    return max(votes, key=votes.__getitem__) if max(votes.values()) > 0 else None
+
+
+def shared_decimal_mark(columns: Iterable[pd.Series]) -> str | None:
+    """The decimal mark for cells such as 1,234, going by the rest of their table."""
+    shown = None
+    for cells in columns:
+        shown = decimal_mark(cells) or shown
+        if shown == ".":
+            break
+    return shown
+
+
+def could_be_thousands(cells: pd.Series, mark: str) -> np.ndarray:
+    matches = pc.match_substring_regex(as_text(cells), _thousands(mark))
+    return matches.fill_null(False).to_numpy()
+
+
+def parse_numbers(
+    cells: pd.Series, decimal: str = ".", missing: Collection[str] = ()
+) -> tuple[np.ndarray, np.ndarray]:
+    """A column's values (NaN where missing or unreadable) and the mask of unreadable cells."""
+    bad = np.zeros(len(cells), dtype=bool)
+    if is_numeric(cells):
+        values = cells.to_numpy(dtype=np.float64, na_value=np.nan)
+    else:
+        text = as_text(cells)
+        values = _plain_numbers(text, decimal)
+        if values is None:
+            values, bad = _written_numbers(text, decimal, missing)
+    codes = [float(code) for code in missing if re.match(_PLAIN, code)]
+    if codes:
+        values = np.where(np.isin(values, codes), np.nan, values)
+    return values + 0.0, bad  # adding zero turns -0 into 0
+
+
+def _plain_numbers(text: pa.ChunkedArray, decimal: str) -> np.ndarray | None:
+    """The fast path, for a column of nothing but bare numbers and blanks."""
+    if decimal == ",":
+        if _holds(text, "."):
+            return None
+        text = pc.replace_substring(text, ",", ".")
+    blank = pc.equal(text, "")
+    if pc.any(blank).as_py():
+        text = pc.if_else(blank, None, text)
+    with suppress(pa.ArrowInvalid):
+        pc.cast(text[:100], pa.float64())  # a cast that fails in every cell is slow
+        return pc.cast(text, pa.float64()).to_numpy()
+    return None
+
+
+def _written_numbers(
+    text: pa.ChunkedArray, decimal: str, missing: Collection[str]
+) -> tuple[np.ndarray, np.ndarray]:
+    text = pc.utf8_lower(pc.utf8_trim_whitespace(text.fill_null("")))
+    words = pa.array([*NO_NUMBER, *(word.lower() for word in missing)], text.type)
+    blank = pc.is_in(text, words).to_numpy()
+    readable = pc.match_substring_regex(text, _PLAIN if decimal == "." else r"^[+-]?\d+$")
+    values = pc.cast(pc.if_else(readable, text, None), pa.float64()).to_numpy().copy()
+    rest = np.isnan(values) & ~blank
+    if rest.any():
+        values[rest] = _formatted_numbers(text.filter(rest), decimal)
+    return values, np.isnan(values) & ~blank
+
+
+def _formatted_numbers(text: pa.ChunkedArray, decimal: str) -> np.ndarray:
+    """Numbers as spreadsheets show them: 1,234.5, (12), 12-, −12, $5, 45%, full-width digits."""
+    swap = pc.replace_substring_regex
+    text = swap(pc.utf8_normalize(text, "NFKC"), "[−–]", "-")
+    text = swap(text, r"^'|\x00| ?[$€£¥₹] ?", "")
+    text = swap(text, r"^\((\d.*)\)$|^(\d.*)-$", r"-\1\2")
+    percent = pc.ends_with(text, "%").to_numpy()
+    text = swap(text, " ?%$", "")
+    group = "[,'’ ]" if decimal == "." else "[.'’ ]"
+    grouped = rf"^[+-]?[1-9]\d{{0,2}}({group}\d{{2,3}})*{group}\d{{3}}([{decimal}]\d*)?$"
+    text = pc.if_else(pc.match_substring_regex(text, grouped), swap(text, group, ""), text)
+    if decimal == ",":
+        text = pc.replace_substring(pc.replace_substring(text, ".", "stray point"), ",", ".")
+    readable = pc.match_substring_regex(text, _PLAIN)
+    values = pc.cast(pc.if_else(readable, text, None), pa.float64()).to_numpy()
+    return np.where(percent, values / 100, values)
+
+
+def require_numbers(cells: pd.Series, values: np.ndarray, bad: np.ndarray, fix: str) -> np.ndarray:
+    """`values`, if every cell is a finite number or missing."""
+    if bad.any():
+        raise cell_error(cells, bad, "is not a number", fix)
+    if np.isinf(values).any():
+        raise cell_error(cells, np.isinf(values), "is infinite", "Correct it or leave it blank.")
+    return values
+
+
+def parse_labels(
+    cells: pd.Series, missing: Collection[str] = (), classes: bool = False
+) -> tuple[np.ndarray, list[str]]:
+    """Each cell's index (NaN where missing) in the column's sorted labels, and those labels.
+
+    Among `classes`, None is a label: it is how people name the class with no fault or disease.
+    """
+    absent = (MISSING - {"none"} if classes else MISSING) | {word.lower() for word in missing}
+    codes, spellings = pd.factorize(cells.astype("string[pyarrow]").fillna(""))
+    labels = [_label(spelling) for spelling in spellings.tolist()]
+    # Na is sodium.
+    levels = sorted({label for label in labels if label.lower() not in absent or label == "Na"})
+    index = {level: position for position, level in enumerate(levels)}
+    return np.array([index.get(label, np.nan) for label in labels], np.float64)[codes], levels
+
+
+def _label(spelling: str) -> str:
+    """One spelling for a label that a spreadsheet may store as 3, 3.0 or 3,0, True or TRUE."""
+    label = tidy(spelling)
+    if label.lower() in ("true", "false"):
+        return label.title()
+    whole = re.fullmatch(r"(-?\d+)[.,]0{1,2}", label)
+    return whole[1] if whole else label
+
+
+def recode(codes: np.ndarray, labels: Sequence[str], levels: Sequence[str]) -> np.ndarray:
+    """Indices into `labels` as indices into `levels`, -1 for a label that is not among them."""
+    exact = {level: position for position, level in enumerate(levels)}
+    loose: dict[object, int] = {}
+    for level, position in exact.items():
+        loose[_loosely(level)] = -1 if _loosely(level) in loose else position
+    lookup = [exact.get(label, loose.get(_loosely(label), -1)) for label in labels]
+    return np.array([*lookup, np.nan])[np.nan_to_num(codes, nan=-1).astype(np.intp)]
+
+
+def _loosely(label: str) -> object:
+    """A label without what a re-saving loses: letter case, leading zeros, a number's format."""
+    number = label.lower().replace(",", ".")
+    return float(number) if re.match(_PLAIN, number) and len(number) < 16 else fold(label)

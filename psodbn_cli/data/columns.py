@@ -1,0 +1,133 @@
+"""Deciding what kind of column each one is, and which are no use as inputs."""
+
+import re
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from psodbn_cli.data.cells import parse_labels, require_numbers, sample
+from psodbn_cli.data.limits import MAX_LEVELS
+from psodbn_cli.data.names import listed
+from psodbn_cli.data.parser import CellParser
+from psodbn_cli.data.schema import Column
+from psodbn_cli.errors import InputError
+
+_FEW = 12  # distinct values that can be codes, such as 1, 2, 3+
+_ID_NAME = re.compile(
+    r"(?i:(.*[ _.-])?(id|idx|index|no\.?|nr\.?)|row|sample|number|#|unnamed\W*_?\d+)"
+    r"|.*[a-z]I[dD]|.*[序编]号"
+)
+COUNTER = "a row counter"
+
+
+@dataclass(frozen=True)
+class Typed:
+    """A column, its cells as numbers, and what to say about how they were read."""
+
+    column: Column
+    values: np.ndarray
+    notes: tuple[str, ...] = ()
+
+    @property
+    def present(self) -> np.ndarray:
+        return self.values[~np.isnan(self.values)]
+
+
+def infer(cells: pd.Series, parser: CellParser, classes: bool = False) -> Typed:
+    """Type a column by its cells. A few words among numbers are typos, not categories."""
+    if parser.holds_dates(cells):
+        return Typed(Column(str(cells.name), "date"), parser.dates(cells))
+    values, bad = parser.numbers(sample(cells))
+    if bad.any() and np.isnan(values).all():
+        return categories(cells, parser, classes)
+
+    values, bad = parser.numbers(cells)
+    if bad.any():
+        numbers = values[~np.isnan(values)]
+        distinct, words = len(pd.unique(numbers)), cells[bad].nunique()
+        codes = distinct <= _FEW and bad.mean() >= 0.1 and bad.sum() > 2 * words
+        mostly_text = len(numbers) < bad.sum() and (distinct <= _FEW or words > 3)
+        if codes or mostly_text:
+            typed = categories(cells, parser, classes)
+            note = (
+                f"{cells.name!r} mixes numbers with text such as {listed(cells[bad][:1])}, so it "
+                "is read as categories. If that text means no value, list it in dataset.missing."
+            )
+            return replace(typed, notes=(*typed.notes, note))
+    return numeric(cells, values, bad)
+
+
+def numeric(cells: pd.Series, values: np.ndarray, bad: np.ndarray) -> Typed:
+    fix = (
+        "Correct it, list it in dataset.missing if it means no value, "
+        "or list the column in dataset.categorical or dataset.ignore."
+    )
+    return Typed(Column(str(cells.name), "numeric"), require_numbers(cells, values, bad, fix))
+
+
+def categories(cells: pd.Series, parser: CellParser, classes: bool = False) -> Typed:
+    """Type a column as labels, taking Male and MALE for one."""
+    codes, labels = parse_labels(cells, parser.conventions.missing, classes)
+    known = ~np.isnan(codes)
+    counts = np.bincount(codes[known].astype(np.intp), minlength=len(labels))
+    usual: dict[str, str] = {}
+    for index in np.argsort(-counts, kind="stable"):
+        usual.setdefault(_word(labels[index]), labels[index])
+    if len(usual) == len(labels):
+        return Typed(Column(str(cells.name), "category", tuple(labels)), codes)
+
+    position = {level: index for index, level in enumerate(sorted(usual.values()))}
+    merged = np.array([position[usual[_word(label)]] for label in labels])
+    codes[known] = merged[codes[known].astype(np.intp)]
+    others = listed(label for label in labels if label not in position)
+    note = f"In {cells.name!r}, {others} counted as the same word in its usual letter case."
+    return Typed(Column(str(cells.name), "category", tuple(position)), codes, (note,))
+
+
+def _word(label: str) -> str:
+    """Letter case is noise in a word, but meaning in short codes such as the genotype Aa."""
+    word = len(set(label.lower())) > 2 or label.lower() == "no"
+    return label.lower() if word else label
+
+
+def check_levels(column: Column, fix: str) -> None:
+    if len(column.levels) > MAX_LEVELS:
+        raise InputError(
+            f"column {column.name!r} has {len(column.levels):,} different labels; "
+            f"the limit is {MAX_LEVELS:,}. {fix}"
+        )
+
+
+def why_useless(typed: Typed, asked_for: bool) -> str | None:
+    """Why a column is no input. One that is `asked_for` by name only has to vary."""
+    present = typed.present
+    if not len(present):
+        return "empty"
+    # A label that is either there or blank, such as a tick, does vary.
+    ticks = typed.column.kind == "category" and len(present) < len(typed.values)
+    if present.min() == present.max() and not ticks:
+        return "constant"
+    if asked_for:
+        return None
+    if len(typed.column.levels) > max(len(present) / 2, min(20, len(typed.values) - 1)):
+        return "text that differs in most rows"
+    if typed.column.kind == "numeric" and _counts_rows(typed.column.name, present):
+        return COUNTER
+    return None
+
+
+def _counts_rows(name: str, values: np.ndarray) -> bool:
+    rows = len(values)
+    if rows < 5 or (values[:100] % 1).any() or (values % 1).any():
+        return False
+    distinct = len(pd.unique(values))
+    if _ID_NAME.fullmatch(name):
+        return distinct > 0.9 * rows
+    low, high = values.min(), values.max()
+    if distinct < rows or (low > 1800 and high < 2200):  # years are inputs
+        return False
+    steps = np.diff(values)
+    # A counter keeps its range when rows are shuffled, and its order when some are deleted.
+    shuffled = low in (0, 1) and high - low == rows - 1
+    return bool(shuffled or (steps.min() > 0 and (steps == 1).mean() > 0.75))

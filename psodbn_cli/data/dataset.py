@@ -1,0 +1,204 @@
+"""From a dataset config to the numbers that a run learns from."""
+
+import hashlib
+import json
+from collections import Counter
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from psodbn_cli.config.dataset import DatasetConfig
+from psodbn_cli.data.builtin import read_builtin
+from psodbn_cli.data.cells import cell_error, parse_labels
+from psodbn_cli.data.dates import as_datetimes, day_comes_first
+from psodbn_cli.data.groups import group_rows
+from psodbn_cli.data.layout import Table
+from psodbn_cli.data.names import find, fold, listed, locate
+from psodbn_cli.data.parser import CellParser
+from psodbn_cli.data.reading import naming, read_sibling, read_table
+from psodbn_cli.data.roles import Casting, Role
+from psodbn_cli.data.schema import Conventions, Schema
+from psodbn_cli.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """A table as numbers. Every array has a row per sample, in time order if there is one."""
+
+    config: DatasetConfig  # with target and task resolved
+    schema: Schema
+    x: np.ndarray  # (rows, inputs), as Schema.matrix gives it
+    y: np.ndarray  # (rows, targets); NaN where unlabelled; for classes, an index
+    source_rows: np.ndarray  # the data row in its file, from 1
+    given_test: np.ndarray | None  # which rows come from the test file or sheet
+    times: np.ndarray | None  # datetime64, or float64 if dataset.time holds plain numbers
+    groups: np.ndarray  # rows with the same number stay on one side of a split
+    roles: tuple[Role, ...]
+    dropped: dict[str, int]  # rows by reason
+    notes: tuple[str, ...]
+    fingerprint: str
+
+    @property
+    def labelled(self) -> np.ndarray:
+        return ~np.isnan(self.y).any(axis=1)
+
+
+def load_dataset(config: DatasetConfig) -> Dataset:
+    """Read and type the table that a config names."""
+    if config.builtin is not None:
+        table, targets, classes = read_builtin(config.builtin)
+        config = config.model_copy(update={"target": config.target or targets})
+        if classes and config.target == targets and config.task is None:
+            config = config.model_copy(update={"task": "classification"})
+    else:
+        assert config.path is not None
+        table = read_table(config.path, config.sheet, config.encoding, config.header, config.target)
+    return build_dataset(table, config)
+
+
+def build_dataset(table: Table, config: DatasetConfig) -> Dataset:
+    """Type a table that is already in memory, and add the config's test file to it."""
+    conventions = Conventions(
+        encoding=table.encoding,
+        header=config.header,
+        decimal=config.decimal,
+        date_format=config.date_format,
+        missing=config.missing,
+        positions=() if table.has_header else tuple(table.frame.columns),
+    )
+    parser = CellParser(table.frame, conventions)
+    with naming(config.path or config.builtin):
+        casting = Casting(parser, config)
+    schema = _schema(casting, parser)
+    roles, notes, dropped = casting.roles(), [*table.notes, *casting.notes], Counter(table.dropped)
+
+    rows = {
+        "x": np.stack([typed.values for typed in casting.inputs], axis=1),
+        "y": np.stack([typed.values for typed in casting.targets], axis=1),
+        "source": np.arange(1, len(table.frame) + 1),
+    }
+    if casting.time:
+        rows["time"] = casting.time.values
+    if casting.group:
+        rows["group"] = table.frame[casting.group].astype("string[pyarrow]").to_numpy()
+    if test := _read_test(config, schema):
+        with naming(config.test_path or f"{config.path}, sheet {config.test_sheet!r}"):
+            held_out = _test_rows(test.frame, schema, casting)
+        rows = {key: np.concatenate([rows[key], held_out[key]]) for key in rows}
+        rows["test"] = np.arange(len(rows["x"])) >= len(table.frame)
+        notes += [f"Test data: {note}" for note in test.notes if note not in notes]
+        dropped.update(test.dropped)
+
+    rows["y"][np.isnan(rows["y"]).any(axis=1)] = np.nan
+    rows = _usable_in_order(rows, dropped)
+    named = parse_labels(pd.Series(rows["group"]), config.missing)[0] if casting.group else None
+    groups, group_notes = group_rows(rows["x"], named)
+    times = rows.get("time")
+    if times is not None and casting.time and casting.time.column.kind == "date":
+        times = as_datetimes(times)
+    task = "classification" if schema.classes else "regression"
+    return Dataset(
+        config=config.model_copy(update={"target": schema.targets, "task": task}),
+        schema=schema,
+        x=rows["x"],
+        y=rows["y"],
+        source_rows=rows["source"],
+        given_test=rows.get("test"),
+        times=times,
+        groups=groups,
+        roles=roles,
+        dropped=dict(+dropped),
+        notes=(*notes, *_row_notes(rows, schema, +dropped), *group_notes),
+        fingerprint=_fingerprint(schema, rows["x"], rows["y"], rows.get("test"), times, groups),
+    )
+
+
+def _schema(casting: Casting, parser: CellParser) -> Schema:
+    inputs = tuple(typed.column for typed in casting.inputs)
+    used = (*inputs, casting.time.column) if casting.time else inputs
+    orders = {day_comes_first(parser.frame[c.name]) for c in used if c.kind == "date"} - {None}
+    conventions = replace(
+        parser.conventions,
+        decimal=parser.decimal,
+        day_first=orders.pop() if len(orders) == 1 else None,
+    )
+    targets = tuple(typed.column.name for typed in casting.targets)
+    return Schema(inputs, targets, casting.targets[0].column.levels, conventions)
+
+
+def _read_test(config: DatasetConfig, schema: Schema) -> Table | None:
+    path = config.test_path or config.path
+    if path is None or (config.test_path is None and config.test_sheet is None):
+        return None
+    return read_sibling(path, schema, config.test_sheet)
+
+
+def _test_rows(frame: pd.DataFrame, schema: Schema, casting: Casting) -> dict[str, np.ndarray]:
+    """The test table, read as the training table decided."""
+    x, y = schema.matrix(frame), schema.target_matrix(frame)
+    if y is None or np.isnan(y).any(axis=1).all():
+        raise InputError(
+            f"test rows need values of {listed(schema.targets)} to be scored. "
+            "For rows without them, use psodbn predict after the search."
+        )
+    if schema.classes and (y < 0).any():
+        cells = frame[find(schema.targets[0], list(frame.columns), "dataset.target")]
+        fix = f"The classes are {listed(schema.classes)}."
+        raise cell_error(cells, y[:, 0] < 0, "is a class that no training row has", fix)
+    rows = {"x": x, "y": y, "source": np.arange(1, len(frame) + 1)}
+    if casting.time:
+        rows["time"] = schema.values(frame, [casting.time.column])[:, 0]
+    if casting.group:
+        found = locate([casting.group], frame.columns)
+        cells = frame.iloc[:, found[casting.group]] if found else pd.Series([""] * len(frame))
+        rows["group"] = cells.astype("string[pyarrow]").to_numpy()
+    return rows
+
+
+def _usable_in_order(rows: dict[str, np.ndarray], dropped: Counter[str]) -> dict[str, np.ndarray]:
+    """The rows that hold anything, oldest first; the others are counted in `dropped`."""
+    keep = ~(np.isnan(rows["y"][:, 0]) & np.isnan(rows["x"]).all(axis=1))
+    dropped["no inputs and no target"] += int((~keep).sum())
+    order = np.flatnonzero(keep)
+    if "time" in rows:
+        order = order[~np.isnan(rows["time"][order])]
+        dropped["no date"] += int(keep.sum()) - len(order)
+        if (np.diff(rows["time"][order]) <= 0).all():  # newest first, also within a day
+            order = order[::-1]
+        order = order[np.argsort(rows["time"][order], kind="stable")]
+    if not len(order):
+        raise InputError("no row has a value in dataset.time. Name another column.")
+    if np.array_equal(order, np.arange(len(keep))):
+        return rows
+    return {key: values[order] for key, values in rows.items()}
+
+
+def _row_notes(rows: dict[str, np.ndarray], schema: Schema, dropped: Counter[str]) -> list[str]:
+    notes = [f"Dropped {count:,} row(s): {reason}." for reason, count in dropped.items()]
+    if unlabelled := int(np.isnan(rows["y"][:, 0]).sum()):
+        notes.append(
+            f"{unlabelled:,} row(s) have no target and are left out of fine-tuning and scores."
+        )
+    if "none" in map(str.lower, schema.classes):
+        notes.append("'None' is read as a class. If it means no label, list it in dataset.missing.")
+    if "test" in rows:
+        hashes = pd.util.hash_pandas_object(pd.DataFrame(rows["x"], copy=False), index=False)
+        if seen := int(hashes[rows["test"]].isin(hashes[~rows["test"]]).sum()):
+            notes.append(
+                f"{seen:,} of {rows['test'].sum():,} test rows have the same inputs as a training "
+                "row, which can flatter the scores."
+            )
+    return notes
+
+
+def _fingerprint(schema: Schema, *arrays: np.ndarray | None) -> str:
+    labels = [schema.names, schema.classes, *(column.levels for column in schema.inputs)]
+    digest = hashlib.sha256(json.dumps([[*map(fold, names)] for names in labels]).encode())
+    for array in arrays:
+        digest.update(str(None if array is None else array.shape).encode())
+        for start in range(0, 0 if array is None else len(array), 2**16):
+            assert array is not None
+            part = array[start : start + 2**16].astype("<f8")
+            digest.update(np.where(np.isnan(part), np.nan, part).tobytes())  # one NaN bit pattern
+    return digest.hexdigest()

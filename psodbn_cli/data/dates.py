@@ -1,0 +1,132 @@
+"""Dates as people write them, turned into days since 1970."""
+
+import re
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+
+from psodbn_cli.data.cells import NO_NUMBER, cell_error, parse_numbers, sample
+from psodbn_cli.errors import InputError
+
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_CLOCK = r"(?:[ t,]+\d{1,2}:\d\d.*)?"
+_YEAR_FIRST = r"[12]\d{3}(?:[-/.]\d\d?[-/.]\d\d?|[-/](?:0?[1-9]|1[0-2])|[01]\d[0-3]\d)"
+_YEAR_LAST = r"\d\d?[-/]\d\d?[-/](?:\d\d){1,2}|\d\d?\.\d\d?\.\d{4}|\d\d\.\d\d\.\d\d"
+_NAMED = (
+    rf"(?:[a-z]+,? )?(?:\d\d?\.?[- /]?{_MONTH}[- /,]*(?:\d\d){{1,2}}"
+    rf"|{_MONTH} \d\d?(?:st|nd|rd|th)?,? \d{{4}}|{_MONTH}[- ]\d{{4}})"
+)
+DATE = rf"(?:{_YEAR_FIRST}|{_YEAR_LAST}|{_NAMED}){_CLOCK}"
+
+_EXCEL_1970 = 25569  # Excel counts days from 1899-12-30
+
+
+def as_datetimes(days: np.ndarray) -> np.ndarray:
+    return np.round(days * 86_400_000).astype("datetime64[ms]")
+
+
+def _days(moments: pd.Series) -> np.ndarray:
+    naive = pd.to_datetime(moments, utc=True).dt.tz_localize(None)
+    return (naive.to_numpy("datetime64[ms]") - np.datetime64(0, "ms")) / np.timedelta64(1, "D")
+
+
+def _spellings(cells: pd.Series) -> pd.Series:
+    text = cells.astype("string[pyarrow]").fillna("").str.normalize("NFKC").str.strip().str.lower()
+    text = text.str.replace(r"[日일]|[月월]$|\.0$", "", regex=True)
+    return text.str.replace(" ?[年月년월] ?", "-", regex=True)
+
+
+def _serials(values: np.ndarray) -> np.ndarray:
+    """Which numbers are Excel's day counts for the years 1954 to 2064."""
+    return (values > 20_000) & (values < 60_000)
+
+
+def looks_like_dates(cells: pd.Series, date_format: str | None = None) -> bool:
+    """Whether most of a column is dates. Bare numbers count only if all of them fit."""
+    if cells.dtype.kind == "M":
+        return True
+    cells = sample(cells)
+    values, bad = parse_numbers(cells)
+    numbers = values[~np.isnan(values)]
+    if len(numbers) > bad.sum():
+        if re.search(r"(?<![a-z])date|日期|datum|fecha", str(cells.name), re.IGNORECASE):
+            if _serials(numbers).all():
+                return True
+            if date_format and _formatted(_spellings(cells), date_format).notna().mean() > 0.5:
+                return True
+        if not ((numbers > 18e6) & (numbers < 22e6) & (numbers % 1 == 0)).all():
+            return False
+        return bool(_formatted(pd.Series(numbers.astype(int).astype(str)), "%Y%m%d").notna().all())
+    text = _spellings(cells[bad])
+    dates = text.str.fullmatch(DATE)
+    if date_format:
+        dates |= _formatted(text, date_format).notna()
+    return bool(dates.sum() > len(text) / 2)
+
+
+def _formatted(text: pd.Series, date_format: str) -> pd.Series:
+    try:
+        return pd.to_datetime(text.str.upper(), format=date_format, errors="coerce", utc=True)
+    except (ValueError, re.error) as error:
+        raise InputError(f"dataset.date_format: {error}. An example is '%d/%m/%Y'.") from None
+
+
+def day_comes_first(cells: pd.Series) -> bool | None:
+    """The order of day and month that a column shows, if it shows one."""
+    if cells.dtype.kind == "M":
+        return None
+    text = _spellings(cells.drop_duplicates())
+    text = text[text.str.fullmatch(rf"(?:{_YEAR_LAST}){_CLOCK}")]
+    days = text.str.match(r"(?:1[3-9]|[23]\d)\D|\d+\.").sum()  # nobody writes month.day.year
+    months = text.str.match(r"\d+[-/](?:1[3-9]|[23]\d)").sum()
+    return bool(days > months) if days or months else None
+
+
+def parse_dates(
+    cells: pd.Series,
+    date_format: str | None = None,
+    day_first: bool | None = None,
+    missing: Collection[str] = (),
+) -> np.ndarray:
+    """Days since 1970, NaN where missing. `day_first` settles what the column leaves open."""
+    if cells.dtype.kind == "M":
+        return _days(cells)
+    codes, distinct = pd.factorize(cells, use_na_sentinel=False)
+    text = _spellings(pd.Series(distinct))
+    blank = text.isin([*NO_NUMBER, *(word.lower() for word in missing)]).to_numpy()
+    days = np.full(len(text), np.nan)
+    if date_format:
+        days = _days(_formatted(pd.Series(distinct).astype(str).str.strip(), date_format))
+
+    year_last = text.str.fullmatch(rf"(?:{_YEAR_LAST}){_CLOCK}").to_numpy(bool) & np.isnan(days)
+    if year_last.any():
+        shown = day_comes_first(text[year_last])
+        day_first = day_first if shown is None else shown
+        if day_first is None:
+            fix = "Set dataset.date_format to '%d/%m/%Y' or '%m/%d/%Y', or write the year first."
+            raise cell_error(cells, year_last[codes], "may have the day or the month first", fix)
+        text[year_last] = _year_first(text[year_last], day_first)
+
+    written = text.str.fullmatch(DATE).to_numpy(bool) & np.isnan(days)
+    days[written] = _days(_formatted(text[written], "ISO8601"))
+    # Month names and AM/PM need the slow parser, which would also swap a day and a month.
+    wordy = written & np.isnan(days) & text.str.contains("[a-z]{2}").to_numpy(bool)
+    days[wordy] = _days(_formatted(text[wordy], "mixed"))
+    if (np.isnan(days) & ~blank).any():
+        numbers, _ = parse_numbers(text)
+        days = np.where(np.isnan(days) & _serials(numbers), numbers - _EXCEL_1970, days)
+
+    bad = np.isnan(days) & ~blank
+    if bad.any():
+        fix = "Correct it, or set dataset.date_format, such as '%d/%m/%Y'."
+        raise cell_error(cells, bad[codes], "is not a date", fix)
+    return np.where(blank, np.nan, days)[codes]
+
+
+def _year_first(text: pd.Series, day_first: bool) -> pd.Series:
+    start = r"^(\d+\D\d+\D)"
+    text = text.str.replace(start + r"([0-5]\d|6[0-8])\b", r"\1c20\2", regex=True)  # as %y does
+    text = text.str.replace(start + r"(\d\d)\b", r"\1c19\2", regex=True)
+    order = r"\3-\2-\1" if day_first else r"\3-\1-\2"
+    return text.str.replace(r"^(\d+)\D(\d+)\Dc?(\d{4}),?", order, regex=True)

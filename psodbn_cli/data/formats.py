@@ -1,0 +1,136 @@
+"""Files that store typed cells: workbooks, Parquet and MATLAB."""
+
+import zipfile
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from psodbn_cli.data.layout import HEAD_ROWS, Table, find_layout
+from psodbn_cli.data.limits import check_size
+from psodbn_cli.data.names import find, listed, select, tidy
+from psodbn_cli.errors import InputError
+
+_PARQUET_ROWS = 2**16
+
+
+def read_workbook(
+    path: Path, sheet: str | None, header: bool | None, expected: Collection[str]
+) -> Table:
+    """The named sheet, or the first visible one that holds anything."""
+    from python_calamine import CalamineWorkbook, SheetVisibleEnum
+
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            check_size(0, 0, sum(member.file_size for member in archive.infolist()))
+    with (
+        path.open("rb") as stream,
+        CalamineWorkbook.from_filelike(stream, load_merged_cells=False) as book,
+    ):
+        names = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+        if sheet is not None:
+            names = [find(sheet, book.sheet_names, "dataset.sheet", "sheet")]
+        used = (grid for grid in map(book.get_sheet_by_name, names) if grid.height)
+        grid = next(used, None)
+        if grid is None:
+            raise InputError("the sheet is empty.")
+        check_size(grid.height, grid.width)
+        rows = grid.to_python()
+        others = [name for name in names[names.index(grid.name) + 1 :] if name != grid.name]
+
+    head = [[_written(cell) for cell in row] for row in rows[:HEAD_ROWS]]
+    layout = find_layout(head, header, expected)
+    columns = list(zip(*rows[layout.start :], strict=True)) or [()] * len(layout.names)
+    frame = pd.DataFrame(dict(zip(layout.names, map(_sheet_column, columns), strict=True)))
+    notes = layout.notes
+    if others:
+        notes += (
+            f"Read the sheet {grid.name!r}, not {listed(others)}. "
+            "Choose with dataset.sheet and dataset.test_sheet.",
+        )
+    return Table(frame, layout.has_header, notes=notes)
+
+
+def _written(cell: object) -> str:
+    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+
+
+def _sheet_column(cells: Sequence[object]) -> pd.Series:
+    """Numbers if the sheet stores nothing else in the column, otherwise text."""
+    if all(type(cell) in (float, int) or cell == "" for cell in cells):
+        numbers = pd.Series([np.nan if cell == "" else cell for cell in cells], dtype=np.float64)
+        whole = ((numbers % 1 == 0) & (numbers.abs() < 2**53)) | numbers.isna()
+        return numbers.astype("Int64") if whole.all() else numbers
+    return pd.Series([_written(cell) for cell in cells], dtype="string[pyarrow]")
+
+
+def read_parquet(path: Path) -> Iterator[Table]:
+    import pyarrow as pa
+    import pyarrow.parquet
+
+    with pyarrow.parquet.ParquetFile(path) as file:
+        schema = file.schema_arrow
+        check_size(file.metadata.num_rows, len(schema))
+        # pandas stores an index that has no name under such a name.
+        names = [name for name in schema.names if not name.startswith("__index_level_")]
+        whole = {pa.int64(): pd.Int64Dtype()}  # or one blank would round long IDs
+        batches = file.iter_batches(_PARQUET_ROWS, columns=names, use_threads=False)
+        for batch in batches if file.metadata.num_rows else [schema.empty_table().select(names)]:
+            frame = batch.to_pandas(ignore_metadata=True, types_mapper=whole.get, use_threads=False)
+            yield Table(frame.rename(columns=tidy))
+
+
+def read_matlab(path: Path, pattern: str | None) -> Table:
+    """The variables side by side, widest first, so that a target vector is the last column."""
+    import scipy.io
+
+    if scipy.io.matlab.matfile_version(str(path))[0] == 2:
+        raise InputError("MATLAB 7.3 files are not read. Save it again with save(name, '-v7').")
+    shapes = {name: shape for name, shape, _ in scipy.io.whosmat(path, chars_as_strings=False)}
+    names = select([pattern], list(shapes), "dataset.sheet", "variable") if pattern else [*shapes]
+    check_size(0, 0, sum(8 * int(np.prod(shapes[name], dtype=float)) for name in names))
+    stored = scipy.io.loadmat(path, variable_names=names)
+    found = {name: _variable(stored[name]) for name in names if name in stored}
+    matrices = {name: matrix for name, matrix in found.items() if matrix is not None}
+    if not matrices:
+        raise InputError(
+            "the file holds no matrix. Save a table or struct with writetable or table2array."
+        )
+
+    # Samples run along the one size that all variables share: MATLAB's nets keep them in columns.
+    largest = max(matrices.values(), key=np.size)
+    shared = [size for size in largest.shape if all(size in m.shape for m in matrices.values())]
+    if not shared:
+        sizes = listed(f"{name} {m.shape[0]}×{m.shape[1]}" for name, m in matrices.items())
+        raise InputError(
+            f"the variables differ in their number of samples: {sizes}. Choose some with "
+            "dataset.sheet and dataset.test_sheet, such as '*_train' and '*_test'."
+        )
+    rows = shared[0] if shared[0] > 1 else shared[-1]
+    upright = {name: m if len(m) == rows else m.T for name, m in matrices.items()}
+    check_size(rows, sum(matrix.shape[1] for matrix in upright.values()))
+    columns = {
+        name if matrix.shape[1] == 1 else f"{name}_{index + 1}": cells
+        for name, matrix in sorted(upright.items(), key=lambda item: -item[1].shape[1])
+        for index, cells in enumerate(matrix.T)
+    }
+    unread = [name for name in names if name not in matrices]
+    notes = (f"Skipped the variables {listed(unread)}: they are no matrices.",) if unread else ()
+    return Table(pd.DataFrame(columns), has_header=False, notes=notes)
+
+
+def _variable(stored: np.ndarray) -> np.ndarray | None:
+    """A variable as a matrix of numbers or text, or None if it cannot be columns of a table."""
+    if hasattr(stored, "toarray"):
+        stored = stored.toarray()
+    if stored.dtype.kind == "U":
+        stored = stored.reshape(-1, 1)
+    if stored.ndim != 2 or stored.size < 2:
+        return None
+    if stored.dtype.kind == "O" and all(np.size(cell) <= 1 for cell in stored.flat):
+        text = ["".join(map(_written, np.ravel(cell).tolist())) for cell in stored.flat]
+        return np.array(text).reshape(stored.shape)
+    if stored.dtype.kind in "fiub":
+        return stored.astype(np.float64)
+    return stored if stored.dtype.kind == "U" else None

@@ -1,0 +1,49 @@
+"""Which rows have to stay on one side of every split."""
+
+import numpy as np
+import pandas as pd
+
+_FEW_POINTS = 15
+
+
+def group_rows(x: np.ndarray, named: np.ndarray | None) -> tuple[np.ndarray, list[str]]:
+    """A group number per row, and what to say about it.
+
+    Rows go together if they have identical inputs or the same `named` label (NaN for none).
+    """
+    rows = len(x)
+    copies = pd.factorize(pd.util.hash_pandas_object(pd.DataFrame(x, copy=False), index=False))[0]
+    points = int(copies.max()) + 1
+    if named is None:
+        if points == rows:
+            return copies, []
+        if points < min(_FEW_POINTS, rows / 2):
+            # Holding out whole points of a small design would test extrapolation alone.
+            return np.arange(rows), [
+                f"The inputs take only {points} different combinations, so rows are split one by "
+                "one and the test rows repeat combinations that were trained on."
+            ]
+        return copies, [
+            f"{rows - points:,} row(s) repeat the inputs of another; "
+            "a random split keeps such rows on one side."
+        ]
+
+    groups = pd.factorize(np.where(np.isnan(named), -1 - np.arange(rows), named))[0]
+    if points == rows:
+        return groups, []
+    joined = _join(groups, copies)
+    if joined.max() + 1 >= max(min(groups.max() + 1, 3), (groups.max() + 1) / 2):
+        return joined, []
+    return groups, [
+        "Most groups share identical inputs, so only dataset.group keeps rows together."
+    ]
+
+
+def _join(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The finest grouping that splits no group of either."""
+    from scipy.sparse import coo_array, csgraph
+
+    offset = first.max() + 1
+    size = offset + second.max() + 1
+    links = coo_array((np.ones(len(first)), (first, second + offset)), shape=(size, size))
+    return pd.factorize(csgraph.connected_components(links, directed=False)[1][first])[0]

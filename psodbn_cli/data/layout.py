@@ -1,0 +1,193 @@
+"""Finding the table in a grid of cells: past titles and units, with or without a header."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+import pandas as pd
+
+from psodbn_cli.data.cells import NO_NUMBER
+from psodbn_cli.data.dates import DATE
+from psodbn_cli.data.limits import check_size
+from psodbn_cli.data.names import fold, listed, tidy
+from psodbn_cli.errors import InputError
+
+HEAD_ROWS = 200  # the header is looked for in these
+Row = Sequence[str]
+
+_VALUE = re.compile(rf"\W*\d[\d\W]*(e[+-]?\d+)?|[+-]?inf(inity)?|{DATE}", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Table:
+    """A file's data rows, or some of them. Text cells are as written."""
+
+    frame: pd.DataFrame  # indexed by data row, from 0
+    has_header: bool = True
+    encoding: str | None = None
+    notes: tuple[str, ...] = ()
+    dropped: dict[str, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Layout:
+    names: list[str]
+    start: int  # the first data row
+    has_header: bool
+    notes: tuple[str, ...]
+
+
+def is_value(cell: str) -> bool:
+    """Whether a cell is a number or a date, in any spelling."""
+    return len(cell) < 60 and _VALUE.fullmatch(cell.strip()) is not None
+
+
+def _is_word(cell: str) -> bool:
+    return cell.strip().lower() not in NO_NUMBER and not is_value(cell)
+
+
+def _filled(row: Row) -> int:
+    return sum(bool(cell.strip()) for cell in row)
+
+
+def usual_width(rows: Sequence[Row]) -> tuple[int, float]:
+    """The commonest number of cells in a row, and the share of rows that have it."""
+    widths = Counter(len(row) for row in rows if _filled(row))
+    width = max(widths, key=lambda cells: (widths[cells], cells), default=0)
+    return width, widths[width] / max(1, widths.total())
+
+
+def find_layout(head: Sequence[Row], header: bool | None, expected: Collection[str]) -> Layout:
+    """Where the names and the data start. `expected` names settle a header of numbers."""
+    at = [index for index, row in enumerate(head) if _filled(row)]
+    if not at:
+        raise InputError("the file is empty.")
+    rows = [head[index] for index in at]
+    width, _ = usual_width(rows)
+    check_size(0, width)
+    numeric = _numeric_columns(rows[len(rows) // 2 :][:30], width)
+    top, has_header = _first_row(rows, numeric, expected)
+    has_header = has_header if header is None else header
+
+    notes = []
+    if top:
+        notes.append(f"Skipped {top} line(s) above the table, from {_shown(rows[0])}.")
+    if not has_header:
+        notes.append(
+            f"The file has no header, so its columns are column_1 to column_{width}. "
+            "If the first row holds names, set dataset.header to true."
+        )
+        names = [f"column_{position + 1}" for position in range(width)]
+        return Layout(names, at[top], False, tuple(notes))
+
+    last = top
+    if top + 1 < len(rows) and _is_units(rows[top + 1], numeric):
+        last += 1
+        notes.append(f"Skipped the units under the header: {_shown(rows[last])}.")
+    names, repeated = _names(rows[top], rows[-1], width)
+    if repeated:
+        notes.append(f"The header repeats {listed(repeated)}; the later columns end in _2, _3, …")
+    return Layout(names, at[last] + 1, True, tuple(notes))
+
+
+def _shown(row: Row) -> str:
+    return listed([" ".join(row).strip()])
+
+
+def _numeric_columns(body: Sequence[Row], width: int) -> list[int]:
+    columns = ([row[index] for row in body if index < len(row)] for index in range(width))
+    return [
+        index
+        for index, cells in enumerate(columns)
+        if sum(map(is_value, cells)) > sum(map(_is_word, cells))
+    ]
+
+
+def _tally(row: Row, numeric: Sequence[int]) -> tuple[int, int]:
+    """How many values and how many words a row has in the numeric columns."""
+    cells = [row[index] for index in numeric if index < len(row)]
+    return sum(map(is_value, cells)), sum(map(_is_word, cells))
+
+
+def _is_units(row: Row, numeric: Sequence[int]) -> bool:
+    values, words = _tally(row, numeric)
+    bracketed = all(re.fullmatch(r"([(\[].*[)\]])?", cell.strip()) for cell in row)
+    return not values and (words > 1 or bracketed)
+
+
+def _first_row(
+    rows: Sequence[Row], numeric: Sequence[int], expected: Collection[str]
+) -> tuple[int, bool]:
+    """The row that starts the table, and whether it is a header."""
+    fullest = max(map(_filled, rows))
+    if not numeric:
+        return next(i for i, row in enumerate(rows) if _filled(row) > fullest / 2), True
+
+    # A title or a "key, value" line has one or two cells.
+    first = 0
+    for first, row in enumerate(rows):  # noqa: B007
+        values, words = _tally(row, numeric)
+        if values > words and _filled(row) >= min(3, fullest) and row[0][:1] != "#":
+            break
+    titles = [index for index in range(first) if _tally(rows[index], numeric)[1]]
+    # Of two header rows, the upper one groups columns and so has fewer different names.
+    best = max(titles, key=lambda i: len({cell.strip() for cell in rows[i]} - {""}), default=None)
+    if best is not None:
+        names = _filled(rows[best]) + (not rows[best][0].strip())  # an index column has no name
+        if names >= max(fullest / 2, min(2, fullest)):
+            return best, True
+    if _names_are_numbers(rows[first], rows[first + 1 : first + 6], numeric, expected):
+        return first, True
+    while first and _tally(rows[first - 1], numeric) > (0, 0) and first - 1 not in titles:
+        first -= 1  # data rows with many blanks
+    return first, False
+
+
+def _names_are_numbers(
+    row: Row, below: Sequence[Row], numeric: Sequence[int], expected: Collection[str]
+) -> bool:
+    """Whether a row of mostly numbers names columns: years, wavelengths or 0, 1, 2."""
+    if {fold(cell) for cell in row} & {fold(name) for name in expected}:
+        return True
+    cells = [row[index] for index in numeric if index < len(row)]
+    if any(_is_word(cell) and re.search(r"[^\W\d]", cell) for cell in cells):
+        return True
+    return bool(below) and _is_scale(row, numeric) and not any(_is_scale(r, numeric) for r in below)
+
+
+def _is_scale(row: Row, numeric: Sequence[int]) -> bool:
+    try:
+        values = [float(row[index].replace(",", ".")) for index in numeric]
+    except (ValueError, IndexError):
+        return False
+    steps = {after - before for before, after in pairwise(values)}
+    if len(values) >= 12:
+        return min(steps) > 0 or max(steps) < 0
+    counting = values[0] == 0 and len(values) > 2 and "." not in row[numeric[0]]
+    return steps == {1} and (counting or 1900 < values[0] < 2100)
+
+
+def _names(header: Row, data: Row, width: int) -> tuple[list[str], list[str]]:
+    """Distinct names for the columns, and the names that the header repeats."""
+    cells = [tidy(cell) for cell in header]
+    if cells[0] == "#" and len(cells) > width:  # NumPy writes its header as a comment
+        del cells[0]
+    cells[0] = cells[0].removeprefix("# ")
+    if len(cells) == width - 1 == len(data) - 1 and data[-1].strip():  # R leaves row names unnamed
+        cells.insert(0, "")
+    if any(cells[width:]):
+        raise InputError(
+            f"the header has {len(cells)} names but most rows have {width} cells. "
+            "Give every row a cell for each column, and quote names that hold the separator."
+        )
+    names: dict[str, None] = {}
+    repeats: Counter[str] = Counter()
+    for position, cell in enumerate([*cells, *[""] * width][:width]):
+        name = stem = cell or f"unnamed_{position + 1}"
+        while name in names:
+            repeats[stem] += 1
+            name = f"{stem}_{repeats[stem] + 1}"
+        names[name] = None
+    return list(names), list(repeats)

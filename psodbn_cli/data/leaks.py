@@ -1,0 +1,84 @@
+"""Finding an input that gives the target away on its own."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from psodbn_cli.data.names import listed
+from psodbn_cli.errors import InputError
+
+if TYPE_CHECKING:
+    from psodbn_cli.data.dataset import Dataset
+
+_SAMPLE = 5000
+_MIN_ROWS = 8
+# The share of the target's variance that a leak leaves unexplained. Series that trend
+# together, such as a day's high and close, come close without being copies.
+_UNEXPLAINED = 1e-3
+_UNEXPLAINED_IN_SERIES = 5e-5
+
+
+def leak_notes(dataset: Dataset, rows: np.ndarray, assumed_target: bool) -> list[str]:
+    """A message for each target that one input determines, judged on `rows` alone."""
+    rows = np.random.default_rng(0).permutation(rows)[:_SAMPLE]  # also breaks ties fairly
+    schema, x, notes = dataset.schema, dataset.x[rows], []
+    limit = _UNEXPLAINED if dataset.times is None else _UNEXPLAINED_IN_SERIES
+    for target, y in zip(schema.targets, dataset.y[rows].T, strict=True):
+        leaks = []
+        for column, values in zip(schema.inputs, x.T, strict=True):
+            known = ~np.isnan(values) & ~np.isnan(y)
+            if known.sum() < max(_MIN_ROWS, len(rows) / 2):
+                continue
+            pair = values[known], y[known], column.kind == "category"
+            if _separates(*pair) if schema.classes else _unexplained(*pair) < limit:
+                leaks.append(column.name)
+        if leaks and assumed_target:
+            raise InputError(
+                f"{listed(leaks)} alone gives away {target!r}, which was taken for the target "
+                "only because it is the last column. Name the target in dataset.target."
+            )
+        if leaks:
+            notes.append(
+                f"{listed(leaks)} alone gives away the target {target!r}. If it is not known "
+                "when you predict, the scores are too good: list it in dataset.ignore."
+            )
+    return notes
+
+
+def _unexplained(x: np.ndarray, y: np.ndarray, category: bool) -> float:
+    """1 − R² of the mean per category, or of the better of a line and a monotone curve."""
+    if np.ptp(x) == 0 or np.ptp(y) == 0:
+        return 1.0
+    x, y = x / np.abs(x).max(), y / np.abs(y).max()  # squares must not overflow
+    if category:
+        _, levels, counts = np.unique(x, return_inverse=True, return_counts=True)
+        if len(counts) > len(x) / 2:
+            return 1.0
+        return float(np.var(y - (np.bincount(levels, y) / counts)[levels]) / np.var(y))
+    monotone = np.corrcoef(_ranks(x), _ranks(y))[0, 1] ** 2
+    # One wild row that is wild in both columns makes a line on its own.
+    linear = np.corrcoef(x, y)[0, 1] ** 2 if monotone > 0.5 else 0.0
+    return float(1 - max(linear, monotone))
+
+
+def _ranks(values: np.ndarray) -> np.ndarray:
+    _, index, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return (np.cumsum(counts) - counts / 2)[index]
+
+
+def _separates(x: np.ndarray, y: np.ndarray, category: bool) -> bool:
+    """Whether the class hardly ever changes within a category, or along the sorted numbers."""
+    counts = np.bincount(y.astype(np.intp))
+    minority = len(y) - counts.max()
+    order = np.argsort(x, kind="stable")
+    changes = np.diff(y[order]) != 0
+    if category:
+        within = np.diff(x[order]) == 0
+        if within.mean() < 0.5:
+            return False
+        mistakes = (changes & within).sum()
+    else:
+        mistakes = changes.sum() - (np.count_nonzero(counts) - 1)
+    return bool(minority >= _MIN_ROWS and mistakes <= 0.02 * minority)

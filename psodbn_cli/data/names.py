@@ -1,0 +1,75 @@
+"""Finding columns by name, whatever their letter case and spacing."""
+
+import difflib
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+from psodbn_cli.errors import InputError
+
+
+def tidy(text: object) -> str:
+    """Text with one Unicode form, single spaces and no invisible padding."""
+    visible = re.sub("[\0\ufeff\u200b]", "", str(text))
+    return " ".join(unicodedata.normalize("NFC", visible).split())
+
+
+def fold(name: object) -> str:
+    """What is left of a name without its letter case, spaces and underscores."""
+    return re.sub("[ _]", "", unicodedata.normalize("NFKC", tidy(name)).casefold())
+
+
+def listed(names: Iterable[object], most: int = 8) -> str:
+    """Names for a message, cut short when there are many."""
+    quoted = [repr(str(name)[:60]) for name in names]
+    rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + rest
+
+
+def locate(wanted: Sequence[str], available: Iterable[object]) -> dict[str, int]:
+    """The position of each wanted name that is there. The exact spelling comes first."""
+    free = dict(enumerate(available))
+    found: dict[str, int] = {}
+    for spelling in (tidy, fold):
+        positions: dict[str, list[int]] = {}
+        for position, name in free.items():
+            positions.setdefault(spelling(name), []).append(position)
+        for name in wanted:
+            matches = [] if name in found else positions.pop(spelling(name), [])
+            if len(matches) > 1:
+                twins = listed(free[match] for match in matches)
+                raise InputError(f"{name!r} could be any of {twins}. Rename all but one.")
+            if matches:
+                found[name] = matches[0]
+                del free[matches[0]]
+    return found
+
+
+def find(name: str, available: Sequence[str], key: str, what: str = "column") -> str:
+    """The table's own spelling of `name`, which the setting `key` gave."""
+    found = locate([name], available)
+    if found:
+        return available[found[name]]
+    close = difflib.get_close_matches(name, available, n=1)
+    hint = f" Did you mean {close[0]!r}?" if close else ""
+    raise InputError(f"{key}: there is no {what} {name!r}.{hint} There are: {listed(available)}.")
+
+
+def select(
+    patterns: Sequence[str], available: Sequence[str], key: str, what: str = "column"
+) -> list[str]:
+    """The names that match, where * is any text and a matrix `X` is `X_1`, `X_2`, …"""
+    chosen: list[str] = []
+    exact = set(available)
+    for pattern in patterns:
+        if pattern in exact:
+            chosen.append(pattern)
+            continue
+        if "*" in pattern:
+            parts = re.split(r"\*+", tidy(pattern))
+            regex = ".*".join(re.escape(part).replace("_", "[ _]") for part in parts)
+        else:
+            regex = "(?!)" if locate([pattern], available) else re.escape(pattern) + r"_\d+"
+        matches = [name for name in available if re.fullmatch(regex, name, re.IGNORECASE)]
+        chosen += matches or [find(pattern, available, key, what)]
+    return list(dict.fromkeys(chosen))

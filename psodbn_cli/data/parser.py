@@ -1,0 +1,56 @@
+"""One table's cells as numbers, by the conventions that the table shows."""
+
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from psodbn_cli.data.cells import (
+    cell_error,
+    could_be_thousands,
+    decimal_mark,
+    is_numeric,
+    parse_labels,
+    parse_numbers,
+    recode,
+    require_numbers,
+    shared_decimal_mark,
+)
+from psodbn_cli.data.dates import looks_like_dates, parse_dates
+from psodbn_cli.data.schema import Column, Conventions
+
+
+class CellParser:
+    """Settles 1,234 by its own column, else by the rest of the table, else by `conventions`."""
+
+    def __init__(self, frame: pd.DataFrame, conventions: Conventions) -> None:
+        self.frame = frame
+        self.conventions = conventions
+
+    @cached_property
+    def decimal(self) -> str | None:
+        shown = shared_decimal_mark(cells for _, cells in self.frame.items())
+        return shown or self.conventions.decimal
+
+    def numbers(self, cells: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+        """Values and the mask of unreadable cells."""
+        decimal = "." if is_numeric(cells) else decimal_mark(cells) or self.decimal
+        if decimal is None and (unclear := could_be_thousands(cells, ",")).any():
+            fix = "Set dataset.decimal to ',' if it is a fraction, or to '.' if it is thousands."
+            raise cell_error(cells, unclear, "can be read in two ways", fix)
+        return parse_numbers(cells, decimal or ".", self.conventions.missing)
+
+    def holds_dates(self, cells: pd.Series) -> bool:
+        return looks_like_dates(cells, self.conventions.date_format)
+
+    def dates(self, cells: pd.Series) -> np.ndarray:
+        known = self.conventions
+        return parse_dates(cells, known.date_format, known.day_first, known.missing)
+
+    def values(self, cells: pd.Series, column: Column, classes: bool = False) -> np.ndarray:
+        """The cells of a column whose kind is already decided."""
+        if column.kind == "date":
+            return self.dates(cells)
+        if column.kind == "category":
+            return recode(*parse_labels(cells, self.conventions.missing, classes), column.levels)
+        return require_numbers(cells, *self.numbers(cells), "Correct it or leave it blank.")

@@ -1,0 +1,97 @@
+"""What a model knows of its table: enough to turn any sibling table into the same numbers."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from psodbn_cli.data.names import listed, locate
+from psodbn_cli.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Kind = Literal["numeric", "category", "date"]
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    kind: Kind
+    levels: tuple[str, ...] = ()  # a category's labels, sorted
+
+
+@dataclass(frozen=True)
+class Conventions:
+    """How the training file was written. Another file's own evidence comes before these."""
+
+    encoding: str | None = None
+    header: bool | None = None
+    decimal: str | None = None
+    date_format: str | None = None
+    day_first: bool | None = None
+    missing: tuple[str, ...] = ()
+    positions: tuple[str, ...] = ()  # every column in order, if the file had no header
+
+
+@dataclass(frozen=True)
+class Schema:
+    inputs: tuple[Column, ...]
+    targets: tuple[str, ...]
+    classes: tuple[str, ...] = ()  # empty for regression
+    conventions: Conventions = field(default_factory=Conventions)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The inputs' names, then the targets'."""
+        return (*(column.name for column in self.inputs), *self.targets)
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> Schema:
+        return cls(
+            tuple(Column(**_with_tuples(column)) for column in saved["inputs"]),
+            tuple(saved["targets"]),
+            tuple(saved["classes"]),
+            Conventions(**_with_tuples(saved["conventions"])),
+        )
+
+    def matrix(self, frame: pd.DataFrame) -> np.ndarray:
+        """(rows, inputs): NaN where missing, a date in days since 1970, a category as its index
+        among the levels and an unseen one as -1."""
+        return self.values(frame, self.inputs)
+
+    def target_matrix(self, frame: pd.DataFrame) -> np.ndarray | None:
+        """(rows, targets), coded as `matrix` codes inputs; None if the table lacks a target."""
+        if not set(self.targets) <= set(locate(self.names, frame.columns)):
+            return None
+        kind: Kind = "category" if self.classes else "numeric"
+        return self.values(frame, [Column(name, kind, self.classes) for name in self.targets])
+
+    def values(self, frame: pd.DataFrame, columns: Sequence[Column]) -> np.ndarray:
+        """(rows, columns) for any columns of a table, read by this schema's conventions."""
+        from psodbn_cli.data.parser import CellParser  # spares workers the import of pandas
+
+        wanted = [column.name for column in columns]
+        found = locate([*dict.fromkeys([*self.names, *wanted])], frame.columns)
+        absent = [name for name in wanted if name not in found]
+        if absent:
+            raise InputError(
+                f"the table has no column {listed(absent)}, which the model needs. "
+                f"Its columns are {listed(frame.columns)}."
+            )
+        parser = CellParser(frame, self.conventions)
+        matrix = np.empty((len(frame), len(columns)))
+        for index, column in enumerate(columns):
+            cells = frame.iloc[:, found[column.name]]
+            matrix[:, index] = parser.values(cells, column, classes=column.name in self.targets)
+        return matrix
+
+
+def _with_tuples(fields: dict[str, Any]) -> dict[str, Any]:
+    return {key: tuple(item) if isinstance(item, list) else item for key, item in fields.items()}
