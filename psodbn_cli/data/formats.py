@@ -26,13 +26,13 @@ def read_workbook(
             check_size(0, 0, sum(member.file_size for member in archive.infolist()))
     with (
         path.open("rb") as stream,
-        CalamineWorkbook.from_filelike(stream, load_merged_cells=False) as book,
+        CalamineWorkbook.from_filelike(stream) as book,
     ):
         names = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
         if sheet is not None:
             names = [find(sheet, book.sheet_names, "dataset.sheet", "sheet")]
-        used = (grid for grid in map(book.get_sheet_by_name, names) if grid.height)
-        grid = next(used, None)
+        grids = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
+        grid = next((grid for grid in grids if grid.height), None)
         if grid is None:
             raise InputError("the sheet is empty.")
         check_size(grid.height, grid.width)

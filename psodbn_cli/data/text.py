@@ -109,7 +109,7 @@ def _separator(lines: list[str]) -> str:
         return _SPACES if spaces > 0.6 else ","
     best = max(shares, key=shares.__getitem__)
     # Aligned columns with decimal commas also fall into equal numbers of pieces at the commas.
-    last = next((row for row in reversed(grids[_SPACES]) if row), [])
+    last: list[str] = next((row for row in reversed(grids[_SPACES]) if row), [])
     numbers = all(is_value(cell) and cell[-1] != best and cell.count(best) < 2 for cell in last)
     return _SPACES if best == "," and spaces >= shares[best] and numbers else best
 
