@@ -86,8 +86,11 @@ def shared_decimal_mark(columns: Iterable[pd.Series]) -> str | None:
     return shown
 
 
-def could_be_thousands(cells: pd.Series, mark: str) -> np.ndarray:
-    matches = pc.match_substring_regex(as_text(cells), _thousands(mark))
+def could_be_thousands(cells: pd.Series, marks: str) -> np.ndarray:
+    text = as_text(cells)
+    if not any(_holds(text, mark) for mark in marks):
+        return np.zeros(len(cells), dtype=bool)
+    matches = pc.match_substring_regex(text, _thousands(marks))
     return matches.fill_null(False).to_numpy()
 
 

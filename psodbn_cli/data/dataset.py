@@ -67,7 +67,7 @@ def build_dataset(table: Table, config: DatasetConfig) -> Dataset:
         missing=config.missing,
         positions=() if table.has_header else tuple(table.frame.columns),
     )
-    parser = CellParser(table.frame, conventions)
+    parser = CellParser(table.frame, conventions, table.separator)
     with naming(config.path or config.builtin):
         casting = Casting(parser, config)
     schema = _schema(casting, parser)
@@ -120,7 +120,7 @@ def _schema(casting: Casting, parser: CellParser) -> Schema:
     orders = {day_comes_first(parser.frame[c.name]) for c in used if c.kind == "date"} - {None}
     conventions = replace(
         parser.conventions,
-        decimal=parser.decimal,
+        shown_decimal=parser.decimal,
         day_first=orders.pop() if len(orders) == 1 else None,
     )
     targets = tuple(typed.column.name for typed in casting.targets)
@@ -195,10 +195,9 @@ def _row_notes(rows: dict[str, np.ndarray], schema: Schema, dropped: Counter[str
 def _fingerprint(schema: Schema, *arrays: np.ndarray | None) -> str:
     labels = [schema.names, schema.classes, *(column.levels for column in schema.inputs)]
     digest = hashlib.sha256(json.dumps([[*map(fold, names)] for names in labels]).encode())
-    for array in arrays:
-        digest.update(str(None if array is None else array.shape).encode())
-        for start in range(0, 0 if array is None else len(array), 2**16):
-            assert array is not None
+    for array in (np.empty(0) if array is None else array for array in arrays):
+        digest.update(str(array.shape).encode())
+        for start in range(0, len(array), 2**16):
             part = array[start : start + 2**16].astype("<f8")
             digest.update(np.where(np.isnan(part), np.nan, part).tobytes())  # one NaN bit pattern
     return digest.hexdigest()

@@ -55,7 +55,7 @@ def looks_like_dates(cells: pd.Series, date_format: str | None = None) -> bool:
                 return True
             if date_format and _formatted(_spellings(cells), date_format).notna().mean() > 0.5:
                 return True
-        if not ((numbers > 18e6) & (numbers < 22e6) & (numbers % 1 == 0)).all():
+        if not ((numbers > 18e6) & (numbers < 22e6) & (numbers == numbers.round())).all():
             return False
         return bool(_formatted(pd.Series(numbers.astype(int).astype(str)), "%Y%m%d").notna().all())
     text = _spellings(cells[bad])

@@ -9,7 +9,7 @@ import pandas as pd
 
 from psodbn_cli.data.layout import HEAD_ROWS, Table, find_layout
 from psodbn_cli.data.limits import check_size
-from psodbn_cli.data.names import find, listed, select, tidy
+from psodbn_cli.data.names import find, listed, locate, select, tidy
 from psodbn_cli.errors import InputError
 
 _PARQUET_ROWS = 2**16
@@ -18,29 +18,35 @@ _PARQUET_ROWS = 2**16
 def read_workbook(
     path: Path, sheet: str | None, header: bool | None, expected: Collection[str]
 ) -> Table:
-    """The named sheet, or the first visible one that holds anything."""
+    """The named sheet, or the first visible one that holds a table rather than a cover note."""
     from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
     if zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
             check_size(0, 0, sum(member.file_size for member in archive.infolist()))
-    with (
-        path.open("rb") as stream,
-        CalamineWorkbook.from_filelike(stream) as book,
-    ):
+    with path.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as book:
         names = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
         if sheet is not None:
             names = [find(sheet, book.sheet_names, "dataset.sheet", "sheet")]
-        grids = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
-        grid = next((grid for grid in grids if grid.height), None)
-        if grid is None:
+        found = []
+        for name in names:
+            grid = book.get_sheet_by_name(name, load_merged_cells=False)
+            check_size(grid.height, grid.width)
+            head = [[_written(cell) for cell in row] for row in grid.to_python(nrows=HEAD_ROWS)]
+            if not any(cell.strip() for row in head for cell in row):
+                continue
+            layout = find_layout(head, header, expected)
+            named = bool(locate(list(expected), layout.names))
+            tabular = grid.height > 2 and grid.width > 1
+            found.append(((named, tabular), grid, layout))
+            if named or (tabular and not expected):
+                break
+        if not found:
             raise InputError("the sheet is empty.")
-        check_size(grid.height, grid.width)
+        _, grid, layout = max(found, key=lambda candidate: candidate[0])
         rows = grid.to_python()
-        others = [name for name in names[names.index(grid.name) + 1 :] if name != grid.name]
 
-    head = [[_written(cell) for cell in row] for row in rows[:HEAD_ROWS]]
-    layout = find_layout(head, header, expected)
+    others = [name for name in names if name != grid.name]
     columns = list(zip(*rows[layout.start :], strict=True)) or [()] * len(layout.names)
     frame = pd.DataFrame(dict(zip(layout.names, map(_sheet_column, columns), strict=True)))
     notes = layout.notes

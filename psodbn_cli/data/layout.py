@@ -26,9 +26,10 @@ class Table:
 
     frame: pd.DataFrame  # indexed by data row, from 0
     has_header: bool = True
-    encoding: str | None = None
     notes: tuple[str, ...] = ()
-    dropped: dict[str, int] = field(default_factory=dict)
+    dropped: dict[str, int] = field(default_factory=dict)  # rows by reason
+    encoding: str | None = None
+    separator: str | None = None
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ def is_value(cell: str) -> bool:
     return len(cell) < 60 and _VALUE.fullmatch(cell.strip()) is not None
 
 
-def _is_word(cell: str) -> bool:
+def is_word(cell: str) -> bool:
     return cell.strip().lower() not in NO_NUMBER and not is_value(cell)
 
 
@@ -82,6 +83,11 @@ def find_layout(head: Sequence[Row], header: bool | None, expected: Collection[s
         names = [f"column_{position + 1}" for position in range(width)]
         return Layout(names, at[top], False, tuple(notes))
 
+    if header is None and (tally := _tally(rows[top], numeric))[0] > tally[1]:
+        notes.append(
+            f"The first row, {_shown(rows[top])}, is read as the header. "
+            "If it holds data, set dataset.header to false."
+        )
     last = top
     if top + 1 < len(rows) and _is_units(rows[top + 1], numeric):
         last += 1
@@ -101,20 +107,21 @@ def _numeric_columns(body: Sequence[Row], width: int) -> list[int]:
     return [
         index
         for index, cells in enumerate(columns)
-        if sum(map(is_value, cells)) > sum(map(_is_word, cells))
+        if sum(map(is_value, cells)) > sum(map(is_word, cells))
     ]
 
 
 def _tally(row: Row, numeric: Sequence[int]) -> tuple[int, int]:
     """How many values and how many words a row has in the numeric columns."""
     cells = [row[index] for index in numeric if index < len(row)]
-    return sum(map(is_value, cells)), sum(map(_is_word, cells))
+    return sum(map(is_value, cells)), sum(map(is_word, cells))
 
 
 def _is_units(row: Row, numeric: Sequence[int]) -> bool:
     values, words = _tally(row, numeric)
-    bracketed = all(re.fullmatch(r"([(\[].*[)\]])?", cell.strip()) for cell in row)
-    return not values and (words > 1 or bracketed)
+    others = sum(not re.fullmatch(r"[(\[].*[)\]]|-?", cell.strip()) for cell in row)
+    dashes = any(cell.strip() == "-" for cell in row)
+    return not values and (words > 1 or others <= dashes)
 
 
 def _first_row(
@@ -152,7 +159,7 @@ def _names_are_numbers(
     if {fold(cell) for cell in row} & {fold(name) for name in expected}:
         return True
     cells = [row[index] for index in numeric if index < len(row)]
-    if any(_is_word(cell) and re.search(r"[^\W\d]", cell) for cell in cells):
+    if any(is_word(cell) and re.search(r"[^\W\d]", cell) for cell in cells):
         return True
     return bool(below) and _is_scale(row, numeric) and not any(_is_scale(r, numeric) for r in below)
 

@@ -21,23 +21,30 @@ from psodbn_cli.data.schema import Column, Conventions
 
 
 class CellParser:
-    """Settles 1,234 by its own column, else by the rest of the table, else by `conventions`."""
+    """Settles 1,234 by its column, dataset.decimal, its table or the training table, in turn."""
 
-    def __init__(self, frame: pd.DataFrame, conventions: Conventions) -> None:
+    def __init__(
+        self, frame: pd.DataFrame, conventions: Conventions, separator: str | None = None
+    ) -> None:
         self.frame = frame
         self.conventions = conventions
+        # Semicolons come from countries where 1.234 is over a thousand.
+        self._unclear_marks = ",." if separator == ";" else ","
 
     @cached_property
     def decimal(self) -> str | None:
-        shown = shared_decimal_mark(cells for _, cells in self.frame.items())
-        return shown or self.conventions.decimal
+        return (
+            self.conventions.decimal
+            or shared_decimal_mark(cells for _, cells in self.frame.items())
+            or self.conventions.shown_decimal
+        )
 
     def numbers(self, cells: pd.Series) -> tuple[np.ndarray, np.ndarray]:
         """Values and the mask of unreadable cells."""
         decimal = "." if is_numeric(cells) else decimal_mark(cells) or self.decimal
-        if decimal is None and (unclear := could_be_thousands(cells, ",")).any():
-            fix = "Set dataset.decimal to ',' if it is a fraction, or to '.' if it is thousands."
-            raise cell_error(cells, unclear, "can be read in two ways", fix)
+        if decimal is None and (unclear := could_be_thousands(cells, self._unclear_marks)).any():
+            fix = "Set dataset.decimal to '.' or ',', or save it without thousands separators."
+            raise cell_error(cells, unclear, "may be a fraction or thousands", fix)
         return parse_numbers(cells, decimal or ".", self.conventions.missing)
 
     def holds_dates(self, cells: pd.Series) -> bool:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from psodbn_cli.data.cells import is_numeric
 from psodbn_cli.data.formats import read_matlab, read_parquet, read_workbook
-from psodbn_cli.data.layout import Table
+from psodbn_cli.data.layout import Table, is_value, is_word
 from psodbn_cli.data.limits import check_size
 from psodbn_cli.data.names import locate
 from psodbn_cli.data.schema import Schema
@@ -158,7 +158,7 @@ def _unused(frame: pd.DataFrame, needed: Collection[str] = ()) -> list[str]:
 
 
 def _data_rows(table: Table) -> Table:
-    """The table without empty rows, repeats of its header and a closing row of totals."""
+    """The table without empty rows, repeats of its header and closing totals or notes."""
     frame = table.frame
     empty = np.arange(len(frame))
     repeats = empty if table.has_header else empty[:0]
@@ -172,16 +172,27 @@ def _data_rows(table: Table) -> Table:
     repeats = np.setdiff1d(repeats, empty)
     if len(empty) or len(repeats):
         frame = frame.iloc[np.delete(np.arange(len(frame)), np.union1d(empty, repeats))]
-    totals = int(_ends_in_totals(frame))
-    dropped = {"empty": len(empty), "repeats of the header": len(repeats), "totals": totals}
-    frame = frame.iloc[: len(frame) - totals]
-    return replace(table, frame=frame, dropped=table.dropped | dropped)
+    footer = _footer_rows(frame)
+    dropped = {
+        "empty": len(empty),
+        "repeats of the header": len(repeats),
+        "totals or notes": footer,
+    }
+    return replace(table, frame=frame.iloc[: len(frame) - footer], dropped=table.dropped | dropped)
 
 
-def _ends_in_totals(frame: pd.DataFrame) -> bool:
-    if len(frame) < 3:
-        return False
-    for position, cell in enumerate(frame.iloc[-1]):
-        if isinstance(cell, str) and cell.strip(" :：").lower() in _TOTALS:
-            return int((frame.iloc[:, position] == cell).sum()) == 1
-    return False
+def _footer_rows(frame: pd.DataFrame) -> int:
+    """How many closing rows are a total, or a lone remark under a column of numbers."""
+    for count in range(len(frame) - 2):
+        row = frame.iloc[-1 - count]
+        words = {
+            name: cell for name, cell in row.items() if isinstance(cell, str) and is_word(cell)
+        }
+        total = any(
+            cell.strip(" :：").lower() in _TOTALS and (frame[name] == cell).sum() == 1
+            for name, cell in words.items()
+        )
+        remark = len(row) > 2 and len(words) == (~_blank(row)).sum() == 1
+        if not total and not (remark and is_value(str(frame[next(iter(words))].iloc[0]))):
+            return count
+    return 0

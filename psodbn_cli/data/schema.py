@@ -30,7 +30,8 @@ class Conventions:
 
     encoding: str | None = None
     header: bool | None = None
-    decimal: str | None = None
+    decimal: str | None = None  # as dataset.decimal set it
+    shown_decimal: str | None = None  # as the training file showed it
     date_format: str | None = None
     day_first: bool | None = None
     missing: tuple[str, ...] = ()

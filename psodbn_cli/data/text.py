@@ -5,6 +5,7 @@ import csv
 import gzip
 import io
 import lzma
+import math
 import re
 import zipfile
 from collections.abc import Collection, Iterable, Iterator
@@ -39,10 +40,11 @@ def read_text(
 ) -> Iterator[Table]:
     """The file's rows in blocks; the first block has the notes on its layout."""
     csv.field_size_limit(MAX_ROW_CHARACTERS)
+    guessed = encoding is None
     encoding = encoding or _detect_encoding(path, likely_encoding)
     try:
         with io.TextIOWrapper(_open(path), encoding) as stream:
-            yield from _tables(_blocks(stream), encoding, header, expected)
+            yield from _tables(_blocks(stream), encoding, guessed, header, expected)
     except UnicodeError:
         raise InputError(
             f"the file is not {encoding} text throughout. Save it as UTF-8 or set dataset.encoding."
@@ -67,9 +69,11 @@ def _detect_encoding(path: Path, likely: str | None) -> str:
         start = start[: end + (end % 2 if b"\0" in start[:100] else 0)]
     # Unrestricted detection misreads tables whose only text is a short header.
     legacy = [likely] if likely and not likely.lower().startswith("utf") else ["gb18030", "cp1252"]
-    match = charset_normalizer.from_bytes(
-        start, cp_isolation=["utf_8", "utf_16", *legacy], threshold=1.0
-    ).best()
+    matches = charset_normalizer.from_bytes(
+        start, cp_isolation=["utf_8", "utf_16", *legacy], threshold=math.inf
+    )
+    # Tables score as messy in any encoding, and text is hardly ever valid UTF-8 by chance.
+    match = next((match for match in matches if match.encoding == "utf_8"), matches.best())
     if match is None:
         raise InputError(
             "the file is not text in a known encoding. Save it as UTF-8 or set dataset.encoding."
@@ -115,7 +119,11 @@ def _separator(lines: list[str]) -> str:
 
 
 def _tables(
-    blocks: Iterator[str], encoding: str, header: bool | None, expected: Collection[str]
+    blocks: Iterator[str],
+    encoding: str,
+    guessed: bool,
+    header: bool | None,
+    expected: Collection[str],
 ) -> Iterator[Table]:
     first = next(blocks, "").lstrip("\ufeff")
     lines = list(islice(re.finditer(r".*\n|.+", first), HEAD_ROWS))
@@ -133,11 +141,13 @@ def _tables(
     line = reader.line_num
     body = first[lines[line - 1].end() if line else 0 :]
     notes = layout.notes
+    if guessed and not encoding.startswith("utf"):
+        notes += (f"Read as {encoding} text. If names look wrong, set dataset.encoding.",)
     for block in chain([body], blocks):
         cells, remarks = _parse(block, separator, layout.names, line)
         dropped = {"lines of text outside the table": remarks}
         frame = cells.to_pandas(types_mapper=lambda _: pd.StringDtype("pyarrow"), use_threads=False)
-        yield Table(frame, layout.has_header, encoding, notes, dropped)
+        yield Table(frame, layout.has_header, notes, dropped, encoding, separator)
         line += block.count("\n")
         notes = ()
 
@@ -149,14 +159,17 @@ def _parse(block: str, separator: str, names: list[str], line: int) -> tuple[pa.
     if separator != _SPACES and block.count('"') % 2 == 0 and f'{separator} "' not in block:
         data = block.encode()
         with suppress(pa.ArrowInvalid):
-            return pyarrow.csv.read_csv(
+            cells = pyarrow.csv.read_csv(
                 pa.BufferReader(data),
                 pyarrow.csv.ReadOptions(
                     column_names=names, use_threads=False, block_size=len(data) + 1
                 ),
                 pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True),
                 pyarrow.csv.ConvertOptions(column_types=types),
-            ), 0
+            )
+            # Cells that span lines may be two stray quotes, which only a strict reading shows.
+            if '"' not in block or len(cells) == block.strip("\n").count("\n") + 1:
+                return cells, 0
     rows, remarks = _irregular_rows(block, separator, len(names), line)
     columns = list(zip(*rows, strict=True)) or [()] * len(names)
     return pa.table([pa.array(cells, pa.large_string()) for cells in columns], types), remarks
