@@ -1,0 +1,76 @@
+"""The `psodbn` command. Each command imports what it needs when it runs, so start-up is quick."""
+
+import gc
+import io
+import sys
+from typing import Annotated
+
+import typer
+
+from psodbn_cli.cli import check, init, predict, status, train
+from psodbn_cli.cli.signals import Interrupted, stopping_on_signals
+from psodbn_cli.cli.terminal import complain
+from psodbn_cli.errors import PsodbnError
+
+app = typer.Typer(
+    name="psodbn",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+app.command()(init.init)
+app.command()(check.check)
+app.command()(train.search)
+app.command()(train.finals)
+app.command()(train.resume)
+app.command()(predict.predict)
+app.command()(status.status)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"psodbn {version('psodbn')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _psodbn(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Tune a deep belief network on a table by particle swarm, and score it against baselines.
+
+    Start with `psodbn init DATA`, which writes a config for `psodbn search`.
+    """
+
+
+def run(arguments: list[str] | None = None) -> int:
+    """Carry out a command line and return its exit code."""
+    try:
+        with stopping_on_signals():
+            app(arguments, prog_name="psodbn")
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    except Interrupted as interruption:
+        return interruption.exit_code
+    except PsodbnError as error:
+        complain(str(error))
+        return error.exit_code
+    except (OSError, MemoryError) as error:
+        complain(str(error) or "Out of memory.")
+        return PsodbnError.exit_code
+    return 0
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    exit_code = run()
+    gc.freeze()  # spares the interpreter a last collection of torch's and pandas's objects
+    sys.exit(exit_code)

@@ -1,0 +1,36 @@
+"""Arguments and options that several commands share."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+class Device(StrEnum):
+    CPU = "cpu"
+    CUDA = "cuda"
+    AUTO = "auto"
+
+
+ConfigArgument = Annotated[Path, typer.Argument(metavar="CONFIG", help="A YAML config.")]
+RunArgument = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder.")]
+SetOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set", metavar="KEY=VALUE", help="Change a setting, as in pso.particles=10. Repeatable."
+    ),
+]
+WorkersOption = Annotated[
+    int | None,
+    typer.Option(metavar="N", min=1, help="Worker processes. Default: one per available core."),
+]
+DeviceOption = Annotated[Device, typer.Option(help="Where the nets are trained.")]
+SchedulerOption = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Train on the workers of a Dask scheduler.")
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+NoFinalsOption = Annotated[bool, typer.Option("--no-finals", help="Stop before the final round.")]
+SheetOption = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The sheet to read from a workbook.")
+]

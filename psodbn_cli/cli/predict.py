@@ -1,0 +1,107 @@
+"""`predict`: a saved model applied to a file, a piece at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from psodbn_cli.cli.options import RunArgument, SheetOption
+from psodbn_cli.cli.terminal import show, show_json, tell
+from psodbn_cli.errors import InputError
+
+if TYPE_CHECKING:
+    import numpy as np
+    import pandas as pd
+
+    from psodbn_cli.model.saved import Model
+
+
+def predict(
+    run: RunArgument,
+    data: Annotated[Path, typer.Argument(metavar="DATA", help="The rows to predict.")],
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="OUT.csv", help="Where to write. Default: stdout."),
+    ] = None,
+    keep: Annotated[bool, typer.Option("--keep", help="Also write the columns of DATA.")] = False,
+    sheet: SheetOption = None,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print the row count and scores as JSON. Needs -o.")
+    ] = False,
+) -> None:
+    """Predict each row of a file; score them if it has the target."""
+    from psodbn_cli.cli.outputs import is_stdout, output_file, require_csv_name, run_inputs
+    from psodbn_cli.cli.results import score_line
+    from psodbn_cli.model.saved import load_model
+    from psodbn_cli.store.formats import write_csv
+
+    require_csv_name(output)
+    piped = is_stdout(output)
+    if as_json and piped:
+        raise InputError("--json and the predictions cannot share stdout. Add -o OUT.csv.")
+    prediction = _Prediction(load_model(run), keep)
+    with output_file(output, [data, *run_inputs(run)]) as file:
+        write_csv(file, prediction.pieces(data, sheet), for_excel=not piped)
+
+    scored, scores = prediction.scores()
+    if as_json:
+        show_json({"output": output, "rows": prediction.rows, "scored": scored, "scores": scores})
+        return
+    if not piped:
+        show(f"Wrote {prediction.rows:,} predictions to {output}")
+    if scores:
+        report = tell if piped else show
+        report(f"On the {scored:,} rows with a target, trained on or not: {score_line(scores)}")
+
+
+class _Prediction:
+    """Predicts piece by piece, keeping only what scoring needs."""
+
+    def __init__(self, model: Model, keep: bool) -> None:
+        self.rows = 0
+        self._model = model
+        self._keep = keep
+        self._scoring = True
+        self._labelled: list[tuple[np.ndarray, pd.DataFrame]] = []
+
+    def pieces(self, data: Path, sheet: str | None) -> Iterator[pd.DataFrame]:
+        import pandas as pd
+
+        from psodbn_cli.data.reading import naming, read_chunks
+
+        for frame in read_chunks(data, self._model.schema, sheet):
+            with naming(data):
+                predicted = self._model.predict(frame).set_axis(frame.index)
+            self.rows += len(frame)
+            if self._scoring:
+                self._remember(frame, predicted)
+            if self._keep:  # predictions of an earlier model stay, under other names
+                earlier = {name: f"input_{name}" for name in predicted.columns}
+                predicted = pd.concat([frame.rename(columns=earlier), predicted], axis=1)
+            yield predicted
+
+    def scores(self) -> tuple[int, dict[str, Any] | None]:
+        """How many rows have a target, and the scores on them."""
+        import numpy as np
+        import pandas as pd
+
+        if not self._scoring or not self._labelled:
+            return 0, None
+        actual, predicted = zip(*self._labelled, strict=True)
+        targets = np.concatenate(actual)
+        return len(targets), self._model.score(targets, pd.concat(predicted, ignore_index=True))
+
+    def _remember(self, frame: pd.DataFrame, predicted: pd.DataFrame) -> None:
+        import numpy as np
+
+        try:
+            actual = self._model.schema.target_matrix(frame)
+        except InputError as error:  # predictions do not need the target, so they go on
+            tell(f"The predictions are not scored: {error}")
+            self._scoring = False
+            return
+        if actual is not None and (known := ~np.isnan(actual).any(axis=1)).any():
+            self._labelled.append((actual[known], predicted[known]))

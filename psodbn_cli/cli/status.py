@@ -1,0 +1,113 @@
+"""`status`: a row per run."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from psodbn_cli.cli.options import JsonOption
+from psodbn_cli.cli.terminal import command, console, duration, show_json, table, tell
+from psodbn_cli.errors import InputError
+
+if TYPE_CHECKING:
+    from psodbn_cli.experiments.listing import ListedRun
+
+_SETTINGS_SHOWN = 4
+
+
+def status(
+    directory: Annotated[
+        Path | None,
+        typer.Argument(metavar="[DIR]", help="A run, or a folder of runs. Default: runs."),
+    ] = None,
+    as_json: JsonOption = False,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print the rows as CSV.")] = False,
+) -> None:
+    """List runs with their state, scores and the settings that differ."""
+    from psodbn_cli.experiments.listing import differing_keys, list_runs
+
+    if as_json and as_csv:
+        raise InputError("Choose one of --json and --csv.")
+    if directory is not None and not directory.is_dir():
+        raise InputError(f"There is no folder {directory}.")
+    directory = directory or Path("runs")
+    runs = list_runs(directory)
+    keys = differing_keys(runs)
+    if as_json:
+        show_json([_record(run, keys) for run in runs])
+    elif not runs:
+        tell(f"There are no runs in {directory}. `psodbn search CONFIG` starts one.")
+    elif as_csv:
+        _write_csv([_record(run, keys) for run in runs])
+    else:
+        _show_table(runs, keys)
+
+
+def _record(run: ListedRun, keys: list[str]) -> dict[str, Any]:
+    record = {
+        "run": str(run.path),
+        "state": run.state,
+        "mode": run.settings.get("mode"),
+        "seconds": run.seconds,
+        "problem": run.problem,
+        "settings": {key: run.settings[key] for key in keys if key in run.settings},
+    }
+    parts = ("metric", "winner", "validation", "test", "baselines")
+    return record | {part: run.result[part] for part in parts if part in run.result}
+
+
+def _write_csv(records: list[dict[str, Any]]) -> None:
+    from psodbn_cli.cli.outputs import output_file
+    from psodbn_cli.config.loading import flatten
+    from psodbn_cli.store.formats import write_csv
+
+    rows = [
+        {key.removeprefix("settings."): value for key, value in flatten(record).items()}
+        for record in records
+    ]
+    with output_file(None) as file:
+        write_csv(file, [rows], for_excel=False)
+
+
+def _show_table(runs: list[ListedRun], keys: list[str]) -> None:
+    headings = ["Run", "State", "Time", "Score", "Validation", "Test"]
+    rows = [
+        [str(run.path), run.state, duration(run.seconds) if run.seconds else "", *_scores(run)]
+        for run in runs
+    ]
+    if keys:
+        headings.append("Settings that differ")
+        for row, run in zip(rows, runs, strict=True):
+            row.append(_settings(run, keys))
+    console().print(table(rows, headings, numeric=(2, 4, 5)))
+    for run in runs:
+        if run.problem:
+            tell(f"{run.path}: {run.problem}")
+    if stopped := [run for run in runs if run.state in ("interrupted", "searched")]:
+        tell(f"Continue a run with: {command('resume', stopped[-1].path)}")
+
+
+def _scores(run: ListedRun) -> list[str]:
+    from psodbn_cli.cli.results import decimals, label, score
+
+    if not run.result:
+        return ["", "", ""]
+    metric = run.result["metric"]
+    values = [(run.result.get(part) or {}).get(metric) for part in ("validation", "test")]
+    return [label(metric), *(score(value, decimals(values[::-1])) for value in values)]
+
+
+def _settings(run: ListedRun, keys: list[str]) -> str:
+    texts = []
+    for key in keys:
+        if (value := run.settings.get(key)) is None:
+            continue
+        if key.endswith("path"):
+            value = Path(value).name
+        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        texts.append(f"{key}={text}")
+    more = len(texts) - _SETTINGS_SHOWN
+    return " ".join(texts[:_SETTINGS_SHOWN]) + (f" and {more} more" if more > 0 else "")

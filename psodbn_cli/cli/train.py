@@ -1,0 +1,132 @@
+"""`search`, `finals` and `resume`: the commands that train."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from psodbn_cli.cli.options import (
+    ConfigArgument,
+    Device,
+    DeviceOption,
+    JsonOption,
+    NoFinalsOption,
+    RunArgument,
+    SchedulerOption,
+    SetOption,
+    WorkersOption,
+)
+from psodbn_cli.cli.terminal import command, show, show_json
+
+if TYPE_CHECKING:
+    from psodbn_cli.experiments.lifecycle import Launch, Outcome
+
+
+def search(
+    config: ConfigArgument,
+    assignments: SetOption = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            "--out",
+            "-o",
+            metavar="DIR",
+            help="The run folder; the same run in it is continued. Default: runs/<config>-<time>.",
+        ),
+    ] = None,
+    workers: WorkersOption = None,
+    device: DeviceOption = Device.CPU,
+    scheduler: SchedulerOption = None,
+    no_finals: NoFinalsOption = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Run a config to the end: search, final round, scores and model."""
+    from psodbn_cli.config.loading import load_config
+    from psodbn_cli.experiments import lifecycle
+
+    loaded = load_config(config, assignments or ())
+    _train(
+        lambda launch: lifecycle.search(loaded, launch, out, name=config.stem),
+        workers,
+        device,
+        scheduler,
+        no_finals=no_finals,
+        as_json=as_json,
+    )
+
+
+def finals(
+    run: RunArgument,
+    assignments: SetOption = None,
+    workers: WorkersOption = None,
+    device: DeviceOption = Device.CPU,
+    scheduler: SchedulerOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Run the final round, or a new one with --set finals.KEY=VALUE.
+
+    A new round trains only what is missing and becomes the run's result and model. Earlier rounds
+    are kept in RUN/rounds/.
+    """
+    from psodbn_cli.experiments import lifecycle
+
+    _train(
+        lambda launch: lifecycle.finals(run, launch, assignments or ()),
+        workers,
+        device,
+        scheduler,
+        as_json=as_json,
+    )
+
+
+def resume(
+    run: RunArgument,
+    assignments: SetOption = None,
+    workers: WorkersOption = None,
+    device: DeviceOption = Device.CPU,
+    scheduler: SchedulerOption = None,
+    no_finals: NoFinalsOption = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Continue an interrupted run.
+
+    If its data has moved, add --set dataset.path=FILE.
+    """
+    from psodbn_cli.experiments import lifecycle
+
+    _train(
+        lambda launch: lifecycle.resume(run, launch, assignments or ()),
+        workers,
+        device,
+        scheduler,
+        no_finals=no_finals,
+        as_json=as_json,
+    )
+
+
+def _train(
+    work: Callable[[Launch], Outcome],
+    workers: int | None,
+    device: Device,
+    scheduler: str | None,
+    *,
+    no_finals: bool = False,
+    as_json: bool,
+) -> None:
+    from psodbn_cli.cli.progress import showing_progress
+    from psodbn_cli.cli.results import show_result
+    from psodbn_cli.experiments.lifecycle import Launch
+
+    with showing_progress() as progress:
+        outcome = work(Launch(progress, workers, device.value, scheduler, finals=not no_finals))
+    run, result = outcome.folder.path, outcome.result
+    if as_json:
+        state = "searched" if result is None else "finished"
+        show_json({"run": run, "state": state} | (result or {}))
+    elif result is None:
+        show(f"The search is done. Next: {command('finals', run)}")
+    else:
+        show_result(run, result)

@@ -1,0 +1,23 @@
+"""The configs that ship with the package."""
+
+from pathlib import Path
+
+from psodbn_cli.errors import InputError
+
+_PACKAGE = Path(__file__).parents[1]
+
+
+def examples() -> dict[str, Path]:
+    """Shipped configs by name: inside the package in a wheel, beside it in a checkout."""
+    directory = _PACKAGE / "configs"
+    if not directory.is_dir():
+        directory = _PACKAGE.parent / "configs"
+    return {path.stem: path for path in sorted(directory.glob("*.yaml"))}
+
+
+def example_text(name: str) -> str:
+    shipped = examples()
+    path = shipped.get(name.removesuffix(".yaml"))
+    if path is None:
+        raise InputError(f"There is no example {name!r}. Choose from: {', '.join(shipped)}.")
+    return path.read_text(encoding="utf-8")

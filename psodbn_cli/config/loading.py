@@ -1,0 +1,150 @@
+"""From a YAML file and `--set` options to a valid config, and back."""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+from charset_normalizer import from_bytes
+from pydantic import ValidationError
+
+from psodbn_cli.config.modes import CONFIGS, DEFAULT_MODE
+from psodbn_cli.config.problems import describe_problems
+from psodbn_cli.config.run import RunConfig
+from psodbn_cli.config.section import Section
+from psodbn_cli.config.yaml_text import MAX_DEPTH, dump_yaml, parse_yaml
+from psodbn_cli.errors import InputError
+
+Settings = dict[str, Any]
+
+MAX_BYTES = 1_000_000
+PATH_KEYS = ("path", "test_path")
+_SCALES = {"linear", "log", "choice"}
+_ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
+
+
+def load_config(path: Path, assignments: Iterable[str] = ()) -> RunConfig:
+    """The config in a file, changed by `dotted.key=value` assignments."""
+    return build_config(override(read_settings(path), parse_assignments(assignments)), str(path))
+
+
+def read_settings(path: Path) -> Settings:
+    """A config file's content, unchecked, with its paths made absolute."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        hint = " To continue a run, use `psodbn resume`." if path.is_dir() else ""
+        raise InputError(f"Cannot read the config {path}: {error.strerror}.{hint}") from None
+    not_a_config = InputError(
+        f"{path} is not a config: a YAML file under {MAX_BYTES // 10**6} MB with a `dataset:` key. "
+        "`psodbn init DATA` writes one for a data file."
+    )
+    if len(content) > MAX_BYTES or path.suffix.lower() in (".csv", ".tsv"):
+        raise not_a_config
+    text = from_bytes(content, cp_isolation=_ENCODINGS, threshold=1.0).best()
+    settings = None if text is None else parse_yaml(str(text), str(path))
+    if not isinstance(settings, dict):
+        raise not_a_config
+    return _anchored(settings, path.parent)
+
+
+def parse_assignments(assignments: Iterable[str]) -> Settings:
+    """`--set` options as nested settings. Their paths are relative to the working directory."""
+    settings: Settings = {}
+    for assignment in assignments:
+        key, equals, text = assignment.partition("=")
+        keys = tuple(part.strip() for part in key.split("."))
+        if not (equals and all(keys) and len(keys) <= MAX_DEPTH):
+            raise InputError(f"--set {assignment}: write KEY=VALUE, as in --set pso.particles=10.")
+        value = parse_yaml(text, f"--set {assignment}", under=keys)
+        for part in reversed(keys):
+            value = {part: value}
+        settings = _merged(settings, value)
+    return _anchored(settings, Path())
+
+
+def override(settings: Settings, changes: Settings) -> Settings:
+    """Merge `changes` into `settings`. A new source of data replaces the other kind."""
+    dataset = changes.get("dataset")
+    if isinstance(dataset, dict):
+        for given, replaced in (("path", "builtin"), ("builtin", "path")):
+            if dataset.get(given) is not None:
+                settings = _merged(settings, {"dataset": {replaced: None}})
+    return _merged(settings, changes)
+
+
+def build_config(settings: Settings, source: str) -> RunConfig:
+    """Validate settings against their mode's schema, and report every problem at once."""
+    mode = settings.get("mode") or DEFAULT_MODE
+    if not isinstance(mode, str) or mode not in CONFIGS:
+        raise InputError(f"{source}: mode should be one of {', '.join(CONFIGS)} (got {mode!r}).")
+    schema: type[RunConfig] = resolve_name(CONFIGS[mode])
+    try:
+        return schema.model_validate(_as_meant(settings, schema) | {"mode": mode})
+    except ValidationError as error:
+        problems = describe_problems(error, schema)
+    count = "a problem" if len(problems) == 1 else f"{len(problems)} problems"
+    raise InputError("\n  ".join([f"{source} has {count}:", *problems]))
+
+
+def settings_of(config: RunConfig) -> Settings:
+    return config.model_dump(mode="json")
+
+
+def config_text(config: RunConfig) -> str:
+    return dump_yaml(settings_of(config))
+
+
+def flatten(settings: Mapping[str, Any], prefix: str = "") -> Settings:
+    """Nested settings by dotted key."""
+    flat: Settings = {}
+    for key, value in settings.items():
+        if _is_section(value):
+            flat |= flatten(value, f"{prefix}{key}.")
+        else:
+            flat[prefix + key] = value
+    return flat
+
+
+def _as_meant(settings: Settings, schema: type[Section]) -> Settings:
+    """Settings without the two readings of YAML that the schema would get wrong."""
+    meant = dict(settings)
+    for name in settings.keys() & schema.model_fields.keys():
+        value, kind = settings[name], schema.model_fields[name].annotation
+        if isinstance(kind, type) and issubclass(kind, Section):
+            # A section whose lines are all commented out reads as null.
+            if value is None or isinstance(value, dict):
+                meant[name] = _as_meant(value or {}, kind)
+        elif isinstance(value, bool) and kind in (int, float, int | None, float | None):
+            meant[name] = str(value).lower()  # or it would pass for 0 or 1
+    return meant
+
+
+def _is_section(value: Any) -> bool:
+    """A range, such as `{log: [0.001, 0.1]}`, is one value although it is written as a mapping."""
+    return isinstance(value, Mapping) and not (len(value) == 1 and value.keys() <= _SCALES)
+
+
+def _merged(base: Any, changes: Any) -> Any:
+    if not (_is_section(base) and _is_section(changes)):
+        return changes
+    return base | {key: _merged(base.get(key), value) for key, value in changes.items()}
+
+
+def _anchored(settings: Settings, directory: Path) -> Settings:
+    dataset = settings.get("dataset")
+    if not isinstance(dataset, dict):
+        return settings
+    paths = {
+        key: _absolute(dataset[key], directory)
+        for key in PATH_KEYS
+        if isinstance(dataset.get(key), str) and "\0" not in dataset[key]
+    }
+    return _merged(settings, {"dataset": paths})
+
+
+def _absolute(name: str, directory: Path) -> str:
+    path = directory / os.path.expanduser(name)  # noqa: PTH111  (Path's raises on "~$book.xlsx")
+    return str(path.parent.resolve() / path.name)  # a link keeps its own suffix

@@ -1,0 +1,7 @@
+"""The config class of each mode, imported only when a config asks for that mode."""
+
+DEFAULT_MODE = "structure"
+
+CONFIGS = {
+    "structure": "psodbn_cli.config.structure:StructureConfig",
+}

@@ -1,0 +1,237 @@
+"""Starting, resuming and finishing a run, whatever its mode."""
+
+import shlex
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from psodbn_cli.compute.executor import open_executor
+from psodbn_cli.config.loading import (
+    Settings,
+    build_config,
+    config_text,
+    override,
+    parse_assignments,
+    read_settings,
+    settings_of,
+)
+from psodbn_cli.config.run import RunConfig
+from psodbn_cli.errors import InputError, PsodbnError
+from psodbn_cli.experiments.environment import describe_attempt
+from psodbn_cli.experiments.identity import differences, require_same_run
+from psodbn_cli.experiments.modes import Plan, load_mode, make_plan
+from psodbn_cli.experiments.progress import Progress
+from psodbn_cli.experiments.session import Session
+from psodbn_cli.store.clock import Clock
+from psodbn_cli.store.folder import CONFIG, MANIFEST, RESULT, DamagedRunError, RunFolder
+from psodbn_cli.store.lock import locked
+from psodbn_cli.store.manifest import DataRecord, Manifest, State
+
+RUNS = Path("runs")
+
+
+@dataclass(frozen=True)
+class Launch:
+    """How this process works on a run. None of it is part of the run's identity."""
+
+    progress: Progress
+    workers: int | None = None
+    device: str = "cpu"
+    scheduler: str | None = None
+    finals: bool = True
+    started: float = field(default_factory=time.monotonic)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    folder: RunFolder
+    result: dict[str, Any] | None  # None: stopped before the finals
+
+
+def search(config: RunConfig, launch: Launch, out: Path | None, name: str) -> Outcome:
+    """Run `config` in `out`, continuing what is there, or in a new folder called after `name`."""
+    if not launch.finals:
+        _require_finals(settings_of(config))
+    if out is None:
+        return _train(make_plan(config), launch, lambda: RunFolder.fresh(RUNS, name))
+    folder = RunFolder(out)
+    manifest = Manifest.read(folder) if folder.holds_run() else None
+    plan = make_plan(config)
+    if manifest:
+        require_same_run(folder, manifest, plan)
+    return _finished(folder, launch) or _train(plan, launch, lambda: folder)
+
+
+def resume(path: Path, launch: Launch, assignments: Iterable[str] = ()) -> Outcome:
+    """Continue the latest round of a run. `assignments` may say where its data is now."""
+    folder = RunFolder.existing(path)
+    return _continue(folder, Manifest.read(folder), launch, parse_assignments(assignments))
+
+
+def finals(path: Path, launch: Launch, assignments: Iterable[str] = ()) -> Outcome:
+    """Like `resume`, but assignments that change `finals.*` begin a new round."""
+    folder = RunFolder.existing(path)
+    manifest = Manifest.read(folder)
+    _require_finals(manifest.config)
+    changes = parse_assignments(assignments)
+    wanted = {"finals": changes.pop("finals", {})}
+    current = build_config(manifest.latest_config(), str(path / MANIFEST))
+    if build_config(override(settings_of(current), wanted), "--set") == current:
+        return _continue(folder, manifest, launch, changes)
+
+    plan = _replan(folder, manifest, changes)
+    settings = _round_settings(plan, settings_of(current)["finals"])
+    resolved = make_plan(build_config(override(settings, wanted), "--set")).config
+    return _train(plan, launch, lambda: folder, settings_of(resolved)["finals"])
+
+
+def _require_finals(settings: Settings) -> None:
+    if "finals" not in settings:
+        raise InputError(f"A run in {settings['mode']} mode has no final round.")
+
+
+def _continue(folder: RunFolder, manifest: Manifest, launch: Launch, changes: Settings) -> Outcome:
+    if not changes and (outcome := _finished(folder, launch)):
+        return outcome  # needs no data
+    plan = _replan(folder, manifest, changes)
+    return _finished(folder, launch) or _train(plan, launch, lambda: folder)
+
+
+def _replan(folder: RunFolder, manifest: Manifest, changes: Settings) -> Plan:
+    source = folder.path / CONFIG
+    settings = read_settings(source) if source.exists() else manifest.config
+    config = build_config(override(settings, changes), str(source))
+    for key, path in config.dataset:
+        if isinstance(path, Path) and not path.exists():
+            raise InputError(
+                f"The run's data is not at {path}. If it has moved, add --set dataset.{key}=FILE."
+            )
+    plan = make_plan(config)
+    require_same_run(folder, manifest, plan)
+    return plan
+
+
+def _finished(folder: RunFolder, launch: Launch) -> Outcome | None:
+    try:
+        result = folder.read_result()
+    except DamagedRunError as error:
+        launch.progress.say(f"{error} It is rebuilt from the journal.")
+        return None
+    if result is None:
+        return None
+    launch.progress.say(f"{folder.path} is finished already.")
+    return Outcome(folder, result)
+
+
+def _train(
+    plan: Plan, launch: Launch, place: Callable[[], RunFolder], new_round: Settings | None = None
+) -> Outcome:
+    """Run the mode. `place` is called after every check, so a refusal leaves no folder."""
+    device = _resolve_device(launch.device)
+    with open_executor(launch.workers, fork=device == "cpu", scheduler=launch.scheduler) as pool:
+        folder = place()
+        with locked(folder):
+            manifest = _open_manifest(folder, plan, launch.progress)
+            if new_round is not None:
+                _begin_round(folder, manifest, plan, new_round, launch.progress)
+            attempt = describe_attempt(device, pool.workers, manifest.attempts)
+            manifest.attempts.append(attempt)
+            if attempt.changes:
+                launch.progress.say(
+                    f"Since this run last ran, {'; '.join(attempt.changes)}. "
+                    "The result may differ from an uninterrupted run's."
+                )
+            later = [build_config(_round_settings(plan, r), MANIFEST) for r in manifest.rounds]
+            clock = Clock(folder, launch.started)
+            with _recording(folder, manifest, clock, launch) as record, clock:
+                record("running")
+                folder.write_bytes(CONFIG, config_text(plan.config).encode())
+                session = Session(
+                    folder=folder,
+                    executor=pool,
+                    clock=clock,
+                    progress=launch.progress,
+                    rounds=[plan.config, *later],
+                    device=device,
+                    finals=launch.finals,
+                )
+                result = load_mode(plan.config.mode).run(plan, session)
+                record("searched" if result is None else "finished")
+                if result is not None:
+                    folder.write_json(RESULT, result)
+            return Outcome(folder, folder.read_result())
+
+
+def _resolve_device(requested: str) -> str:
+    if requested == "cpu":
+        return requested
+    from psodbn_cli.nets.device import choose_device
+
+    return choose_device(requested)
+
+
+def _open_manifest(folder: RunFolder, plan: Plan, progress: Progress) -> Manifest:
+    if folder.has(MANIFEST):
+        manifest = Manifest.read(folder)
+        require_same_run(folder, manifest, plan)  # another process may have come first
+        manifest.config = settings_of(plan.config)  # the data may have moved
+        progress.say(f"Continuing {folder.path}")
+        return manifest
+    dataset = plan.dataset
+    for note in plan.all_notes:
+        progress.say(note)
+    progress.say(f"Starting {folder.path}")
+    data = DataRecord(
+        fingerprint=dataset.fingerprint,
+        rows=len(dataset.x),
+        columns=[asdict(role) for role in dataset.roles],
+        dropped=dataset.dropped,
+        notes=plan.all_notes,
+    )
+    return Manifest(config=settings_of(plan.config), data=data)
+
+
+def _begin_round(
+    folder: RunFolder, manifest: Manifest, plan: Plan, section: Settings, progress: Progress
+) -> None:
+    number = len(manifest.rounds) + 1
+    current = build_config(manifest.latest_config(), MANIFEST)
+    changed = differences(settings_of(current), _round_settings(plan, section))
+    if not changed:
+        return
+    progress.say(
+        f"Final round {number + 1} becomes the run's result ({'; '.join(changed.values())})."
+    )
+    if folder.has(RESULT):
+        progress.say(f"Round {number} stays usable as {folder.retire_round(number)}")
+    manifest.rounds.append(section)
+
+
+def _round_settings(plan: Plan, section: Settings) -> Settings:
+    return settings_of(plan.config) | {"finals": section}
+
+
+@contextmanager
+def _recording(
+    folder: RunFolder, manifest: Manifest, clock: Clock, launch: Launch
+) -> Iterator[Callable[[State], None]]:
+    """Give a function that records the run's state, and record how the block fails if it does."""
+
+    def record(state: State, error: str | None = None) -> None:
+        manifest.state, manifest.error, manifest.seconds = state, error, round(clock.elapsed(), 2)
+        manifest.write(folder)
+
+    try:
+        yield record
+    except BaseException as error:
+        failed = isinstance(error, Exception)
+        with suppress(PsodbnError):  # the disk may be the cause
+            record("failed", str(error)) if failed else record("interrupted")
+        if folder.has(MANIFEST) and not isinstance(error, InputError):
+            command = f"psodbn resume {shlex.quote(str(folder.path))}"
+            option = "" if launch.finals else " --no-finals"
+            launch.progress.say(f"Stopped. Finished work is kept; continue with: {command}{option}")
+        raise

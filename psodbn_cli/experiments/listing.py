@@ -1,0 +1,67 @@
+"""The runs under a directory: their states, scores and the settings that tell them apart."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from psodbn_cli.config.loading import flatten
+from psodbn_cli.errors import InputError
+from psodbn_cli.store.clock import saved_seconds
+from psodbn_cli.store.folder import MANIFEST, DamagedRunError, RunFolder
+from psodbn_cli.store.manifest import Manifest
+
+_MAX_DEPTH = 4
+
+
+@dataclass(frozen=True)
+class ListedRun:
+    path: Path
+    state: str
+    problem: str | None = None
+    seconds: float | None = None
+    settings: dict[str, Any] = field(default_factory=dict)  # by dotted key
+    result: dict[str, Any] = field(default_factory=dict)
+
+
+def list_runs(directory: Path) -> list[ListedRun]:
+    return [run for path in _candidates(directory) if (run := _describe(RunFolder(path)))]
+
+
+def differing_keys(runs: list[ListedRun]) -> list[str]:
+    """Settings on which the runs that have them disagree."""
+    keys = dict.fromkeys(key for run in runs for key in run.settings)
+    return [
+        key
+        for key in keys
+        if len({repr(run.settings[key]) for run in runs if key in run.settings}) > 1
+    ]
+
+
+def _candidates(directory: Path) -> Iterator[Path]:
+    for name, folders, files in os.walk(directory, followlinks=True):
+        path = Path(name)
+        if MANIFEST in files:
+            yield path
+        deep = len(path.relative_to(directory).parts) >= _MAX_DEPTH
+        inside_run = MANIFEST in files and "journal" in folders
+        folders[:] = [] if deep or inside_run else sorted(f for f in folders if f[0] != ".")
+
+
+def _describe(folder: RunFolder) -> ListedRun | None:
+    try:
+        manifest = Manifest.read(folder)
+        result = folder.read_result()
+    except DamagedRunError as error:
+        return ListedRun(folder.path, "damaged", str(error))
+    except InputError as error:
+        return ListedRun(folder.path, "unknown", str(error)) if folder.has("journal") else None
+    return ListedRun(
+        path=folder.path,
+        state=manifest.state_now(folder),
+        problem=manifest.error,
+        seconds=manifest.seconds if result else saved_seconds(folder),
+        settings=flatten(manifest.latest_config()),
+        result=result or {},
+    )

@@ -1,0 +1,68 @@
+"""Small inputs, and the command, for tests of any part."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+
+from psodbn_cli.cli.app import run
+
+
+def _write_table(path):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(150, 3))
+    y = x[:, 0] * x[:, 1] + x[:, 2] + 0.1 * rng.normal(size=len(x))
+    np.savetxt(path, np.column_stack([x, y]), "%.4f", ",", header="a,b,c,y", comments="")
+    return path
+
+
+@pytest.fixture
+def table_file(tmp_path):
+    """A CSV of 150 rows whose target `y` follows from the inputs `a`, `b` and `c`."""
+    return _write_table(tmp_path / "table.csv")
+
+
+SMALL_CONFIG = """\
+dataset: {path: table.csv, target: y}
+split: {folds: 1}
+dbn: {layers: [[4, 16], [4, 16]], pretrain_epochs: 1, epochs: 3, stack_size: 2}
+pso: {particles: 4, iterations: 3}
+finals: {top_k: 2, seeds: 2, epochs: 5}
+"""
+
+
+@pytest.fixture
+def config_file(table_file):
+    """A structure search on `table_file` that takes about a second."""
+    path = table_file.with_name("small.yaml")
+    path.write_text(SMALL_CONFIG)
+    return path
+
+
+@pytest.fixture(scope="session")
+def finished_run(tmp_path_factory):
+    """The run of that config with one worker, beside its inputs. Copy it to change it."""
+    place = tmp_path_factory.mktemp("finished")
+    _write_table(place / "table.csv")
+    (place / "small.yaml").write_text(SMALL_CONFIG)
+    assert run(["search", f"{place}/small.yaml", "--out", f"{place}/run", "--workers", "1"]) == 0
+    return place / "run"
+
+
+@dataclass
+class Reply:
+    code: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def psodbn(capsys, monkeypatch, tmp_path):
+    """Run a command line in this process, with `tmp_path` as its working directory."""
+    monkeypatch.chdir(tmp_path)
+
+    def psodbn(*arguments):
+        code = run([str(argument) for argument in arguments])
+        return Reply(code, *capsys.readouterr())
+
+    return psodbn

@@ -1,0 +1,210 @@
+"""The life of a run, shown on a mode that only squares numbers."""
+
+import json
+import sys
+from types import SimpleNamespace
+from unittest.mock import Mock
+
+import numpy as np
+import pytest
+
+from psodbn_cli.config.loading import load_config
+from psodbn_cli.config.modes import CONFIGS
+from psodbn_cli.config.run import RunConfig
+from psodbn_cli.config.section import Section
+from psodbn_cli.data.dataset import load_dataset
+from psodbn_cli.errors import InputError, PsodbnError
+from psodbn_cli.experiments import environment, lifecycle
+from psodbn_cli.experiments.listing import list_runs
+from psodbn_cli.experiments.modes import PACKAGES, Plan
+
+
+class Finals(Section):
+    count: int = 2
+
+
+class SquaresConfig(RunConfig):
+    finals: Finals = Finals()
+
+
+class Squares:
+    """A mode that remembers which numbers it squared, and can be made to stop at one."""
+
+    Config = SquaresConfig
+
+    def __init__(self):
+        self.squared, self.stops = [], {}
+
+    def plan(self, config):
+        dataset = load_dataset(config.dataset)
+        return Plan(config.model_copy(update={"dataset": dataset.config}), dataset, [], [])
+
+    def square(self, _, number):
+        if number in self.stops:
+            raise self.stops.pop(number)
+        self.squared.append(number)
+        return {"square": np.array(number**2)}
+
+    def run(self, plan, session):
+        self.began = session.elapsed()
+        self.decided = session.decide("time", session.elapsed)
+        tasks = {f"search-{number}": number for number in (1, 2, 3)}
+        done = session.map(self.square, None, tasks, costs=tasks)
+        self.seconds = [session.seconds(key) for key in done]
+        if not session.finals:
+            return None
+        finals = {f"final-{n}": 10 + n for n in range(session.rounds[-1].finals.count)}
+        done |= session.map(self.square, None, finals)
+        squares = [arrays["square"] for arrays in done.values()]
+        session.folder.write_directory("model", {"size": str(len(squares)).encode()})
+        return {"metric": "rmse", "test": {"rmse": 1.0}, "squares": squares}
+
+
+SQUARES = [1, 4, 9, 100, 121]
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, table_file):
+    mode, progress, path = Squares(), Mock(), tmp_path / "run"
+    monkeypatch.setitem(CONFIGS, "squares", "squares:Config")
+    monkeypatch.setitem(PACKAGES, "squares", "squares")
+    monkeypatch.setitem(sys.modules, "squares", mode)
+    config = tmp_path / "squares.yaml"
+    config.write_text(f"mode: squares\ndataset: {{path: {table_file.name}}}")
+
+    def launch(finals=True):
+        return lifecycle.Launch(progress, workers=1, finals=finals)
+
+    return SimpleNamespace(
+        mode=mode,
+        path=path,
+        search=lambda *sets, finals=True: (
+            lifecycle.search(load_config(config, sets), launch(finals), path, "squares").result
+        ),
+        resume=lambda *sets: lifecycle.resume(path, launch(), sets).result,
+        finals=lambda *sets: lifecycle.finals(path, launch(), sets).result,
+        said=lambda: "\n".join(call.args[0] for call in progress.say.call_args_list),
+        state=lambda: list_runs(path)[0].state,
+        read=lambda name: json.loads((path / name).read_text()),
+    )
+
+
+def interrupt(run, at, start=None):
+    run.mode.stops[at] = KeyboardInterrupt()
+    with pytest.raises(KeyboardInterrupt):
+        (start or run.search)()
+
+
+def test_tasks_run_dearest_first_and_come_back_in_order(run):
+    assert run.search()["squares"] == SQUARES
+    assert run.mode.squared == [3, 2, 1, 10, 11]
+
+
+def test_a_resume_does_only_what_is_missing_and_repeats_decisions(run):
+    interrupt(run, at=11)
+    assert run.state() == "interrupted"
+    assert f"psodbn resume {run.path}" in run.said()
+    earlier = run.mode.decided, run.mode.seconds
+    assert run.resume()["squares"] == SQUARES
+    assert run.mode.squared == [3, 2, 1, 10, 11]
+    assert (run.mode.decided, run.mode.seconds) == earlier
+    assert run.state() == "finished"
+
+
+def test_running_time_is_counted_across_restarts(run):
+    interrupt(run, at=2)
+    assert run.read(".clock") >= run.mode.began
+    (run.path / ".clock").write_text("5000")
+    run.resume()
+    assert run.read("manifest.json")["seconds"] >= round(run.mode.began, 2) >= 5000
+
+
+def test_a_failure_is_recorded_and_the_same_search_continues(run):
+    run.mode.stops[1] = PsodbnError("The disk is full.")
+    with pytest.raises(PsodbnError):
+        run.search()
+    assert (run.state(), run.read("manifest.json")["error"]) == ("failed", "The disk is full.")
+    assert run.search()["squares"] == SQUARES
+    assert run.read("manifest.json")["error"] is None
+
+
+def test_damaged_files_are_named_and_made_again(run):
+    run.search()
+    (run.path / "journal/search-2.safetensors").write_bytes(b"torn")
+    (run.path / "result.json").write_text('{"met')
+    assert run.state() == "damaged"
+    assert run.resume()["squares"] == SQUARES
+    assert run.mode.squared[5:] == [2]
+    assert "search-2 is damaged" in run.said()
+
+
+def test_a_finished_run_needs_no_data_to_show_its_result(run, table_file):
+    result = run.search()
+    table_file.unlink()
+    assert run.resume() == run.finals() == result
+
+
+def test_another_config_or_edited_data_is_refused_by_name(run, table_file):
+    interrupt(run, at=2)
+    before = run.read("manifest.json")
+    for start in (run.search, run.resume, run.finals):
+        with pytest.raises(InputError, match="seed was 0, now 7"):
+            start("seed=7")
+    with pytest.raises(InputError, match="psodbn finals RUN --set"):
+        run.resume("finals.count=3")
+    table_file.write_text(table_file.read_text() + "1,2,3,4\n")
+    with pytest.raises(InputError, match="the data has changed"):
+        run.resume()
+    assert run.read("manifest.json") == before
+
+
+def test_moved_data_is_found_and_remembered(run, table_file):
+    interrupt(run, at=2)
+    moved = table_file.rename(table_file.with_name("moved.csv"))
+    with pytest.raises(InputError, match=r"--set dataset\.path="):
+        run.resume()
+    interrupt(run, at=10, start=lambda: run.resume(f"dataset.path={moved}"))
+    assert run.resume()["squares"] == SQUARES
+
+
+def test_a_change_of_hardware_is_recorded(run, monkeypatch):
+    interrupt(run, at=2)
+    monkeypatch.setattr(environment, "_processor", lambda: "Z80")
+    run.resume()
+    first, second = run.read("manifest.json")["attempts"]
+    assert second["changes"] == [f"processor was {first['hardware']['processor']}, now Z80"]
+
+
+def test_the_finals_can_follow_later(run):
+    assert run.search(finals=False) is None
+    assert run.state() == "searched"
+    assert run.finals()["squares"] == SQUARES
+
+
+def test_a_new_round_keeps_the_earlier_one_and_is_what_resumes(run):
+    first = run.search()
+    original = (run.path / "config.yaml").read_text()
+    interrupt(run, at=13, start=lambda: run.finals("finals.count=4"))
+    assert run.state() == "interrupted"
+    second = run.resume()
+    assert second["squares"] == [*SQUARES, 144, 169]
+    assert run.mode.squared[5:] == [12, 13]
+    assert run.read("rounds/1/result.json") == first
+    assert (run.read("rounds/1/model/size"), run.read("model/size")) == (5, 7)
+    assert (run.path / "config.yaml").read_text() == original
+    assert run.finals("finals.count=4") == run.search() == second
+    assert run.read("manifest.json")["rounds"] == [{"count": 4}]
+
+
+def test_bad_data_leaves_no_folder(run):
+    with pytest.raises(InputError, match="no column 'price'"):
+        run.search("dataset.target=price")
+    assert not run.path.exists()
+
+
+def test_a_folder_that_is_no_run_is_left_alone(run):
+    run.path.mkdir()
+    (run.path / "config.yaml").write_text("mine")
+    with pytest.raises(InputError, match="no run folder"):
+        run.search()
+    assert [path.name for path in run.path.iterdir()] == ["config.yaml"]
