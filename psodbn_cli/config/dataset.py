@@ -69,6 +69,8 @@ class DatasetConfig(Section):
             raise ValueError("give path (a data file) or builtin (a bundled data set)")
         if self.path is not None and self.builtin is not None:
             raise ValueError("give path or builtin, not both")
+        if self.test_sheet is not None and self.path is None and self.test_path is None:
+            raise ValueError("test_sheet needs a workbook in path or test_path")
         return self
 
 

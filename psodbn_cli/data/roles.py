@@ -60,7 +60,9 @@ class Casting:
         if not names:
             inputs = select(self._config.features, self._names, "dataset.features")
             free = [n for n in self._names if n not in self._left_out.keys() | {time, self.group}]
-            names = ([name for name in free if name not in inputs] or free)[-1:]
+            free = [name for name in free if name not in inputs] or free
+            frame, holds_dates = self._parser.frame, self._parser.holds_dates
+            names = next(([name] for name in reversed(free) if not holds_dates(frame[name])), [])
             if not names:
                 raise InputError("no column is left to be the target. Set dataset.target.")
             self.notes.append(

@@ -1,0 +1,236 @@
+import bz2
+import csv
+import gzip
+import io
+import lzma
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.io
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from psodbn_cli.config.dataset import DatasetConfig
+from psodbn_cli.data import limits, text
+from psodbn_cli.data.dataset import load_dataset
+from psodbn_cli.data.reading import read_chunks, read_table
+from psodbn_cli.data.schema import Column, Schema
+from psodbn_cli.errors import InputError
+
+
+def as_csv(frame, **options):
+    return frame.to_csv(**{"index": False} | options)
+
+
+def with_line(frame, position, line):
+    lines = as_csv(frame).splitlines()
+    return "\n".join([*lines[:position], line, *lines[position:]]) + "\n"
+
+
+def workbook(sheets, **options):
+    stream = io.BytesIO()
+    with pd.ExcelWriter(stream, engine="openpyxl") as writer:
+        for name, frame in sheets.items():
+            frame.to_excel(writer, sheet_name=name, index=False, **options)
+    return stream.getvalue()
+
+
+def matlab(**variables):
+    stream = io.BytesIO()
+    scipy.io.savemat(stream, variables)
+    return stream.getvalue()
+
+
+def zipped(frame):
+    stream = io.BytesIO()
+    with zipfile.ZipFile(stream, "w") as archive:
+        archive.writestr("table.csv", as_csv(frame))
+    return stream.getvalue()
+
+
+FORMS = {
+    "semicolons.csv": lambda f: as_csv(f, sep=";", decimal=","),
+    "tabs.tsv": lambda f: as_csv(f, sep="\t"),
+    "bars.txt": lambda f: as_csv(f, sep="|"),
+    "aligned.txt": lambda f: as_csv(f, sep="\t", quoting=csv.QUOTE_NONNUMERIC).replace("\t", "   "),
+    "quoted.csv": lambda f: as_csv(f, quoting=csv.QUOTE_ALL).replace('","', '", "'),
+    "padded.csv": lambda f: as_csv(f).replace(",", " , "),
+    "crlf.csv": lambda f: as_csv(f, lineterminator="\r\n"),
+    "cr.csv": lambda f: as_csv(f, lineterminator="\r"),
+    "bom.csv": lambda f: as_csv(f).encode("utf-8-sig"),
+    "utf16.txt": lambda f: as_csv(f, sep="\t").encode("utf-16"),
+    "upper.csv": lambda f: as_csv(f.rename(columns=str.upper)),
+    "trailing.csv": lambda f: as_csv(f).replace("\n", ",\n"),
+    "hint.csv": lambda f: "sep=;\n" + as_csv(f, sep=";"),
+    "title.csv": lambda f: "Results of run 4\nExported,2024-01-05\n\n" + as_csv(f),
+    "padded-title.csv": lambda f: "Results,,,\n,,,\n" + as_csv(f),
+    "two-headers.csv": lambda f: "Size,,Sale,\n" + as_csv(f),
+    "units.csv": lambda f: with_line(f, 1, "mm,-,,EUR"),
+    "gaps.csv": lambda f: with_line(f, 5, "\n,,,\n  "),
+    "appended.csv": lambda f: as_csv(f[:20]) + as_csv(f[20:]),
+    "totals.csv": lambda f: as_csv(f) + "Total,5,,9\nSource: our lab,,,\n",
+    "counter.csv": lambda f: f.to_csv(),
+    "r.csv": lambda f: f.to_csv(index_label=False),
+    "thousands.csv": lambda f: as_csv(f.assign(count=f["count"].map("{:,}".format))),
+    "minus.csv": lambda f: as_csv(f).replace("-", "−"),
+    "packed.csv.gz": lambda f: gzip.compress(as_csv(f).encode()),
+    "packed.csv.bz2": lambda f: bz2.compress(as_csv(f).encode()),
+    "packed.csv.xz": lambda f: lzma.compress(as_csv(f).encode()),
+    "packed.zip": zipped,
+    "book.xlsx": lambda f: workbook({"Data": f}),
+    "offset.XLSX": lambda f: workbook({"Data": f}, startrow=3, startcol=2),
+    "cover.xlsx": lambda f: workbook({"About": pd.DataFrame({"Notes": ["none"]}), "Data": f}),
+    "table.parquet": lambda f: f.set_axis(f.index[::-1].to_numpy()).to_parquet(),
+}
+
+
+@pytest.mark.parametrize("name", FORMS)
+def test_a_resaved_table_trains_and_predicts_as_the_clean_one(name, frame, load):
+    clean, resaved = load(frame), load(FORMS[name](frame), name)
+    assert clean.x[:, 0].tolist() == frame["width"].tolist()
+    assert resaved.fingerprint == clean.fingerprint
+    (chunk,) = read_chunks(resaved.config.path, clean.schema)
+    np.testing.assert_array_equal(clean.schema.matrix(chunk), clean.x)
+
+
+@settings(derandomize=True, max_examples=60, deadline=None, suppress_health_check=list(HealthCheck))
+@given(
+    rows=st.lists(
+        st.tuples(
+            st.floats(allow_infinity=False),
+            st.integers(-(10**9), 10**9),
+            st.sampled_from(["a", "b, c", 'say "x"', "d;e", "温度", "é|f"]),
+        ),
+        min_size=1,
+        max_size=12,
+    ),
+    separator=st.sampled_from(",;\t|"),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
+    newline=st.sampled_from(["\n", "\r\n"]),
+)
+def test_any_written_table_reads_back_equal(save, rows, separator, encoding, newline):
+    written = pd.DataFrame(rows, columns=["real", "whole", "label"])
+    content = as_csv(written, sep=separator, lineterminator=newline).encode(encoding)
+    levels = tuple(sorted(set(written["label"])))
+    columns = Column("real", "numeric"), Column("whole", "numeric")
+    schema = Schema((*columns, Column("label", "category", levels)), ("y",))
+    expected = [(real, whole, levels.index(label)) for real, whole, label in rows]
+    np.testing.assert_array_equal(schema.matrix(read_table(save(content)).frame), expected)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "names"),
+    [("gbk", ["温度", "压力", "颜色", "产量"]), ("cp1252", ["Größe", "Länge", "Farbe", "Preis €"])],
+)
+def test_a_header_in_a_legacy_encoding_is_read(encoding, names, frame, save):
+    path = save(as_csv(frame.set_axis(names, axis=1)).encode(encoding))
+    assert list(read_table(path).frame.columns) == names
+
+
+def test_a_named_encoding_also_serves_the_file_to_predict(frame, load):
+    content = as_csv(frame.rename(columns={"width": "ширина"})).encode("cp1251")
+    dataset = load(content, encoding="cp1251")
+    assert next(read_chunks(dataset.config.path, dataset.schema)).columns[0] == "ширина"
+
+
+def test_a_file_without_a_header_loses_no_row(frame, load, save):
+    dataset = load(as_csv(frame, header=False), target="column_1")
+    assert dataset.y[:, 0].tolist() == frame["width"].tolist()
+    without_target = save(as_csv(frame.drop(columns="width"), header=False), "new.csv")
+    (chunk,) = read_chunks(without_target, dataset.schema)
+    np.testing.assert_array_equal(dataset.schema.matrix(chunk), dataset.x)
+
+
+@pytest.mark.parametrize("header", ["2018,2019,2020", "0,1,2", "900,950,octane"])
+def test_a_header_of_numbers_is_a_header(header, frame, save):
+    table = read_table(save(header + "\n" + as_csv(frame.drop(columns="colour"), header=False)))
+    assert (list(table.frame.columns), len(table.frame)) == (header.split(","), 40)
+
+
+def test_numpy_text_is_read_with_its_commented_header(tmp_path):
+    values = np.random.default_rng(0).normal(size=(12, 3))
+    np.savetxt(tmp_path / "a.txt", values, header="a b c")
+    dataset = load_dataset(DatasetConfig(path=tmp_path / "a.txt", target="c"))
+    np.testing.assert_array_equal(dataset.x, values[:, :2])
+
+
+def test_sheets_hold_training_and_test_rows(frame, load):
+    book = workbook({"Test": frame[30:], "Train": frame[:30]})
+    dataset = load(book, "book.xlsx", sheet="train", test_sheet="Test")
+    assert dataset.given_test.tolist() == [False] * 30 + [True] * 10
+    assert dataset.source_rows[29:32].tolist() == [30, 1, 2]
+    with pytest.raises(InputError, match=r"no sheet 'Trian'.*'Train'"):
+        load(book, "book.xlsx", sheet="Trian")
+
+
+def test_matlab_variables_stand_side_by_side_in_either_orientation(load):
+    x, y = np.split(np.random.default_rng(0).normal(size=(20, 4)), [3], axis=1)
+    for variables in ({"y": y, "X": x}, {"X": x.T, "y": y.T}, {"data": np.hstack([x, y])}):
+        dataset = load(matlab(**variables), "a.mat")
+        np.testing.assert_array_equal(dataset.x, x)
+        np.testing.assert_array_equal(dataset.y, y)
+
+    split = matlab(P_train=x[:15], T_train=y[:15], P_test=x[15:], T_test=y[15:])
+    with pytest.raises(InputError, match="differ in their number of samples"):
+        load(split, "a.mat")
+    dataset = load(split, "a.mat", sheet="*_train", test_sheet="*_test")
+    np.testing.assert_array_equal(dataset.x[dataset.given_test], x[15:])
+
+
+def test_chunks_keep_cells_as_written_and_rows_in_order(monkeypatch, frame, load, save):
+    schema = load(frame).schema
+    new = pd.concat([frame] * 20).assign(tag=[f"{n:06}" for n in range(800)], remark='a\n"b"')
+    monkeypatch.setattr(text, "BLOCK_CHARACTERS", 4000)
+    chunks = list(read_chunks(save(new, "new.csv"), schema))
+    joined = pd.concat(chunks)
+    assert len(chunks) > 5
+    assert joined.index.tolist() == list(range(800))
+    assert joined["tag"].tolist() == new["tag"].tolist()
+    assert set(joined["remark"]) == {'a\n"b"'}
+
+
+def test_a_header_alone_gives_one_empty_chunk(frame, load, save):
+    schema = load(frame).schema
+    (chunk,) = read_chunks(save(frame[:0], "new.csv"), schema)
+    assert schema.matrix(chunk).shape == (0, 3)
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("1,2,red,3,4", "line 6 has 5 cells"),
+        ("1,2", "line 6 has 2 cells"),
+        ('1,2,red,"3', "line 6 opens a quote"),
+        ('1,2,"red,3\n1,2,"red,3', "line 6 opens a quote"),
+    ],
+)
+def test_a_broken_row_is_named(line, message, frame, load):
+    with pytest.raises(InputError, match=message):
+        load(with_line(frame, 5, line))
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.csv", b"", "is empty"),
+        ("a.csv", b"a,b\n", "no data rows"),
+        ("a.csv", bytes(range(256)), "not text"),
+        ("a.csv.gz", gzip.compress(b"a,b\n" + b"1,2\n" * 99)[:-9], "cannot be read"),
+        ("a.xlsx", b"a,b\n1,2\n", "cannot be read"),
+        ("a.parquet", b"PAR1", "cannot be read"),
+        ("a.mat", b"a,b\n1,2\n", "cannot be read"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_damaged_file_gets_a_message_that_names_it(name, content, message, load):
+    with pytest.raises(InputError, match=f"{name}: .*{message}"):
+        load(content, name)
+
+
+@pytest.mark.parametrize("name", ["crlf.csv", "book.xlsx", "table.parquet"])
+def test_a_table_past_the_limit_is_refused(name, monkeypatch, frame, load):
+    monkeypatch.setattr(limits, "MAX_CELLS", 100)
+    with pytest.raises(InputError, match="limit of 100 cells"):
+        load(FORMS[name](frame), name)
