@@ -40,6 +40,8 @@ def infer(cells: pd.Series, parser: CellParser, classes: bool = False) -> Typed:
         return Typed(Column(str(cells.name), "date"), parser.dates(cells))
     values, bad = parser.numbers(sample(cells))
     if bad.any() and np.isnan(values).all():
+        if _measurements(sample(cells)[bad]):
+            return numeric(cells, *parser.numbers(cells))  # which names the first of them
         return categories(cells, parser, classes)
 
     values, bad = parser.numbers(cells)
@@ -56,6 +58,13 @@ def infer(cells: pd.Series, parser: CellParser, classes: bool = False) -> Typed:
             )
             return replace(typed, notes=(*typed.notes, note))
     return numeric(cells, values, bad)
+
+
+def _measurements(cells: pd.Series) -> bool:
+    """Whether cells are many different numbers with a unit, such as 12 kg."""
+    spellings = pd.Series(cells.astype(str).unique())
+    units = spellings.str.extract(r"^\s*-?\d[\d.,]* ?([^\d\s.,:_-]{1,5})\s*$")[0]
+    return bool(len(spellings) > _FEW and units.notna().mean() > 0.9 and units.nunique() <= 2)
 
 
 def numeric(cells: pd.Series, values: np.ndarray, bad: np.ndarray) -> Typed:
@@ -117,9 +126,15 @@ def why_useless(typed: Typed, asked_for: bool) -> str | None:
     return None
 
 
+def is_identifier(cells: pd.Series, parser: CellParser) -> bool:
+    """Whether a column is named like an ID and holds one per row."""
+    name = str(cells.name)
+    return bool(_ID_NAME.fullmatch(name)) and _counts_rows(name, parser.numbers(cells)[0])
+
+
 def _counts_rows(name: str, values: np.ndarray) -> bool:
     rows = len(values)
-    if rows < 5 or (values[:100] % 1).any() or (values % 1).any():
+    if rows < 5 or (values != values.round()).any():
         return False
     distinct = len(pd.unique(values))
     if _ID_NAME.fullmatch(name):

@@ -80,11 +80,18 @@ def read_parquet(path: Path) -> Iterator[Table]:
         check_size(file.metadata.num_rows, len(schema))
         # pandas stores an index that has no name under such a name.
         names = [name for name in schema.names if not name.startswith("__index_level_")]
+        unread = [
+            column.name
+            for column in schema
+            if pa.types.is_nested(column.type) or "binary" in str(column.type)
+        ]
+        names = [name for name in names if name not in unread]
+        notes = (f"Skipped {listed(unread)}: lists or bytes.",) if unread else ()
         whole = {pa.int64(): pd.Int64Dtype()}  # or one blank would round long IDs
         batches = file.iter_batches(_PARQUET_ROWS, columns=names, use_threads=False)
         for batch in batches if file.metadata.num_rows else [schema.empty_table().select(names)]:
             frame = batch.to_pandas(ignore_metadata=True, types_mapper=whole.get, use_threads=False)
-            yield Table(frame.rename(columns=tidy))
+            yield Table(frame.rename(columns=tidy), notes=notes)
 
 
 def read_matlab(path: Path, pattern: str | None) -> Table:

@@ -69,7 +69,7 @@ def find_layout(head: Sequence[Row], header: bool | None, expected: Collection[s
     width, _ = usual_width(rows)
     check_size(0, width)
     numeric = _numeric_columns(rows[len(rows) // 2 :][:30], width)
-    top, has_header = _first_row(rows, numeric, expected)
+    top, has_header = _first_row(rows, width, numeric, expected)
     has_header = has_header if header is None else header
 
     notes = []
@@ -92,7 +92,7 @@ def find_layout(head: Sequence[Row], header: bool | None, expected: Collection[s
     if top + 1 < len(rows) and _is_units(rows[top + 1], numeric):
         last += 1
         notes.append(f"Skipped the units under the header: {_shown(rows[last])}.")
-    names, repeated = _names(rows[top], rows[-1], width)
+    names, repeated = _names(rows[top], rows[last + 1 :], width)
     if repeated:
         notes.append(f"The header repeats {listed(repeated)}; the later columns end in _2, _3, …")
     return Layout(names, at[last] + 1, True, tuple(notes))
@@ -119,45 +119,61 @@ def _tally(row: Row, numeric: Sequence[int]) -> tuple[int, int]:
 
 def _is_units(row: Row, numeric: Sequence[int]) -> bool:
     values, words = _tally(row, numeric)
-    others = sum(not re.fullmatch(r"[(\[].*[)\]]|-?", cell.strip()) for cell in row)
+    plain = sum(not re.fullmatch(r"[(\[].*[)\]]|-?", cell.strip()) for cell in row)
     dashes = any(cell.strip() == "-" for cell in row)
-    return not values and (words > 1 or others <= dashes)
+    return not values and (words > 1 or not plain or (dashes and plain == words))
 
 
 def _first_row(
-    rows: Sequence[Row], numeric: Sequence[int], expected: Collection[str]
+    rows: Sequence[Row], width: int, numeric: Sequence[int], expected: Collection[str]
 ) -> tuple[int, bool]:
     """The row that starts the table, and whether it is a header."""
-    fullest = max(map(_filled, rows))
+    fullest = min(width, max(map(_filled, rows)))
     if not numeric:
-        return next(i for i, row in enumerate(rows) if _filled(row) > fullest / 2), True
+        top = next(index for index, row in enumerate(rows) if _filled(row) > fullest / 2)
+        return top, not _labels_recur(rows[top], rows[top + 1 :])
 
-    # A title or a "key, value" line has one or two cells.
-    first = 0
-    for first, row in enumerate(rows):  # noqa: B007
+    def is_data(row: Row) -> bool:
         values, words = _tally(row, numeric)
-        if values > words and _filled(row) >= min(3, fullest) and row[0][:1] != "#":
-            break
+        # A title or a "key, value" line has one or two cells.
+        return values > words and _filled(row) >= min(3, fullest) and row[0][:1] != "#"
+
+    def merit(row: Row) -> tuple[bool, bool, int]:
+        # Titles, units and a row that groups columns have fewer different words than the names.
+        words = {cell.strip() for cell in row if is_word(cell)}
+        return _has_name(row, expected), _filled(row[width:]) <= (row[0] == "#"), len(words)
+
+    first = next((index for index, row in enumerate(rows) if is_data(row)), len(rows) - 1)
     titles = [index for index in range(first) if _tally(rows[index], numeric)[1]]
-    # Of two header rows, the upper one groups columns and so has fewer different names.
-    best = max(titles, key=lambda i: len({cell.strip() for cell in rows[i]} - {""}), default=None)
-    if best is not None:
-        names = _filled(rows[best]) + (not rows[best][0].strip())  # an index column has no name
-        if names >= max(fullest / 2, min(2, fullest)):
-            return best, True
-    if _names_are_numbers(rows[first], rows[first + 1 : first + 6], numeric, expected):
+    # An index column has no name.
+    enough = max(fullest / 2, min(2, fullest))
+    headers = [i for i in titles if _filled(rows[i]) + (not rows[i][0].strip()) >= enough]
+    if headers:
+        return max(headers, key=lambda index: merit(rows[index])), True
+    if _has_name(rows[first], expected) or _names_are_numbers(
+        rows[first], rows[first + 1 : first + 6], numeric
+    ):
         return first, True
     while first and _tally(rows[first - 1], numeric) > (0, 0) and first - 1 not in titles:
         first -= 1  # data rows with many blanks
     return first, False
 
 
-def _names_are_numbers(
-    row: Row, below: Sequence[Row], numeric: Sequence[int], expected: Collection[str]
-) -> bool:
+def _has_name(row: Row, names: Collection[str]) -> bool:
+    return not {fold(cell) for cell in row}.isdisjoint(map(fold, names))
+
+
+def _labels_recur(row: Row, below: Sequence[Row]) -> bool:
+    """Whether most cells of a row come again further down their columns, as names do not."""
+    others = [other for other in below if other != row and len(other) == len(row)]
+    again = [any(other[index] == cell for other in others) for index, cell in enumerate(row)]
+    return (
+        sum(found and is_word(cell) for found, cell in zip(again, row, strict=True)) > len(row) / 2
+    )
+
+
+def _names_are_numbers(row: Row, below: Sequence[Row], numeric: Sequence[int]) -> bool:
     """Whether a row of mostly numbers names columns: years, wavelengths or 0, 1, 2."""
-    if {fold(cell) for cell in row} & {fold(name) for name in expected}:
-        return True
     cells = [row[index] for index in numeric if index < len(row)]
     if any(is_word(cell) and re.search(r"[^\W\d]", cell) for cell in cells):
         return True
@@ -176,15 +192,19 @@ def _is_scale(row: Row, numeric: Sequence[int]) -> bool:
     return steps == {1} and (counting or 1900 < values[0] < 2100)
 
 
-def _names(header: Row, data: Row, width: int) -> tuple[list[str], list[str]]:
+def _names(header: Row, data: Sequence[Row], width: int) -> tuple[list[str], list[str]]:
     """Distinct names for the columns, and the names that the header repeats."""
     cells = [tidy(cell) for cell in header]
     if cells[0] == "#" and len(cells) > width:  # NumPy writes its header as a comment
         del cells[0]
     cells[0] = cells[0].removeprefix("# ")
-    if len(cells) == width - 1 == len(data) - 1 and data[-1].strip():  # R leaves row names unnamed
-        cells.insert(0, "")
-    if any(cells[width:]):
+    if len(cells) < width and all(row[-1].strip() for row in data if len(row) == width):
+        if len(cells) == width - 1 and len({row[0] for row in data}) == len(data) > 2:
+            cells.insert(0, "")  # R and pandas leave row names unnamed
+        misfit = len(cells) < width
+    else:
+        misfit = any(cells[width:])
+    if misfit:
         raise InputError(
             f"the header has {len(cells)} names but most rows have {width} cells. "
             "Give every row a cell for each column, and quote names that hold the separator."

@@ -19,7 +19,18 @@ from psodbn_cli.data.text import read_text
 from psodbn_cli.errors import InputError
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-_TOTALS = ("total", "totals", "grand total", "sum", "summe", "gesamt", "合计", "总计")
+_TOTALS = (
+    "total",
+    "totals",
+    "grand total",
+    "sum",
+    "mean",
+    "summe",
+    "gesamt",
+    "合计",
+    "总计",
+    "平均值",
+)
 
 
 @contextmanager
@@ -76,8 +87,8 @@ def _joined(parts: Iterator[Table]) -> Table:
 def _sibling_parts(path: Path, schema: Schema, sheet: str | None) -> Iterator[Table]:
     known = schema.conventions
     header = True if known.header else None
-    if known.header is False and all(column.kind == "category" for column in schema.inputs):
-        header = False  # nothing in a table of text shows it
+    if known.positions and all(column.kind == "category" for column in schema.inputs):
+        header = False  # a few rows of text cannot show it
     names = None
     for part in _parts(path, sheet, None, header, schema.names, known.encoding):
         if part.has_header or not known.positions:

@@ -12,6 +12,7 @@ from psodbn_cli.data.columns import (
     categories,
     check_levels,
     infer,
+    is_identifier,
     numeric,
     why_useless,
 )
@@ -61,8 +62,7 @@ class Casting:
             inputs = select(self._config.features, self._names, "dataset.features")
             free = [n for n in self._names if n not in self._left_out.keys() | {time, self.group}]
             free = [name for name in free if name not in inputs] or free
-            frame, holds_dates = self._parser.frame, self._parser.holds_dates
-            names = next(([name] for name in reversed(free) if not holds_dates(frame[name])), [])
+            names = next(([name] for name in reversed(free) if self._could_be_target(name)), [])
             if not names:
                 raise InputError("no column is left to be the target. Set dataset.target.")
             self.notes.append(
@@ -76,6 +76,10 @@ class Casting:
                 f"classification takes one target, but dataset.target names {listed(names)}."
             )
         return targets
+
+    def _could_be_target(self, name: str) -> bool:
+        cells = self._parser.frame[name]
+        return not (self._parser.holds_dates(cells) or is_identifier(cells, self._parser))
 
     def _target(self, name: str) -> Typed:
         cells, parser = self._parser.frame[name], self._parser
@@ -115,10 +119,12 @@ class Casting:
                 continue
             if name not in chosen:
                 self._left_out[name] = "not in dataset.features"
-            elif why := why_useless(self._type(name), fold(name) in asked_for):
+                continue
+            typed = self._type(name)
+            if why := why_useless(typed, fold(name) in asked_for or typed is self.time):
                 useless.setdefault(why, []).append(name)
             else:
-                inputs.append(self._typed[name])
+                inputs.append(typed)
 
         self.time = self.time or self._only_date(inputs)
         if self.time and fold(self.time.column.name) not in asked_for:

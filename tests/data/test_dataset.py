@@ -120,8 +120,13 @@ def test_rows_are_sorted_by_their_date_which_is_no_input(frame, load):
     np.testing.assert_array_equal(chosen.times, days)
 
 
-def test_a_closing_date_column_is_not_assumed_to_be_the_target(frame, load):
-    dataset = load(frame.assign(day=pd.date_range("2013-05-01", periods=40)))
+def test_numbers_with_a_unit_are_not_passed_over_as_text(frame, load):
+    with pytest.raises(InputError, match="kg' is not a number"):
+        load(frame.assign(count=frame["count"].astype(str) + " kg"))
+
+
+def test_a_closing_date_or_id_is_not_assumed_to_be_the_target(frame, load):
+    dataset = load(frame.assign(day=pd.date_range("2013-05-01", periods=40), id=range(40)))
     assert dataset.schema.targets == ("price",)
 
 

@@ -65,6 +65,7 @@ FORMS = {
     "trailing.csv": lambda f: as_csv(f).replace("\n", ",\n"),
     "hint.csv": lambda f: "sep=;\n" + as_csv(f, sep=";"),
     "title.csv": lambda f: "Results of run 4\nExported,2024-01-05\n\n" + as_csv(f),
+    "comma-title.csv": lambda f: "Run 4, lab B, site C, 2024\nA, b, c, d, e\n" + as_csv(f),
     "padded-title.csv": lambda f: "Results,,,\n,,,\n" + as_csv(f),
     "two-headers.csv": lambda f: "Size,,Sale,\n" + as_csv(f),
     "units.csv": lambda f: with_line(f, 1, "mm,-,,EUR"),
@@ -82,6 +83,7 @@ FORMS = {
     "book.xlsx": lambda f: workbook({"Data": f}),
     "offset.XLSX": lambda f: workbook({"Data": f}, startrow=3, startcol=2),
     "cover.xlsx": lambda f: workbook({"About": pd.DataFrame({"Notes": ["none"]}), "Data": f}),
+    "nested.parquet": lambda f: f.assign(photo=b"\xff", tags=[[1]] * len(f)).to_parquet(),
     "table.parquet": lambda f: f.set_axis(f.index[::-1].to_numpy()).to_parquet(),
 }
 
@@ -147,6 +149,18 @@ def test_a_file_without_a_header_loses_no_row(frame, load, save):
 def test_a_header_of_numbers_is_a_header(header, frame, save):
     table = read_table(save(header + "\n" + as_csv(frame.drop(columns="colour"), header=False)))
     assert (list(table.frame.columns), len(table.frame)) == (header.split(","), 40)
+
+
+def test_a_table_of_text_shows_whether_it_has_a_header(save):
+    labels = pd.DataFrame(np.random.default_rng(0).choice(list("pqr"), (30, 3)), columns=[*"abc"])
+    for header in (True, False):
+        table = read_table(save(as_csv(labels, header=header)))
+        assert (table.has_header, len(table.frame)) == (header, 30)
+
+
+def test_decimal_commas_among_commas_are_refused(save):
+    with pytest.raises(InputError, match="header has 2 names but most rows have 3"):
+        read_table(save("a,y\n" + "1,5,2\n1,7,3\n" * 10))
 
 
 def test_numpy_text_is_read_with_its_commented_header(tmp_path):
