@@ -1,0 +1,67 @@
+"""Where the nets run, and the state torch must be in for repeatable, fast arithmetic."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+
+import torch
+from torch import Tensor
+
+from psodbn_cli.errors import InputError
+
+# Below this many multiply-adds, oneDNN's 11 µs of set-up outweighs its faster kernels.
+ONEDNN_FROM = 1_000_000
+
+
+def choose_device(requested: str) -> str:
+    """Resolve `cpu`, `cuda` or `auto`. `auto` stays on the CPU, the only measured path."""
+    if requested == "cuda" and not torch.cuda.is_available():
+        raise InputError("--device cuda: torch sees no CUDA GPU here. Use --device cpu.")
+    return "cuda" if requested == "cuda" else "cpu"
+
+
+@contextmanager
+def engine() -> Iterator[None]:
+    """One thread, no autograd and no denormals; the caller's settings return afterwards."""
+    threads, onednn = torch.get_num_threads(), torch._C._get_mkldnn_enabled()
+    torch.set_num_threads(1)
+    torch.set_flush_denormal(True)
+    try:
+        with torch.inference_mode(), _products_on_onednn(_onednn_is_exact()):
+            yield
+    finally:
+        torch._C._set_mkldnn_enabled(onednn)
+        torch.set_flush_denormal(False)
+        torch.set_num_threads(threads)
+
+
+def product(left: Tensor, right: Tensor, out: Tensor) -> Tensor:
+    """`out[i] = left[i] @ right[i]`. A `right` that all nets share makes it one wide product."""
+    torch._C._set_mkldnn_enabled(out.numel() * right.shape[1] >= ONEDNN_FROM)
+    if right.shape[0] == left.shape[0]:
+        return torch.bmm(left, right, out=out)
+    torch.mm(left.flatten(0, 1), right[0], out=out.flatten(0, 1))
+    return out
+
+
+@contextmanager
+def _products_on_onednn(wanted: bool) -> Iterator[None]:
+    """Torch hands float32 products to oneDNN only when it may lower their precision.
+
+    Without matrix units oneDNN does not lower it, and on AMD it is twice as fast as MKL.
+    """
+    matmul = torch.backends.mkldnn.matmul  # type: ignore[attr-defined]
+    before = matmul.fp32_precision
+    matmul.fp32_precision = "bf16" if wanted else "ieee"
+    try:
+        yield
+    finally:
+        matmul.fp32_precision = before
+
+
+@cache
+def _onednn_is_exact() -> bool:
+    """Whether this processor keeps all 24 bits of a float32 on that route."""
+    values = torch.full((2, 128, 128), 1 + 2.0**-20)
+    with _products_on_onednn(True):
+        return torch.equal(product(values, torch.eye(128).repeat(2, 1, 1), values.clone()), values)

@@ -1,0 +1,144 @@
+"""Back-propagation through a stack, with early stopping net by net."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+
+import numpy as np
+import torch
+
+from psodbn_cli.nets.adam import Adam
+from psodbn_cli.nets.feed import Feed
+from psodbn_cli.nets.losses import loss_gradient, row_errors
+from psodbn_cli.nets.net import Net
+from psodbn_cli.nets.noise import draw_pool, windows
+from psodbn_cli.nets.parameters import Parameters
+from psodbn_cli.nets.stack import Pass, Stack
+
+SCORING_CELLS = 65_536  # hidden activations per layer while scoring: they stay in the cache
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """One net's settings."""
+
+    seed: int
+    rate: float
+    decay: float = 0.0
+    dropout: float = 0.0
+    lasso: float = 0.0  # group lasso on each input unit's outgoing weights
+    loss: str = "mse"
+
+
+@dataclass(frozen=True)
+class Course:
+    """What the nets of a stack have in common."""
+
+    factors: np.ndarray  # on the rate, one per step
+    batch: int
+    check_every: int  # steps between looks at the validation rows
+    patience: int | None = None  # checks without a gain; None trains on and keeps the last weights
+    measure: str = "mse"
+    deadline: float = np.inf  # by `time.time()`: a check after it is the last
+
+
+@dataclass
+class Tuned:
+    """A net and its validation error at each check. A net that diverged has an error of NaN."""
+
+    net: Net
+    error: float = np.nan
+    curve: list[float] = field(default_factory=list)
+
+
+class Descent:
+    """Gradient steps on a stack, which can be taken a few at a time."""
+
+    def __init__(
+        self,
+        stack: Stack,
+        settings: Sequence[Tuning],
+        feed: Feed,
+        course: Course,
+        done: int = 0,
+        moments: Sequence[Parameters] = (),
+    ) -> None:
+        self.stack, self.done, self.factors = stack, done, course.factors.tolist()
+        flat, seeds, batch = stack.parameters.flat, [own.seed for own in settings], course.batch
+        rates, decays = [own.rate for own in settings], [own.decay for own in settings]
+        self.adam = Adam(stack.parameters, rates, decays, moments)
+        self.passes = Pass(stack, batch)
+        self.batches = feed.shuffled(seeds, batch, done)
+        self.gradient = loss_gradient([own.loss for own in settings], self.passes.output.drive)
+        lasso = flat.new_tensor([own.lasso for own in settings]).view(-1, 1, 1)
+        self.lasso = lasso if any(own.lasso for own in settings) else None
+        self.dropout = []
+        if any(own.dropout for own in settings):
+            widths = [layer.out.shape[1] for layer in self.passes.hidden]
+            dropped = flat.new_tensor([own.dropout for own in settings])[:, None]
+            pool = (draw_pool(seeds, max(widths) * batch, False, flat) >= dropped) / (1 - dropped)
+            self.dropout = [windows(pool, w, batch, i, done) for i, w in enumerate(widths)]
+
+    def advance(self, steps: int) -> None:
+        gradients, first = self.adam.gradients, self.stack.parameters["weight0"]
+        squares = torch.empty_like(first)
+        for inputs, targets in islice(self.batches, steps):
+            outputs = self.passes.forward(inputs, [next(layer) for layer in self.dropout])
+            self.passes.backward(self.gradient(outputs, targets), gradients)
+            if self.lasso is not None:
+                norms = torch.mul(first, first, out=squares).sum(1, keepdim=True).add_(1e-8)
+                gradients["weight0"].addcmul_(first, norms.rsqrt_().mul_(self.lasso))
+            self.adam.step(self.done + 1, self.factors[self.done])
+            self.done += 1
+
+
+def fine_tune(
+    nets: Sequence[Net], settings: Sequence[Tuning], train: Feed, validation: Feed, course: Course
+) -> list[Tuned]:
+    """Train every net, dropping from the stack (and the feeds) those that stop or diverge."""
+    results, live = [Tuned(net) for net in nets], list(range(len(nets)))
+    descent = Descent(Stack(nets, train.device), settings, train, course)
+    while True:
+        stack = descent.stack
+        descent.advance(min(course.check_every, len(course.factors) - descent.done))
+        last = descent.done == len(course.factors) or time.time() > course.deadline
+        going = []
+        for slot, error in enumerate(mean_errors(stack, validation, course.measure)):
+            result = results[live[slot]]
+            result.curve.append(error)
+            if not np.isfinite(error):
+                continue
+            if course.patience is None:
+                if last:
+                    result.net, result.error = stack.net(slot), error
+            elif not error >= result.error:
+                result.net, result.error = stack.net(slot), error
+            elif len(result.curve) - result.curve.index(result.error) > course.patience:
+                continue
+            going.append(slot)
+        if last or not going:
+            return results
+        if len(going) < len(live):
+            live = [live[slot] for slot in going]
+            train.keep(going)
+            validation.keep(going)
+            descent = Descent(
+                Stack([stack.net(slot) for slot in going], train.device),
+                [settings[index] for index in live],
+                train,
+                course,
+                descent.done,
+                [moment.select(going) for moment in descent.adam.moments],
+            )
+
+
+def mean_errors(stack: Stack, feed: Feed, measure: str) -> list[float]:
+    """Each net's mean error on its own rows."""
+    counts = feed.counts[feed.source_of]
+    widest = max(stack.parameters[f"bias{layer}"].shape[1] for layer in range(stack.depth))
+    batch = int(min(counts.max(), max(64, SCORING_CELLS // (widest * len(stack)) // 64 * 64)))
+    passes = Pass(stack, batch)
+    batches = [row_errors(measure, passes.forward(x), y) for x, y in feed.in_order(batch)]
+    errors = torch.cat(batches, 1).cpu().numpy()
+    return [float(own[:n].mean(dtype=np.float64)) for own, n in zip(errors, counts, strict=True)]

@@ -1,0 +1,30 @@
+"""What fine-tuning minimises. Outputs and targets are (nets, outputs, batch)."""
+
+from collections.abc import Callable, Sequence
+
+import torch
+from torch import Tensor
+
+HUBER_DELTA = 0.5  # in standard deviations of the target
+
+# A regression loss has the gradient `clamp(slope · error, ±limit)`, so one stack can mix them.
+SLOPE_AND_LIMIT = {"mse": (1.0, torch.inf), "huber": (1.0, HUBER_DELTA), "mae": (1e6, 1.0)}
+
+
+def loss_gradient(losses: Sequence[str], like: Tensor) -> Callable[[Tensor, Tensor], Tensor]:
+    """The gradient of each net's loss, averaged over the batch. It overwrites the outputs."""
+    batch = like.shape[2]
+    if losses[0] == "log_loss":
+        return lambda outputs, targets: outputs.softmax(1).sub_(targets).div_(batch)
+    table = like.new_tensor([SLOPE_AND_LIMIT[loss] for loss in losses]) / batch
+    slope, high = (column.view(-1, 1, 1).expand_as(like).contiguous() for column in table.T)
+    low = -high
+    return lambda outputs, targets: outputs.sub_(targets).mul_(slope).clamp_(low, high)
+
+
+def row_errors(measure: str, outputs: Tensor, targets: Tensor) -> Tensor:
+    """(nets, batch): the `mse`, `mae` or `log_loss` of each row."""
+    if measure == "log_loss":
+        return -(outputs.log_softmax(1) * targets).sum(1)
+    errors = outputs - targets
+    return (errors.square() if measure == "mse" else errors.abs()).mean(1)

@@ -1,0 +1,33 @@
+"""Cheap random numbers for every step, which depend on a net's seed and never on its stack."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import cycle, islice
+
+import numpy as np
+import torch
+from torch import Tensor
+
+OFFSETS = 8192
+
+
+def draw_pool(seeds: Sequence[int], size: int, normal: bool, like: Tensor) -> Tensor:
+    """(nets, OFFSETS + size) uniform or normal draws. A longer pool begins with a shorter one."""
+
+    def draw(seed: int) -> np.ndarray:
+        rng = np.random.default_rng([seed, OFFSETS])
+        source: Callable[..., np.ndarray] = rng.standard_normal if normal else rng.random
+        return source(OFFSETS + size, dtype=np.float32)
+
+    drawn = {seed: draw(seed) for seed in set(seeds)}
+    return torch.from_numpy(np.stack([drawn[seed] for seed in seeds])).to(like)
+
+
+def windows(pool: Tensor, units: int, batch: int, layer: int, start: int = 0) -> Iterator[Tensor]:
+    """A (nets, units, batch) view at a random place in the pool, for each step from `start`.
+
+    Drawing fresh numbers would cost more than the rest of the step.
+    """
+    shape, strides = (len(pool), units, batch), (pool.shape[1], batch, 1)
+    places = np.random.default_rng(layer).permutation(OFFSETS).tolist()
+    for offset in islice(cycle(places), start % OFFSETS, None):
+        yield pool.as_strided(shape, strides, offset)

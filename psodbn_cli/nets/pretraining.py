@@ -1,0 +1,77 @@
+"""Greedy layer-wise pretraining of a stack as a deep belief network (Hinton et al. 2006)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+import torch
+
+from psodbn_cli.nets.feed import Feed
+from psodbn_cli.nets.net import Net
+from psodbn_cli.nets.noise import draw_pool, windows
+from psodbn_cli.nets.rbm import RBM
+from psodbn_cli.nets.stack import Hidden, Stack
+
+DIVERGED = 1e8  # a free energy of this size, per visible unit, means the weights have blown up
+
+
+@dataclass(frozen=True)
+class Pretraining:
+    """One net's settings."""
+
+    seed: int
+    steps: int  # per layer
+    rate: float | None  # None: a rate at which the layer is stable, from its number of inputs
+    centre: np.ndarray  # what was subtracted from each Bernoulli input; those come last
+
+
+def pretrain(
+    nets: Sequence[Net], settings: Sequence[Pretraining], feed: Feed, batch: int, k: int
+) -> list[Net]:
+    """Train each hidden layer by CD-k on the mean activations below. A diverged net gets NaNs."""
+    stack = Stack(nets, feed.device)
+    # Smooth rectifiers are pretrained as plain ones, and residual connections come later.
+    rectified = nets[0].activation != "sigmoid"
+    stack.template = Net({}, "relu" if rectified else "sigmoid")
+    flat, seeds = stack.parameters.flat, [own.seed for own in settings]
+    centre = torch.tensor(np.stack([own.centre for own in settings])).to(flat)[:, :, None]
+    below: list[Hidden] = []
+    for layer in range(stack.depth):
+        weight, bias = stack.parameters[f"weight{layer}"], stack.parameters[f"bias{layer}"]
+        if layer:
+            centre = flat.new_zeros(len(nets), 0 if rectified else weight.shape[2], 1)
+        rbm = RBM(
+            weight,
+            bias,
+            centre,
+            rectified=rectified,
+            batch=batch,
+            hidden_mask=stack.mask(layer),
+            visible_mask=stack.mask(layer - 1) if layer else None,
+        )
+        rates = [
+            own.rate or _stable_rate(net.arrays[f"weight{layer}"].shape[1])
+            for own, net in zip(settings, nets, strict=True)
+        ]
+        rate = flat.new_tensor(rates).view(-1, 1, 1) / batch
+        units = weight.shape[1]
+        noise = windows(draw_pool(seeds, units * batch, rectified, flat), units, batch, layer)
+        batches, done = feed.shuffled(seeds, batch), 0
+        for end in sorted({own.steps for own in settings}):
+            for visible, _ in islice(batches, end - done):
+                for lower in below:
+                    visible = lower.forward(visible, None)
+                rbm.ascend(visible, noise, k, rate)
+            finished = [slot for slot, own in enumerate(settings) if own.steps == end]
+            rate[finished], done = 0, end
+            energy = rbm.free_energy(visible)[finished].mean(1).abs() / weight.shape[2]
+            bias[finished] += torch.where(energy < DIVERGED, 0, torch.nan).view(-1, 1, 1)
+        below.append(Hidden(stack, layer, batch))
+    stack.template = nets[0]
+    return [stack.net(slot) for slot in range(len(nets))]
+
+
+def _stable_rate(visible: int) -> float:
+    """CD is stable while rate × the inputs' largest variance is small, and that is ≤ `visible`."""
+    return min(0.01, 0.1 / visible)
