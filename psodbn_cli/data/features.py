@@ -60,9 +60,11 @@ def fit_features(x: np.ndarray, categorical: Sequence[bool]) -> Features:
     return Features(columns, low, high, counts, sources, codes_)
 
 
-def sample(rows: np.ndarray) -> np.ndarray:
-    """At most SAMPLE of the rows, evenly spread."""
-    return rows[:: -(-len(rows) // SAMPLE)]
+def sample(rows: np.ndarray, most: int = SAMPLE) -> np.ndarray:
+    """At most so many of the rows. A fixed stride could fall in step with the table's layout."""
+    if len(rows) <= most:
+        return rows
+    return rows[np.sort(np.random.default_rng(0).permutation(len(rows))[:most])]
 
 
 def _limits(ordered: np.ndarray, distinct: np.ndarray) -> tuple[float, float]:

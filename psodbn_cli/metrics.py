@@ -1,0 +1,111 @@
+"""Scores, in the target's own units."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+Scores = dict[str, Any]
+
+LABELS = {
+    "rmse": "RMSE",
+    "mse": "MSE",
+    "mae": "MAE",
+    "mape": "MAPE %",
+    "r2": "R²",
+    "rpd": "RPD",
+    "accuracy": "Accuracy",
+    "precision": "Precision",
+    "recall": "Recall",
+    "f1": "F1",
+    "log_loss": "Log loss",
+}
+HIGHER_IS_BETTER = {"r2", "rpd", "accuracy", "precision", "recall", "f1"}
+HEADLINES = (
+    ("accuracy", "f1", "log_loss"),
+    ("rmse", "mae", "r2"),
+)
+
+
+def headline(scores: Mapping[str, Any]) -> list[str]:
+    """The few keys that a table shows."""
+    keys = next((keys for keys in HEADLINES if keys[0] in scores), ())
+    return [key for key in keys if key in scores]
+
+
+def regression_scores(actual: np.ndarray, predicted: np.ndarray, names: Sequence[str]) -> Scores:
+    """Of (rows, targets) arrays. Several targets are scored each and, averaged, overall."""
+    each = [_one_target(*pair) for pair in zip(actual.T, predicted.T, strict=True)]
+    scores = summarise(each, np.mean)
+    scores["rmse"] = scores["mse"] ** 0.5
+    if scores["mape"] is None:
+        scores["mape_undefined"] = "the target holds 0"
+    if len(names) > 1:
+        scores["per_target"] = dict(zip(names, each, strict=True))
+    return scores
+
+
+def class_scores(actual: np.ndarray, chances: np.ndarray, classes: Sequence[str]) -> Scores:
+    """Of class codes (rows, 1) and probabilities (rows, classes). A code of -1 is always missed.
+
+    Precision, recall and F1 are unweighted means over the classes that occur or are predicted.
+    """
+    codes, guesses, count = actual[:, 0].astype(int), chances.argmax(1), len(classes)
+    known = codes >= 0
+    confusion = np.bincount((codes * count + guesses)[known], minlength=count**2).reshape(count, -1)
+    hits, rows, guessed = np.diag(confusion), confusion.sum(1), np.bincount(guesses, None, count)
+    each = {
+        "precision": hits / np.maximum(guessed, 1),
+        "recall": hits / np.maximum(rows, 1),
+        "f1": 2 * hits / np.maximum(rows + guessed, 1),
+    }
+    present = np.flatnonzero(rows + guessed).tolist()
+    return {
+        "accuracy": float(hits.sum() / len(codes)),
+        **{key: float(values[present].mean()) for key, values in each.items()},
+        "log_loss": log_loss(actual, chances),
+        "per_class": {
+            classes[c]: {key: float(values[c]) for key, values in each.items()} for c in present
+        },
+        "confusion": confusion.tolist(),  # a row per actual class
+    }
+
+
+def log_loss(actual: np.ndarray, chances: np.ndarray) -> float:
+    codes = actual[:, 0].astype(int)
+    given = np.where(codes >= 0, chances[np.arange(len(codes)), codes], 0)
+    return float(-np.log(np.maximum(given, 1e-15)).mean())
+
+
+def summarise(runs: Sequence[Mapping[str, Any]], statistic: Any) -> Scores:
+    """A statistic of each number in like-shaped scores; None where any run has None."""
+    summary: Scores = {}
+    for key in dict.fromkeys(key for run in runs for key in run):
+        values = [run[key] for run in runs if key in run]
+        if any(value is None for value in values):
+            summary[key] = None
+        elif isinstance(values[0], Mapping):
+            summary[key] = summarise(values, statistic)
+        elif isinstance(values[0], str):
+            summary[key] = values[0]
+        else:
+            summary[key] = np.asarray(statistic(values, axis=0)).tolist()
+    return summary
+
+
+def sample_sd(values: Sequence[Any], axis: int = 0) -> Any:
+    """The standard deviation of a sample; NaN for a single value."""
+    return np.std(values, axis, ddof=1) if len(values) > 1 else np.nan
+
+
+def _one_target(actual: np.ndarray, predicted: np.ndarray) -> Scores:
+    errors = np.abs(predicted - actual)
+    mse, variance = float(np.mean(errors**2)), float(actual.var())
+    return {
+        "rmse": mse**0.5,
+        "mse": mse,
+        "mae": float(errors.mean()),
+        "mape": float(100 * np.mean(errors / np.abs(actual))) if actual.all() else None,
+        "r2": 1 - mse / variance if variance else None,
+        "rpd": float(actual.std(ddof=1)) / mse**0.5 if mse and variance else None,
+    }
