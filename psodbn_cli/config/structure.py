@@ -1,0 +1,110 @@
+"""The settings of `mode: structure`. What is left at None is sized from the table."""
+
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, StrictBool, model_validator
+
+from psodbn_cli.config.optimiser import SwarmConfig
+from psodbn_cli.config.ranges import Range, choice, range_of
+from psodbn_cli.config.run import RunConfig
+from psodbn_cli.config.section import Section
+
+MOST_LAYERS = 16
+
+Schedule = Literal["constant", "cosine", "step"]
+
+
+def _whole(low: int, high: int) -> Any:
+    return range_of(Annotated[int, Field(ge=low, le=high, strict=True)])
+
+
+def _real(**limits: Any) -> Any:
+    return range_of(Annotated[float, Field(strict=True, allow_inf_nan=False, **limits)])
+
+
+def _one_of(values: Any) -> Any:
+    return range_of(values, numeric=False)
+
+
+def _seconds(given: Any) -> Any:
+    if not isinstance(given, str):
+        return given
+    amount = r"(\d+(?:\.\d+)?) *(h|m|s)(?:ours?|rs?|in(?:ute)?s?|ec(?:ond)?s?)? *"
+    if not re.fullmatch(f"(?:{amount})+", given.lower()):
+        raise ValueError("give a running time such as 90s, 10m or 1h30m")
+    unit = {"h": 3600, "m": 60, "s": 1}
+    return sum(float(number) * unit[name] for number, name in re.findall(amount, given.lower()))
+
+
+Switch = Annotated[Range, _one_of(StrictBool)]
+Width = Annotated[Range, _whole(1, 16_384)]
+
+
+class DbnConfig(Section):
+    """The search space: each setting is fixed or has a range."""
+
+    layers: Annotated[tuple[Width, ...], Field(min_length=1, max_length=MOST_LAYERS)] | None = None
+    depth: Annotated[Range, _whole(1, MOST_LAYERS)] | None = None
+    activation: Annotated[Range, _one_of(Literal["relu", "silu", "sigmoid"])] | None = None
+    encoding: (
+        Annotated[Range, _one_of(Literal["standard", "minmax", "quantile", "piecewise"])] | None
+    ) = None
+    bins: Annotated[Range, _whole(1, 1024)] | None = None
+    linear_path: Switch | None = None
+    residual: Switch = choice(False)
+    attention: Switch | None = None
+
+    pretrain_epochs: Annotated[Range, _whole(0, 100_000)] | None = None
+    pretrain_rate: Annotated[Range, _real(gt=0)] | None = None  # None stays: a stable rate
+    cd_steps: Annotated[Range, _whole(1, 100)] = choice(1)
+
+    epochs: Annotated[Range, _whole(1, 1_000_000)] | None = None
+    batch_size: Annotated[Range, _whole(1, 65_536)] | None = None
+    schedule: Annotated[Range, _one_of(Schedule)] = choice("cosine")
+    learning_rate: Annotated[Range, _real(gt=0)] | None = None
+    weight_decay: Annotated[Range, _real(ge=0)] | None = None
+    dropout: Annotated[Range, _real(ge=0, le=0.9)] | None = None
+    lasso: Annotated[Range, _real(ge=0)] | None = None
+    loss: Annotated[Range, _one_of(Literal["mse", "huber", "mae", "log_loss"])] | None = None
+
+    warm_start: bool = True
+    stack_size: int = Field(16, ge=1, le=4096)
+
+
+class FitnessConfig(Section):
+    """How the search scores a candidate."""
+
+    metric: Literal["rmse", "mae", "log_loss"] | None = None
+    folds: int | None = Field(None, ge=1, le=100)  # how many of the split's folds
+    seeds: int = Field(1, ge=1, le=100)
+    rows: int | None = Field(None, ge=20)
+    size: bool = False  # the number of parameters is a second objective
+
+
+class FinalsConfig(Section):
+    """The final round, and what is saved from it."""
+
+    top_k: int | None = Field(None, ge=1, le=1000)
+    seeds: int | None = Field(None, ge=1, le=100)
+    epochs: int | None = Field(None, ge=1, le=1_000_000)  # stays None if the search picks them
+    schedule: Schedule | None = None  # None stays: each finalist's own
+    patience: Annotated[int, Field(ge=1)] | Literal["auto"] | None = "auto"
+    save: Literal["ensemble", "winner", "single"] = "ensemble"
+    point: int | None = Field(None, ge=1)  # of pareto.csv
+
+
+class StructureConfig(RunConfig):
+    mode: Literal["structure"] = "structure"
+    repeats: int = Field(1, ge=1, le=1000)
+    budget: Annotated[Annotated[float, Field(gt=0)] | None, BeforeValidator(_seconds)] = None
+    dbn: DbnConfig = DbnConfig()
+    fitness: FitnessConfig = FitnessConfig()
+    pso: SwarmConfig = SwarmConfig()
+    finals: FinalsConfig = FinalsConfig()
+
+    @model_validator(mode="after")
+    def _point_of_one_front(self) -> Self:
+        if self.finals.point and self.repeats > 1:
+            raise ValueError("finals.point needs repeats: 1, as each repeat has its own front")
+        return self

@@ -1,0 +1,1 @@
+"""Training DBNs from recipes: what every mode that needs such nets shares."""

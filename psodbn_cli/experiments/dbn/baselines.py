@@ -1,0 +1,74 @@
+"""The baselines that are no nets. Each learns from all labelled rows, with library defaults."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from psodbn_cli.data.encoding import fit_encoder
+from psodbn_cli.data.features import sample
+from psodbn_cli.data.targets import fit_target_scale
+from psodbn_cli.experiments.dbn.problem import Problem
+from psodbn_cli.nets.net import Arrays
+
+MOST_CELLS = 40_000_000  # a larger table is sampled, as these learners copy it several times
+ROUNDS = 100  # scikit-learn's default for boosting
+
+
+def mean_outputs(problem: Problem) -> np.ndarray:
+    """The mean target, or the share of each class."""
+    scale = fit_target_scale(problem.y, problem.classes)
+    return scale.encode(problem.y).mean(0, dtype=float) if problem.classes else scale.mean
+
+
+@dataclass(frozen=True, eq=False)
+class BaselineTask:
+    """Fits `ridge`, `logistic` or `boosting`, and predicts the labelled rows, then `unseen`."""
+
+    name: str
+    unseen: np.ndarray
+    seed: int
+    share: float = 1.0  # of the boosting rounds
+
+    def seconds(self, problem: Problem) -> float:
+        cells = min(MOST_CELLS, len(problem.y) * len(problem.features))
+        return 0.7 + cells * (
+            8e-7 * problem.outputs * self.share if self.name == "boosting" else 2e-7
+        )
+
+    def __call__(self, problem: Problem) -> Arrays:
+        features, scale = problem.features, fit_target_scale(problem.y, problem.classes)
+        rows = sample(np.arange(len(problem.y)), MOST_CELLS // len(features))
+        encoder = fit_encoder(problem.x[sample(rows)], features, "standard")
+        inputs, y = encoder(problem.x[rows]).astype(float), problem.y[rows]
+        targets = y.astype(int) if problem.classes else (y - scale.mean) / scale.scale
+        learners = [self._learner(problem, target).fit(inputs, target) for target in targets.T]
+
+        def predict(x: np.ndarray) -> np.ndarray:
+            inputs = encoder(x).astype(float)
+            if not problem.classes:
+                return scale.decode(np.stack([own.predict(inputs) for own in learners], 1))
+            chances = np.zeros((len(x), problem.classes))
+            chances[:, learners[0].classes_] = learners[0].predict_proba(inputs)
+            return chances
+
+        step = max(1, 2_000_000 // len(features))
+        tables = problem.x[: len(problem.y)], self.unseen
+        pieces = [predict(x[at : at + step]) for x in tables for at in range(0, len(x), step)]
+        return {"outputs": np.concatenate(pieces)}
+
+    def _learner(self, problem: Problem, target: np.ndarray) -> Any:
+        if self.name == "boosting":
+            from sklearn import ensemble
+
+            settings = {"max_iter": max(5, int(ROUNDS * self.share)), "random_state": self.seed}
+            if not problem.classes:
+                return ensemble.HistGradientBoostingRegressor(**settings)
+            lone = 1 in np.bincount(target)  # its own hold-out needs two rows of every class
+            stopping = False if lone else "auto"
+            return ensemble.HistGradientBoostingClassifier(**settings, early_stopping=stopping)
+        from sklearn import linear_model
+
+        if problem.classes:
+            return linear_model.LogisticRegression(max_iter=1000)
+        return linear_model.RidgeCV(np.logspace(-4, 4, 17))

@@ -1,0 +1,75 @@
+"""The rows that training may see, and their folds. Test rows are not among them."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from psodbn_cli.config.dataset import SplitConfig
+from psodbn_cli.data.dataset import Dataset
+from psodbn_cli.data.features import Features, fit_features
+from psodbn_cli.data.splits import Split, is_chronological, make_folds
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """What every worker is given, once: the labelled rows, then those without a target."""
+
+    x: np.ndarray
+    y: np.ndarray  # of the labelled rows only
+    features: Features
+    classes: int  # 0 in regression
+
+    @property
+    def outputs(self) -> int:
+        return self.classes or self.y.shape[1]
+
+
+@dataclass(frozen=True)
+class Part:
+    """One fold, as rows of a `Problem`. Its name identifies it throughout a run."""
+
+    name: str
+    epoch: int  # rows in an epoch; sibling folds agree on it, so their nets share stacks
+    train: np.ndarray = field(compare=False, repr=False)
+    validation: np.ndarray = field(compare=False, repr=False)
+    unlabelled: np.ndarray = field(compare=False, repr=False)  # more rows to pretrain on
+
+    def subset(self, rows: int, rng: np.random.Generator) -> "Part":
+        """With at most so many training rows, and as many of each other kind."""
+        train, validation, unlabelled = (
+            np.sort(rng.permutation(own)[:rows])
+            for own in (self.train, self.validation, self.unlabelled)
+        )
+        return replace(
+            self,
+            epoch=min(rows, self.epoch),
+            train=train,
+            validation=validation,
+            unlabelled=unlabelled,
+        )
+
+
+def pose_problem(dataset: Dataset, split: Split) -> Problem:
+    x = dataset.x[np.concatenate([split.dev, split.unlabelled])]
+    categorical = [column.kind == "category" for column in dataset.schema.inputs]
+    features = fit_features(x[: len(split.dev)], categorical)
+    return Problem(x, dataset.y[split.dev], features, len(dataset.schema.classes))
+
+
+def make_parts(
+    dataset: Dataset, split: Split, config: SplitConfig, name: str, rng: np.random.Generator
+) -> list[Part]:
+    """The `config.folds` folds of the problem that `pose_problem` makes of this split."""
+    folds = make_folds(dataset, split.dev, config, config.folds or 1, rng)
+    epoch = round(np.mean([len(fold.train) for fold in folds]))
+    parts = []
+    for number, fold in enumerate(folds):
+        usable = ~np.isin(dataset.groups[split.unlabelled], dataset.groups[fold.validation])
+        if is_chronological(dataset, config):
+            usable &= split.unlabelled < fold.validation[0]
+        train, validation = (
+            np.searchsorted(split.dev, own) for own in (fold.train, fold.validation)
+        )
+        unlabelled = len(split.dev) + np.flatnonzero(usable)
+        parts.append(Part(f"{name}.{number}", epoch, train, validation, unlabelled))
+    return parts

@@ -1,0 +1,86 @@
+"""Which nets train together, and how long that should take."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from psodbn_cli.experiments.dbn.problem import Part, Problem
+from psodbn_cli.experiments.dbn.recipe import Recipe
+
+CACHED_FLOATS = 400_000  # a stack that touches more in a step falls out of a core's cache
+
+
+@dataclass(frozen=True)
+class Fit:
+    """One net to train."""
+
+    recipe: Recipe
+    part: Part
+    seed: int
+
+    @property
+    def batch(self) -> int:
+        return min(self.recipe.batch_size, self.part.epoch)
+
+    @property
+    def steps_per_epoch(self) -> int:
+        return -(-self.part.epoch // self.batch)
+
+    @property
+    def kind(self) -> tuple[object, ...]:
+        """What nets must agree on to share a stack. Widths, rates, losses and rows may differ."""
+        r = self.recipe
+        shape = len(r.hidden), r.activation, r.encoding, r.bins, r.linear_path, r.residual
+        return *shape, r.attention, r.cd_steps, r.schedule, r.epochs, self.batch, self.part.epoch
+
+
+def plan_stacks(fits: Sequence[Fit], problem: Problem, stack_size: int) -> list[list[Fit]]:
+    """Stacks of similar nets, at least two. It never depends on the machine, as rounding would."""
+    kinds: dict[tuple[object, ...], list[Fit]] = {}
+    for fit in fits:
+        kinds.setdefault(fit.kind, []).append(fit)
+    waiting = list(kinds.values())
+    stacks: list[list[Fit]] = []
+    while waiting:
+        stack = waiting.pop()
+        alone = not stacks and not waiting
+        large = len(stack) > stack_size or _floats(stack, problem) > CACHED_FLOATS
+        if len(stack) > 1 and (alone or large):
+            waiting += _halves(stack, problem)
+        else:
+            stacks.append(stack)
+    return stacks
+
+
+def stack_seconds(stack: Sequence[Fit], problem: Problem) -> float:
+    """A rough time on one core, for ordering tasks and for planning within a budget."""
+    first, widths = stack[0], _padded_widths(stack, problem)
+    weights = [below * above for below, above in pairwise(widths)]
+    inputs = weights[0] * (3.6 if first.recipe.attention else 2)
+    per_row = (inputs + 3 * sum(weights[1:])) / 70e9 + sum(widths) * 0.6e-9
+    step = 25e-6 * len(weights) + len(stack) * (first.batch * per_row + sum(weights) * 1e-9)
+    pretrain = 2 * np.mean([fit.recipe.pretrain_epochs for fit in stack])
+    return float(0.01 + (first.recipe.epochs + pretrain) * first.steps_per_epoch * step)
+
+
+def _padded_widths(stack: Sequence[Fit], problem: Problem) -> list[int]:
+    hidden = map(max, zip(*(fit.recipe.hidden for fit in stack), strict=True))
+    return [stack[0].recipe.units(problem.features), *hidden, problem.outputs]
+
+
+def _floats(stack: Sequence[Fit], problem: Problem) -> int:
+    widths = _padded_widths(stack, problem)
+    weights = sum(below * above for below, above in pairwise(widths))
+    return len(stack) * (4 * weights + stack[0].batch * (widths[0] + 3 * sum(widths[1:])))
+
+
+def _halves(stack: list[Fit], problem: Problem) -> tuple[list[Fit], list[Fit]]:
+    """The cut, along some layer's width, that leaves the slower half fastest."""
+    cuts = np.unique(np.linspace(1, len(stack) - 1, 21).round().astype(int)).tolist()
+    options = []
+    for layer in range(len(stack[0].recipe.hidden)):
+        ordered = sorted(stack, key=lambda fit: fit.recipe.hidden[layer])
+        options += [(ordered[:cut], ordered[cut:]) for cut in cuts]
+    return min(options, key=lambda halves: max(stack_seconds(half, problem) for half in halves))

@@ -1,0 +1,114 @@
+"""A whole run: for each repeat, the search, the final round and the scores."""
+
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+
+from psodbn_cli.config.structure import FinalsConfig, StructureConfig
+from psodbn_cli.errors import InputError
+from psodbn_cli.experiments.dbn.trainer import Trainer
+from psodbn_cli.experiments.session import Session
+from psodbn_cli.experiments.structure.budget import Budget
+from psodbn_cli.experiments.structure.finals import Finals, Round
+from psodbn_cli.experiments.structure.planning import Repeat, StructurePlan
+from psodbn_cli.experiments.structure.scoring import Scoring
+from psodbn_cli.experiments.structure.search import Row, Search
+from psodbn_cli.experiments.structure.tables import curve_rows, finals_rows, pareto_rows
+from psodbn_cli.metrics import sample_sd, summarise
+from psodbn_cli.model.saved import save_model
+from psodbn_cli.model.table import Model
+
+
+class Tables:
+    """CSV files to which every repeat contributes its rows."""
+
+    def __init__(self, session: Session, repeats: int) -> None:
+        self.folder, self.numbered = session.folder, repeats > 1
+        self.rows: dict[str, dict[int, list[Row]]] = defaultdict(dict)
+
+    def write(self, name: str, repeat: int, rows: list[Row]) -> None:
+        self.rows[name][repeat] = (
+            [{"repeat": repeat + 1} | r for r in rows] if self.numbered else rows
+        )
+        self.folder.write_csv(name, [row for own in self.rows[name].values() for row in own])
+
+
+def run_stages(plan: StructurePlan, session: Session) -> dict[str, Any] | None:
+    tables, results = Tables(session, plan.config.repeats), []
+    for number in range(plan.config.repeats):
+        search = _search(plan.repeat(number), session, tables)
+        if not session.finals:
+            continue
+        final = _final_round(search, session)
+        scoring = Scoring(search, final)
+        results.append(scoring.result())
+        tables.write("finals.csv", number, finals_rows(search, final))
+        if number == 0:
+            session.folder.write_csv("curves.csv", curve_rows(final))
+            session.folder.write_csv("predictions.csv", scoring.predictions())
+            save_model(session.folder, Model(plan.dataset.schema, final.model))
+    return _with_warning(_over_repeats(results)) if results else None
+
+
+def _title(stage: str, repeat: Repeat) -> str:
+    repeats = repeat.config.repeats
+    return f"{stage} {repeat.number + 1}/{repeats}" if repeats > 1 else stage
+
+
+def _search(repeat: Repeat, session: Session, tables: Tables) -> Search:
+    config = repeat.config
+    trainer = Trainer(session, repeat.problem, config.dbn.stack_size)
+    search = Search(repeat, trainer, Budget(trainer, config.budget, repeat.number, config.repeats))
+    session.progress.stage(_title("Search", repeat), search.iterations)
+    for _ in search.iterate():
+        tables.write("trials.csv", repeat.number, search.trials)
+        tables.write("history.csv", repeat.number, search.history)
+    tables.write("pareto.csv", repeat.number, pareto_rows(search))
+    return search
+
+
+def _final_round(search: Search, session: Session) -> Round:
+    """The latest round. Earlier ones are replayed first, so it trains only what they did not."""
+    rounds: list[FinalsConfig] = [
+        c.finals for c in session.rounds if isinstance(c, StructureConfig)
+    ]
+    budget, title = search.budget, _title("Final round", search.repeat)
+    session.progress.stage(title, len(rounds))
+    for config in rounds[:-1]:
+        try:
+            Finals(search, config, budget).run()
+        except InputError:  # it was refused then too, and trained nothing
+            session.progress.advance(1, replayed=True)
+        budget = Budget(search.trainer, None, 0, 1)  # a round asked for later is not cut down
+    return Finals(search, rounds[-1], budget).run()
+
+
+def _over_repeats(results: list[dict[str, Any]]) -> dict[str, Any]:
+    """The first repeat's result, with every score averaged over all of them."""
+    if len(results) == 1:
+        return results[0]
+    ensembles = any("single" in result for result in results)
+    scores = [
+        {key: result[key] for key in ("test", "validation", "train", "baselines", "pretraining")}
+        | ({"single": result.get("single", result["test"])} if ensembles else {})
+        for result in results
+    ]
+    each = [{key: result[key] for key in ("winner", "test", "baselines")} for result in results]
+    note = (
+        f"Scores are over {len(results)} repeats. The winner and the saved model are the first's."
+    )
+    return (
+        results[0]
+        | summarise(scores, np.mean)
+        | {"sd": summarise(scores, sample_sd), "repeats": each, "notes": [note]}
+    )
+
+
+def _with_warning(result: dict[str, Any]) -> dict[str, Any]:
+    key = "log_loss" if "log_loss" in result["test"] else "rmse"
+    if result["test"][key] >= result["baselines"]["mean"][key]:
+        result["notes"].append(
+            "The model is no better than the mean: it has learnt nothing of use."
+        )
+    return result
