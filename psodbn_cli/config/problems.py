@@ -25,7 +25,12 @@ def describe_problems(error: ValidationError, schema: type[BaseModel]) -> list[s
         # A location also names the branches of unions, which mean nothing in a file.
         while parts and ".".join(parts) not in valid:
             parts.pop()
-        key = ".".join(parts)
+        if details["type"] == "too_short" and details["ctx"]["actual_length"] < len(
+            details["input"]
+        ):
+            continue  # short only because its items were refused
+        items = [f", item {part + 1}" for part in details["loc"] if isinstance(part, int)]
+        key = ".".join(parts) + "".join(items)
         problems.setdefault(key, []).append(_requirement(details))
         if details["type"] != "missing" and not isinstance(details["input"], dict):
             given.setdefault(key, f" (got {_shown(details['input'])})")
@@ -46,7 +51,12 @@ def _requirement(details: ErrorDetails) -> str:
     if details["type"] == "model_type":
         return "should hold keys, as in {key: value}"
     text = details["msg"].removeprefix("Value error, ").removeprefix("Input ")
-    return text.split(", unable to")[0].replace("a valid tuple", "a list")
+    return (
+        text.split(", unable to")[0]
+        .replace("a valid tuple", "a list")
+        .replace(" after validation", "")
+        .removeprefix("Tuple ")
+    )
 
 
 def _shown(value: Any) -> str:

@@ -21,9 +21,10 @@ from psodbn_cli.config.loading import (
 from psodbn_cli.config.run import RunConfig
 from psodbn_cli.errors import InputError, PsodbnError
 from psodbn_cli.experiments.environment import describe_attempt
-from psodbn_cli.experiments.identity import differences, require_same_run
+from psodbn_cli.experiments.identity import require_same_run
 from psodbn_cli.experiments.modes import Plan, load_mode, make_plan
 from psodbn_cli.experiments.progress import Progress
+from psodbn_cli.experiments.rounds import new_round, round_configs
 from psodbn_cli.experiments.session import Session
 from psodbn_cli.store.clock import Clock
 from psodbn_cli.store.folder import CONFIG, MANIFEST, RESULT, DamagedRunError, RunFolder
@@ -78,12 +79,12 @@ def finals(path: Path, launch: Launch, assignments: Iterable[str] = ()) -> Outco
     _require_finals(manifest.config)
     changes = parse_assignments(assignments)
     wanted = {"finals": changes.pop("finals", {})}
-    current = build_config(manifest.latest_config(), str(path / MANIFEST))
+    current = round_configs(manifest)[-1]
     if build_config(override(settings_of(current), wanted), "--set") == current:
         return _continue(folder, manifest, launch, changes)
 
     plan = _replan(folder, manifest, changes)
-    settings = _round_settings(plan, settings_of(current)["finals"])
+    settings = settings_of(plan.config) | {"finals": settings_of(current)["finals"]}
     resolved = make_plan(build_config(override(settings, wanted), "--set")).config
     return _train(plan, launch, lambda: folder, settings_of(resolved)["finals"])
 
@@ -127,16 +128,17 @@ def _finished(folder: RunFolder, launch: Launch) -> Outcome | None:
 
 
 def _train(
-    plan: Plan, launch: Launch, place: Callable[[], RunFolder], new_round: Settings | None = None
+    plan: Plan, launch: Launch, place: Callable[[], RunFolder], section: Settings | None = None
 ) -> Outcome:
-    """Run the mode. `place` is called after every check, so a refusal leaves no folder."""
+    """Run the mode, in a new round if a `finals` section is given.
+
+    `place` is called after every check, so a refusal leaves no folder.
+    """
     device = _resolve_device(launch.device)
     with open_executor(launch.workers, fork=device == "cpu", scheduler=launch.scheduler) as pool:
         folder = place()
         with locked(folder):
             manifest = _open_manifest(folder, plan, launch.progress)
-            if new_round is not None:
-                _begin_round(folder, manifest, plan, new_round, launch.progress)
             attempt = describe_attempt(device, pool.workers, manifest.attempts)
             manifest.attempts.append(attempt)
             if attempt.changes:
@@ -144,9 +146,12 @@ def _train(
                     f"Since this run last ran, {'; '.join(attempt.changes)}. "
                     "The result may differ from an uninterrupted run's."
                 )
-            later = [build_config(_round_settings(plan, r), MANIFEST) for r in manifest.rounds]
             clock = Clock(folder, launch.started)
-            with _recording(folder, manifest, clock, launch) as record, clock:
+            with (
+                new_round(folder, manifest, section, launch.progress),
+                _recording(folder, manifest, clock, launch) as record,
+                clock,
+            ):
                 record("running")
                 folder.write_bytes(CONFIG, config_text(plan.config).encode())
                 session = Session(
@@ -154,7 +159,7 @@ def _train(
                     executor=pool,
                     clock=clock,
                     progress=launch.progress,
-                    rounds=[plan.config, *later],
+                    rounds=round_configs(manifest),
                     device=device,
                     finals=launch.finals,
                 )
@@ -192,26 +197,6 @@ def _open_manifest(folder: RunFolder, plan: Plan, progress: Progress) -> Manifes
         notes=plan.all_notes,
     )
     return Manifest(config=settings_of(plan.config), data=data)
-
-
-def _begin_round(
-    folder: RunFolder, manifest: Manifest, plan: Plan, section: Settings, progress: Progress
-) -> None:
-    number = len(manifest.rounds) + 1
-    current = build_config(manifest.latest_config(), MANIFEST)
-    changed = differences(settings_of(current), _round_settings(plan, section))
-    if not changed:
-        return
-    progress.say(
-        f"Final round {number + 1} becomes the run's result ({'; '.join(changed.values())})."
-    )
-    if folder.has(RESULT):
-        progress.say(f"Round {number} stays usable as {folder.retire_round(number)}")
-    manifest.rounds.append(section)
-
-
-def _round_settings(plan: Plan, section: Settings) -> Settings:
-    return settings_of(plan.config) | {"finals": section}
 
 
 @contextmanager

@@ -46,9 +46,10 @@ class Session:
     ) -> None:
         self.folder = folder
         self.progress = progress
-        self.rounds = rounds  # the original config, then one per later final round
+        self.rounds = rounds  # a config per finished final round, then the current one's
         self.device = device
         self.finals = finals  # False: stop after the search
+        self.workers = executor.workers
         self._executor = executor
         self._clock = clock
         self._journal = Journal(folder)

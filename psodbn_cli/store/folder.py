@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import json
+import shutil
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -21,8 +22,9 @@ MANIFEST = "manifest.json"
 RESULT = "result.json"
 LOCK = ".lock"
 OWNER = ".owner"
-_ROUND_OUTPUTS = (RESULT, "finals.csv", "predictions.csv", "model")
-_CONTENTS = {*_ROUND_OUTPUTS, CONFIG, MANIFEST, "trials.csv", "history.csv", "journal", "rounds"}
+_ROUND_OUTPUTS = (RESULT, "finals.csv", "curves.csv", "predictions.csv", "model")
+_SEARCH_OUTPUTS = ("trials.csv", "history.csv", "pareto.csv")
+_CONTENTS = {*_ROUND_OUTPUTS, *_SEARCH_OUTPUTS, CONFIG, MANIFEST, "journal", "rounds"}
 
 
 def is_run_file(path: Path) -> bool:
@@ -117,11 +119,23 @@ class RunFolder:
             raise DamagedRunError(self.path / RESULT, "holds no result")
         return result
 
-    def retire_round(self, number: int) -> Path:
-        """Keep a finished round's outputs under rounds/, and mark the run as unfinished."""
-        outputs = [self.path / name for name in _ROUND_OUTPUTS]
-        paths = [path for output in outputs for path in (output, *output.rglob("*"))]
-        files = {str(p.relative_to(self.path)): p.read_bytes() for p in paths if p.is_file()}
-        self.write_directory(f"rounds/{number}", files)
-        (self.path / RESULT).unlink()
+    def round_path(self, number: int) -> Path:
         return self.path / "rounds" / str(number)
+
+    def retire_round(self, number: int) -> None:
+        """Keep a finished round's outputs under rounds/, and mark the run as unfinished."""
+        atomic.write_directory(self.round_path(number), _round_outputs(self.path))
+        (self.path / RESULT).unlink()
+
+    def restore_round(self, number: int) -> None:
+        """Undo `retire_round`."""
+        files = _round_outputs(self.round_path(number))
+        for name in reversed(files):  # the result last
+            self.write_bytes(name, files[name])
+        shutil.rmtree(self.round_path(number))
+
+
+def _round_outputs(directory: Path) -> dict[str, bytes]:
+    outputs = [directory / name for name in _ROUND_OUTPUTS]
+    paths = [path for output in outputs for path in (output, *output.rglob("*"))]
+    return {str(p.relative_to(directory)): p.read_bytes() for p in paths if p.is_file()}

@@ -40,7 +40,7 @@ class Manifest(BaseModel):
     error: str | None = None
     seconds: float = 0.0
     config: dict[str, Any]
-    rounds: list[dict[str, Any]] = []  # the `finals` section of each round after the first
+    rounds: list[dict[str, Any]] = []  # each round's `finals`; empty if only the config's ran
     data: DataRecord
     attempts: list[Attempt] = []
 

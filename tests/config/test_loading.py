@@ -85,6 +85,8 @@ LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n"
         ('dataset: {path: "C:\\Users\\a.csv"}\n', "single quotes"),
         ("seed: !!python/object/apply:os.getpid []\n", "not supported"),
         ("mode: strucure\n", "mode should be one of structure"),
+        (MINIMAL + "dbn: {layers: [0]}", r"a problem:\n  dbn.layers, item 1: should be greater"),
+        (MINIMAL + "dbn: {layers: []}", "dbn.layers: should have at least 1 item"),
         ("seed: 1\n", "dataset: is required"),
         ("", "not a config"),
         ("a,b\n1,2\n", "psodbn init DATA"),

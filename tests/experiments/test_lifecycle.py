@@ -193,7 +193,23 @@ def test_a_new_round_keeps_the_earlier_one_and_is_what_resumes(run):
     assert (run.read("rounds/1/model/size"), run.read("model/size")) == (5, 7)
     assert (run.path / "config.yaml").read_text() == original
     assert run.finals("finals.count=4") == run.search() == second
-    assert run.read("manifest.json")["rounds"] == [{"count": 4}]
+    assert run.read("manifest.json")["rounds"] == [{"count": 2}, {"count": 4}]
+
+
+def test_a_round_that_never_finished_is_given_up(run):
+    run.search(finals=False)
+    assert run.finals("finals.count=1")["squares"] == SQUARES[:-1]
+    assert run.read("manifest.json")["rounds"] == [{"count": 1}]
+    assert not (run.path / "rounds").exists()
+
+
+def test_a_round_that_the_mode_refuses_leaves_the_run_as_it_was(run):
+    first = run.search()
+    run.mode.stops[12] = InputError("too many")
+    with pytest.raises(InputError, match="too many"):
+        run.finals("finals.count=3")
+    assert run.read("result.json") == first
+    assert (run.state(), run.read("manifest.json")["rounds"]) == ("finished", [])
 
 
 def test_bad_data_leaves_no_folder(run):
