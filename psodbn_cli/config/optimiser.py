@@ -11,8 +11,10 @@ from psodbn_cli.config.section import Section
 class SwarmConfig(Section):
     """The optimiser. Velocities and mutations are shares of each dimension's range."""
 
-    method: Literal["pso", "random", "grid", "ga"] = Field(
-        "pso", description="Particle swarm, random search, grid search or a genetic algorithm."
+    method: Literal["pso", "random", "grid", "ga", "cbo", "ecbo"] = Field(
+        "pso",
+        description="Particle swarm, random search, grid search, a genetic algorithm, "
+        "or plain or enhanced colliding bodies.",
     )
     particles: int | None = Field(
         None, ge=1, le=10_000, description="Candidates per iteration; null sizes it from the table."
@@ -51,6 +53,13 @@ class SwarmConfig(Section):
     )
     mutation_scale: float = Field(
         0.15, gt=0, le=1, description="ga: a mutation's SD, as a share of the range."
+    )
+
+    pro: float = Field(
+        0.3, ge=0, le=1, description="ecbo: the chance that a body redraws one coordinate."
+    )
+    memory: int = Field(
+        2, ge=0, description="ecbo: the best bodies that are remembered, at most half of all."
     )
 
     @field_validator("inertia", mode="wrap")

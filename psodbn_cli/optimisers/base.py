@@ -6,6 +6,13 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 
+def diversity(positions: np.ndarray, span: np.ndarray | float) -> np.ndarray:
+    """The mean distance of (..., members, dim) from their centroid, in a box scaled to 1."""
+    offsets = positions - positions.mean(axis=-2, keepdims=True)
+    offsets /= np.where(span > 0, span, np.inf).astype(offsets.dtype)
+    return np.sqrt(np.einsum("...d,...d", offsets, offsets)).mean(axis=-1)
+
+
 class Optimiser(ABC):
     """Minimises a function over the box [low, high], one generation at a time.
 
@@ -62,10 +69,7 @@ class Optimiser(ABC):
 
     @property
     def diversity(self) -> float:
-        """The members' mean distance from their centroid, with the box scaled to a unit cube."""
-        offsets = self.positions - self.positions.mean(axis=0)
-        offsets /= np.where(self.span > 0, self.span, np.inf)
-        return float(np.sqrt(np.einsum("pd,pd->p", offsets, offsets)).mean())
+        return float(diversity(self.positions, self.span))
 
     @abstractmethod
     def _propose(self) -> np.ndarray:

@@ -4,6 +4,7 @@ import numpy as np
 
 from psodbn_cli.config.optimiser import SwarmConfig
 from psodbn_cli.optimisers.base import Optimiser
+from psodbn_cli.optimisers.colliding import CollidingBodies
 from psodbn_cli.optimisers.ga import GeneticAlgorithm
 from psodbn_cli.optimisers.grid import GridSearch
 from psodbn_cli.optimisers.mopso import ParetoSwarm
@@ -33,6 +34,8 @@ def make_optimiser(
             return swarm(config, low, high, rng, start)
         case "ga":
             return GeneticAlgorithm(config, low, high, rng, start)
+        case "cbo" | "ecbo":
+            return CollidingBodies(config, low, high, rng, start)
         case "random":
             return RandomSearch(config.size[0], low, high, rng, start)
         case "grid":

@@ -43,7 +43,7 @@ def test_the_best_is_the_best_position_told_and_the_seed_decides_all(method):
     assert not np.array_equal(search(make(method, seed=1)), asked)
 
 
-@pytest.mark.parametrize("method", ["pso", "ga"])
+@pytest.mark.parametrize("method", ["pso", "ga", "cbo", "ecbo"])
 def test_a_search_that_learns_beats_random_search(method):
     def median_best(method):
         return np.median([bowl(search(make(method, seed))).min() for seed in range(9)])
