@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import TYPE_CHECKING
 
 from psodbn_cli.cli.options import ConfigArgument, JsonOption, SetOption
-from psodbn_cli.cli.terminal import command, console, show, show_json, table
+from psodbn_cli.cli.terminal import command, show, show_json, show_table
 
 if TYPE_CHECKING:
     from psodbn_cli.data.roles import Role
@@ -41,10 +41,10 @@ def check(
     source = plan.config.dataset.path or plan.config.dataset.builtin
     show(f"{source}: {len(dataset.x):,} rows, {plan.config.dataset.task}, {plan.config.mode} mode")
     show()
-    console().print(table(_column_rows(dataset.roles), ["Column", "Role", "Kind", "Detail"]))
+    show_table(_column_rows(dataset.roles), ["Column", "Role", "Kind", "Detail"])
     show()
     if plan.work:
-        console().print(table(plan.work))
+        show_table(plan.work)
         show()
     for note in plan.all_notes:
         show(note)

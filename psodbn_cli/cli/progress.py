@@ -12,7 +12,7 @@ from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.table import Column, Table
 
-from psodbn_cli.cli.terminal import console, duration, printable
+from psodbn_cli.cli.terminal import console, duration, printable, write
 
 _FRAME = 0.2  # seconds between redraws
 _LOG_PAUSE = (5.0, 300.0)  # seconds between lines: a fifth of the stage's age, within these
@@ -59,7 +59,7 @@ class LogProgress:
 
     def say(self, message: str) -> None:
         with _drawing:
-            self._screen.print(printable(message), soft_wrap=True)
+            write(self._screen, message)
 
     def stage(self, name: str, total: float) -> None:
         self.end_stage()

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from psodbn_cli.cli.terminal import command, console, show, table
+from psodbn_cli.cli.terminal import command, show, show_table
 from psodbn_cli.metrics import HIGHER_IS_BETTER, LABELS, headline
 
 Scores = Mapping[str, Any]
@@ -22,7 +22,8 @@ def show_result(run: Path, result: Mapping[str, Any]) -> None:
 
     show()
     if winner := result.get("winner"):
-        show(f"Winner: {', '.join(f'{key} {setting(value)}' for key, value in winner.items())}")
+        settings = [f"{key}={setting(value)}" for key, value in winner.items() if value is not None]
+        show(f"Winner: {', '.join(settings)}")
     if result.get("model"):
         show(f"Model: {result['model']}")
     show()
@@ -45,9 +46,7 @@ def show_scores(title: str, rows: list[tuple[str, Scores, Scores]]) -> None:
             row.append(score(scores.get(key), places))
             if deviations.get(key) is not None:
                 row[-1] += f" ± {score(deviations[key], places)}"
-    grid = table(cells, [title, *map(label, keys)], numeric=range(1, len(keys) + 1))
-    grid.rows[0].style = "bold"
-    console().print(grid)
+    show_table(cells, [title, *map(label, keys)], numeric=range(1, len(keys) + 1), bold=[0])
 
 
 def score_line(scores: Scores) -> str:
@@ -96,6 +95,8 @@ def setting(value: Any) -> str:
     if isinstance(value, list):
         widths = bool(value) and all(isinstance(item, int) for item in value)
         return ("-" if widths else ", ").join(map(setting, value))
+    if isinstance(value, bool):
+        return str(value).lower()
     return f"{value:.3g}" if isinstance(value, float) else str(value)
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from psodbn_cli.cli.options import JsonOption
-from psodbn_cli.cli.terminal import command, console, duration, show_json, table, tell
+from psodbn_cli.cli.terminal import command, duration, show_json, show_table, tell
 from psodbn_cli.errors import InputError
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ def status(
     elif as_csv:
         _write_csv([_record(run, keys) for run in runs])
     else:
-        _show_table(runs, keys)
+        _show_runs(runs, keys)
 
 
 def _record(run: ListedRun, keys: list[str]) -> dict[str, Any]:
@@ -72,7 +72,7 @@ def _write_csv(records: list[dict[str, Any]]) -> None:
         write_csv(file, [rows], for_excel=False)
 
 
-def _show_table(runs: list[ListedRun], keys: list[str]) -> None:
+def _show_runs(runs: list[ListedRun], keys: list[str]) -> None:
     headings = ["Run", "State", "Time", "Score", "Validation", "Test"]
     rows = [
         [str(run.path), run.state, duration(run.seconds) if run.seconds else "", *_scores(run)]
@@ -82,7 +82,7 @@ def _show_table(runs: list[ListedRun], keys: list[str]) -> None:
         headings.append("Settings that differ")
         for row, run in zip(rows, runs, strict=True):
             row.append(_settings(run, keys))
-    console().print(table(rows, headings, numeric=(2, 4, 5)))
+    show_table(rows, headings, numeric=(2, 4, 5))
     for run in runs:
         if run.problem:
             tell(f"{run.path}: {run.problem}")

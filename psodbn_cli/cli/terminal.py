@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
+import os
 import re
 import shlex
 import sys
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from rich.console import Console
-    from rich.table import Table
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 _UNLIMITED = 10_000  # columns in a log, where nothing should be wrapped or cut
@@ -28,21 +28,24 @@ def printable(text: str) -> str:
     return _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
 
 
-def show(text: str = "", style: str | None = None) -> None:
+def write(screen: Console, text: str, style: str | None = None) -> None:
+    """Print text wrapped between words. A line with a command or path stays whole, to paste."""
+    for line in printable(text).split("\n"):
+        screen.print(line, style=style, soft_wrap="psodbn " in line or os.sep in line)
+
+
+def show(text: str = "") -> None:
     """A line of results, on stdout."""
-    console().print(printable(text), style=style, soft_wrap=True)
+    write(console(), text)
 
 
 def tell(text: str) -> None:
     """A message, on stderr."""
-    console(stderr=True).print(printable(text), soft_wrap=True)
+    write(console(stderr=True), text)
 
 
 def complain(text: str) -> None:
-    from rich.text import Text
-
-    line = Text.assemble(("Error: ", "bold red"), printable(text))
-    console(stderr=True).print(line, soft_wrap=True)
+    write(console(stderr=True), f"Error: {text}", style="red")
 
 
 def show_json(data: Any) -> None:
@@ -52,22 +55,28 @@ def show_json(data: Any) -> None:
     sys.stdout.buffer.flush()
 
 
-def table(
-    rows: Iterable[Sequence[str]], headings: Sequence[str] = (), numeric: Collection[int] = ()
-) -> Table:
-    """Aligned columns; those at the positions `numeric` align right. No cell is ever cut."""
+def show_table(
+    rows: Sequence[Sequence[str]],
+    headings: Sequence[str] = (),
+    numeric: Collection[int] = (),
+    bold: Collection[int] = (),
+) -> None:
+    """Aligned columns in which no cell is cut. `numeric` numbers columns, and `bold` rows."""
     from rich import box
     from rich.table import Table
 
-    rows = list(rows)
     rule = box.SIMPLE_HEAD if headings else None
     grid = Table(box=rule, show_header=bool(headings), show_edge=False, pad_edge=False)
     for position, heading in enumerate(headings or [""] * len(rows[0])):
         justify: Any = "right" if position in numeric else "left"
         grid.add_column(printable(heading), justify=justify, overflow="fold")
-    for row in rows:
-        grid.add_row(*map(printable, row))
-    return grid
+    for position, row in enumerate(rows):
+        grid.add_row(*map(printable, row), style="bold" if position in bold else None)
+    screen = console()
+    with screen.capture() as drawn:
+        screen.print(grid)
+    screen.file.writelines(line.rstrip() + "\n" for line in drawn.get().splitlines())
+    screen.file.flush()
 
 
 def command(*words: object) -> str:

@@ -34,7 +34,7 @@ def test_the_closing_table_shows_spread_and_leaves_users_text_alone(capsys):
     }
     show_result("my run", result)
     out = capsys.readouterr().out
-    for text in ("hidden 73-41", "0.5000 ± 0.0100", "0.7500 ± 0.0200", "predict 'my run'"):
+    for text in ("hidden=73-41", "0.5000 ± 0.0100", "0.7500 ± 0.0200", "predict 'my run'"):
         assert text in out
     assert r"Left out [red]:smile:\x1b[2J." in out
 
