@@ -34,8 +34,8 @@ def predict(
 ) -> None:
     """Predict each row of a file; score them if it has the target."""
     from psodbn_cli.cli.outputs import is_stdout, output_file, require_csv_name, run_inputs
-    from psodbn_cli.cli.results import score_line
     from psodbn_cli.model.saved import load_model
+    from psodbn_cli.report.wording import score_line
     from psodbn_cli.store.formats import write_csv
 
     require_csv_name(output)
@@ -52,9 +52,14 @@ def predict(
         return
     if not piped:
         show(f"Wrote {prediction.rows:,} predictions to {output}")
+    report = tell if piped else show
     if scores:
-        report = tell if piped else show
         report(f"On the {scored:,} rows with a target, trained on or not: {score_line(scores)}")
+    if scores and "persistence" in scores:
+        report(f"Persistence on the same rows: {score_line(scores['persistence'])}")
+    for row in prediction.ahead:
+        values = [f"{name} {value:.6g}" for name, value in row.items() if "predicted_" in name]
+        report(f"The added last row is the forecast beyond the file: {', '.join(values)}")
 
 
 class _Prediction:
@@ -62,6 +67,7 @@ class _Prediction:
 
     def __init__(self, model: Model, keep: bool) -> None:
         self.rows = 0
+        self.ahead: list[dict[str, Any]] = []  # the forecast made from a series' last row
         self._model = model
         self._keep = keep
         self._scoring = True
@@ -72,12 +78,14 @@ class _Prediction:
 
         from psodbn_cli.data.reading import naming, read_chunks
 
-        for frame in read_chunks(data, self._model.schema, sheet):
+        frames = read_chunks(data, self._model.schema, sheet)
+        for frame in frames if self._model.streams else [pd.concat(frames)]:
             with naming(data):
-                predicted = self._model.predict(frame).set_axis(frame.index)
-            self.rows += len(frame)
+                predicted = self._model.predict(frame)
+            self.rows += len(predicted)
+            self.ahead = predicted.iloc[len(frame) :].to_dict("records")
             if self._scoring:
-                self._remember(frame, predicted)
+                self._remember(frame, predicted.iloc[: len(frame)])
             if self._keep:  # predictions of an earlier model stay, under other names
                 earlier = {name: f"input_{name}" for name in predicted.columns}
                 predicted = pd.concat([frame.rename(columns=earlier), predicted], axis=1)
@@ -103,5 +111,6 @@ class _Prediction:
             tell(f"The predictions are not scored: {error}")
             self._scoring = False
             return
-        if actual is not None and (known := ~np.isnan(actual).any(axis=1)).any():
+        made = predicted.iloc[:, 0].notna().to_numpy()  # a series' first rows have no forecast
+        if actual is not None and (known := made & ~np.isnan(actual).any(axis=1)).any():
             self._labelled.append((actual[known], predicted[known]))

@@ -1,25 +1,16 @@
 """The closing display: the model against its baselines, for a result of any mode."""
 
-import math
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from psodbn_cli.cli.terminal import command, show, show_table
-from psodbn_cli.metrics import HIGHER_IS_BETTER, LABELS, headline
-
-Scores = Mapping[str, Any]
+from psodbn_cli.metrics import headline
+from psodbn_cli.report.wording import contenders, score_table, setting, verdict
+from psodbn_cli.store.folder import REPORT
 
 
 def show_result(run: Path, result: Mapping[str, Any]) -> None:
-    spread = result.get("sd") or {}
-    baselines = result.get("baselines") or {}
-    rows = [("model", result["test"], spread.get("test") or {})]
-    if result.get("single"):
-        rows.append(("winner alone", result["single"], spread.get("single") or {}))
-    for name in _best_first(baselines, result["metric"]):
-        rows.append((name, baselines[name], spread.get("baselines", {}).get(name) or {}))
-
     show()
     if winner := result.get("winner"):
         settings = [f"{key}={setting(value)}" for key, value in winner.items() if value is not None]
@@ -27,84 +18,14 @@ def show_result(run: Path, result: Mapping[str, Any]) -> None:
     if result.get("model"):
         show(f"Model: {result['model']}")
     show()
-    show_scores("Test, mean ± SD" if spread else "Test", rows)
+    title = "Test, mean ± SD" if result.get("sd") else "Test"
+    table = score_table(title, contenders(result), headline(result["test"]))
+    show_table(table.rows, table.headings, table.numeric, table.bold)
     show()
     for sentence in filter(None, [verdict(result), *result.get("notes", [])]):
         show(sentence)
     show()
     show(f"Saved in {run}")
+    if (run / REPORT).exists():
+        show(f"Report: {run / REPORT}")
     show(f"Next: {command('predict', run, 'DATA', '-o', 'predicted.csv')}")
-
-
-def show_scores(title: str, rows: list[tuple[str, Scores, Scores]]) -> None:
-    """A table with a row per (name, scores, their SDs); the first row stands out."""
-    keys = headline(dict(rows[0][1]))
-    cells = [[name] for name, _, _ in rows]
-    for key in keys:
-        places = decimals([scores.get(key) for _, scores, _ in rows])
-        for row, (_, scores, deviations) in zip(cells, rows, strict=True):
-            row.append(score(scores.get(key), places))
-            if deviations.get(key) is not None:
-                row[-1] += f" ± {score(deviations[key], places)}"
-    show_table(cells, [title, *map(label, keys)], numeric=range(1, len(keys) + 1), bold=[0])
-
-
-def score_line(scores: Scores) -> str:
-    shown = {key: scores.get(key) for key in headline(dict(scores))}
-    return ", ".join(f"{label(k)} {score(value, decimals([value]))}" for k, value in shown.items())
-
-
-def verdict(result: Mapping[str, Any]) -> str | None:
-    """How the model stands against the best baseline on the headline score."""
-    metric, baselines = result["metric"], result.get("baselines") or {}
-    ours = result["test"].get(metric)
-    if ours is None or not baselines:
-        return None
-    best = _best_first(baselines, metric)[0]
-    theirs = baselines[best].get(metric)
-    if theirs is None:
-        return None
-    places = decimals([ours, theirs])
-    while ours != theirs and score(ours, places) == score(theirs, places) and places < 17:
-        places += 1
-    figures = f"{label(metric)} {score(ours, places)} against {score(theirs, places)}"
-    if ours == theirs:
-        return f"The model ties with the best baseline, {best}: {figures}."
-    if (ours > theirs) == (metric in HIGHER_IS_BETTER):
-        return f"The model is ahead of the best baseline, {best}: {figures}."
-    return f"A baseline wins. The model is behind {best}: {figures}."
-
-
-def label(key: str) -> str:
-    return LABELS.get(key, key)
-
-
-def decimals(values: list[float | None]) -> int:
-    """Places that give the first value four significant digits; a fraction gets at least four."""
-    first = abs(values[0] or 1.0)
-    exponent = math.floor(math.log10(first))
-    return max(0, 3 - exponent) if first >= 1 else max(4, 2 - exponent)
-
-
-def score(value: float | None, places: int) -> str:
-    return "–" if value is None else f"{value:z,.{places}f}"
-
-
-def setting(value: Any) -> str:
-    """A setting in brief: `73-41` for widths, three digits for a rate."""
-    if isinstance(value, list):
-        widths = bool(value) and all(isinstance(item, int) for item in value)
-        return ("-" if widths else ", ").join(map(setting, value))
-    if isinstance(value, bool):
-        return str(value).lower()
-    return f"{value:.3g}" if isinstance(value, float) else str(value)
-
-
-def _best_first(baselines: Mapping[str, Scores], metric: str) -> list[str]:
-    sign = -1 if metric in HIGHER_IS_BETTER else 1
-
-    def badness(name: str) -> float:
-        value = baselines[name].get(metric)
-        return math.inf if value is None else sign * value
-
-    return sorted(baselines, key=badness)

@@ -13,7 +13,7 @@ from psodbn_cli.cli.terminal import command, duration, show_json, show_table, te
 from psodbn_cli.errors import InputError
 
 if TYPE_CHECKING:
-    from psodbn_cli.experiments.listing import ListedRun
+    from psodbn_cli.report.listing import ListedRun
 
 _SETTINGS_SHOWN = 4
 
@@ -27,7 +27,7 @@ def status(
     as_csv: Annotated[bool, typer.Option("--csv", help="Print the rows as CSV.")] = False,
 ) -> None:
     """List runs with their state, scores and the settings that differ."""
-    from psodbn_cli.experiments.listing import differing_keys, list_runs
+    from psodbn_cli.report.listing import differing_keys, list_runs
 
     if as_json and as_csv:
         raise InputError("Choose one of --json and --csv.")
@@ -91,7 +91,7 @@ def _show_runs(runs: list[ListedRun], keys: list[str]) -> None:
 
 
 def _scores(run: ListedRun) -> list[str]:
-    from psodbn_cli.cli.results import decimals, label, score
+    from psodbn_cli.report.wording import decimals, label, score
 
     if not run.result:
         return ["", "", ""]

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 CONFIG = "config.yaml"
 MANIFEST = "manifest.json"
 RESULT = "result.json"
+REPORT, FIGURES = "report.html", "figures"
 LOCK = ".lock"
 OWNER = ".owner"
 _ROUND_OUTPUTS = (RESULT, "finals.csv", "curves.csv", "predictions.csv", "model")

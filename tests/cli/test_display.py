@@ -4,7 +4,8 @@ import pytest
 from rich.console import Console
 
 from psodbn_cli.cli.progress import BarProgress, LogProgress
-from psodbn_cli.cli.results import show_result, verdict
+from psodbn_cli.cli.results import show_result
+from psodbn_cli.report.wording import verdict
 
 
 def result_of(metric, ours, **baselines):

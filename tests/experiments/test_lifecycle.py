@@ -15,8 +15,8 @@ from psodbn_cli.config.section import Section
 from psodbn_cli.data.dataset import load_dataset
 from psodbn_cli.errors import InputError, PsodbnError
 from psodbn_cli.experiments import environment, lifecycle
-from psodbn_cli.experiments.listing import list_runs
 from psodbn_cli.experiments.modes import PACKAGES, Plan
+from psodbn_cli.report.listing import list_runs
 
 
 class Finals(Section):

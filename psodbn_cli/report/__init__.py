@@ -1,0 +1,1 @@
+"""Tables, figures and pages of finished work. It reads run folders, and nothing else."""

@@ -1,0 +1,105 @@
+"""Scores, settings and verdicts as text, for the terminal and the report alike."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from psodbn_cli.metrics import HIGHER_IS_BETTER, LABELS, headline
+
+Scores = Mapping[str, Any]
+ScoreRow = tuple[str, Scores, Scores]  # a name, its scores and their SDs
+
+
+@dataclass(frozen=True)
+class Table:
+    headings: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    numeric: Sequence[int] = ()  # columns
+    bold: Sequence[int] = ()  # rows
+    caption: str = field(default="", kw_only=True)
+
+
+def contenders(result: Mapping[str, Any]) -> list[ScoreRow]:
+    """The test scores of the model, then of the baselines from the best down."""
+    spread = result.get("sd") or {}
+    baselines = result.get("baselines") or {}
+    rows = [("model", result["test"], spread.get("test") or {})]
+    if result.get("single"):
+        rows.append(("winner alone", result["single"], spread.get("single") or {}))
+    for name in best_first(baselines, result["metric"]):
+        rows.append((name, baselines[name], spread.get("baselines", {}).get(name) or {}))
+    return rows
+
+
+def score_table(title: str, rows: Sequence[ScoreRow], keys: Sequence[str]) -> Table:
+    """The first row stands out, and sets each column's decimals."""
+    cells = [[name] for name, _, _ in rows]
+    for key in keys:
+        places = decimals([scores.get(key) for _, scores, _ in rows])
+        for row, (_, scores, deviations) in zip(cells, rows, strict=True):
+            row.append(score(scores.get(key), places))
+            if deviations.get(key) is not None:
+                row[-1] += f" ± {score(deviations[key], places)}"
+    return Table([title, *map(label, keys)], cells, range(1, len(keys) + 1), [0])
+
+
+def score_line(scores: Scores) -> str:
+    shown = {key: scores.get(key) for key in headline(dict(scores))}
+    return ", ".join(f"{label(k)} {score(value, decimals([value]))}" for k, value in shown.items())
+
+
+def verdict(result: Mapping[str, Any]) -> str | None:
+    """How the model stands against the best baseline on the headline score."""
+    metric, baselines = result["metric"], result.get("baselines") or {}
+    ours = result["test"].get(metric)
+    if ours is None or not baselines:
+        return None
+    best = best_first(baselines, metric)[0]
+    theirs = baselines[best].get(metric)
+    if theirs is None:
+        return None
+    places = decimals([ours, theirs])
+    while ours != theirs and score(ours, places) == score(theirs, places) and places < 17:
+        places += 1
+    figures = f"{label(metric)} {score(ours, places)} against {score(theirs, places)}"
+    if ours == theirs:
+        return f"The model ties with the best baseline, {best}: {figures}."
+    if (ours > theirs) == (metric in HIGHER_IS_BETTER):
+        return f"The model is ahead of the best baseline, {best}: {figures}."
+    return f"A baseline wins. The model is behind {best}: {figures}."
+
+
+def label(key: str) -> str:
+    return LABELS.get(key, key)
+
+
+def decimals(values: list[float | None]) -> int:
+    """Places that give the first value four significant digits; a fraction gets at least four."""
+    first = abs(values[0] or 1.0)
+    exponent = math.floor(math.log10(first))
+    return max(0, 3 - exponent) if first >= 1 else max(4, 2 - exponent)
+
+
+def score(value: float | None, places: int) -> str:
+    return "–" if value is None else f"{value:z,.{places}f}"
+
+
+def setting(value: Any) -> str:
+    """A setting in brief: `73-41` for widths, three digits for a rate."""
+    if isinstance(value, list):
+        widths = bool(value) and all(isinstance(item, int) for item in value)
+        return ("-" if widths else ", ").join(map(setting, value))
+    if isinstance(value, bool):
+        return str(value).lower()
+    return f"{value:.3g}" if isinstance(value, float) else str(value)
+
+
+def best_first(baselines: Mapping[str, Scores], metric: str) -> list[str]:
+    sign = -1 if metric in HIGHER_IS_BETTER else 1
+
+    def badness(name: str) -> float:
+        value = baselines[name].get(metric)
+        return math.inf if value is None else sign * value
+
+    return sorted(baselines, key=badness)
