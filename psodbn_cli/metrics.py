@@ -14,15 +14,18 @@ LABELS = {
     "mape": "MAPE %",
     "r2": "R²",
     "rpd": "RPD",
+    "scaled_mse": "Scaled MSE",
+    "pcd": "PCD",
     "accuracy": "Accuracy",
     "precision": "Precision",
     "recall": "Recall",
     "f1": "F1",
     "log_loss": "Log loss",
 }
-HIGHER_IS_BETTER = {"r2", "rpd", "accuracy", "precision", "recall", "f1"}
+HIGHER_IS_BETTER = {"r2", "rpd", "pcd", "accuracy", "precision", "recall", "f1"}
 HEADLINES = (
     ("accuracy", "f1", "log_loss"),
+    ("scaled_mse", "mse", "rmse", "pcd"),  # R² is left out: any trend flatters it
     ("rmse", "mae", "r2"),
 )
 
@@ -43,6 +46,42 @@ def regression_scores(actual: np.ndarray, predicted: np.ndarray, names: Sequence
     if len(names) > 1:
         scores["per_target"] = dict(zip(names, each, strict=True))
     return scores
+
+
+def forecast_scores(
+    actual: np.ndarray, predicted: np.ndarray, names: Sequence[str], spans: np.ndarray
+) -> Scores:
+    """Of rows in time order. Adds the MSE on the scale where each target's span is 1, and PCD:
+    the share of consecutive pairs in which forecast and target move the same way."""
+    scores = regression_scores(actual, predicted, names)
+    scaled = np.mean(((predicted - actual) / spans) ** 2, axis=0)
+    alike = np.sign(np.diff(predicted, axis=0)) == np.sign(np.diff(actual, axis=0))
+    each = [
+        {"scaled_mse": float(error), "pcd": float(pairs.mean()) if len(pairs) else None}
+        for error, pairs in zip(scaled, alike.T, strict=True)
+    ]
+    for own, more in zip(scores.get("per_target", {}).values(), each, strict=False):
+        own |= more
+    return scores | summarise(each, np.mean)
+
+
+def diebold_mariano(ours: np.ndarray, theirs: np.ndarray, horizon: int) -> float:
+    """The one-sided p-value that `ours`, a loss per step, is lower only by chance.
+
+    Forecasts `horizon` ahead overlap, so the variance includes autocovariances up to that lag.
+    The small-sample correction is that of Harvey, Leybourne & Newbold (1997).
+    """
+    from scipy.special import stdtr
+
+    gain, steps = theirs - ours, len(ours)
+    if steps <= 2 * horizon or not gain.any():
+        return 1.0
+    centred = gain - gain.mean()
+    overlap = sum(centred[lag:] @ centred[:-lag] for lag in range(1, horizon))
+    variance = (centred @ centred + 2 * max(overlap, 0)) / steps**2
+    correction = (steps - horizon) * (steps - horizon + 1) / steps**2
+    with np.errstate(divide="ignore"):
+        return float(stdtr(steps - 1, -gain.mean() * np.sqrt(correction / variance)))
 
 
 def class_scores(actual: np.ndarray, chances: np.ndarray, classes: Sequence[str]) -> Scores:

@@ -20,6 +20,7 @@ dataset:
 {dataset}
   # ignore: [id, "note_*"]  # columns that are not inputs
   # task: classification    # if the target's numbers stand for classes
+  # horizon: 1              # for a time series: forecast the target this many rows ahead
   # test_path: test.csv     # a separate test set, instead of a share of the rows
 # Columns: {columns}
 

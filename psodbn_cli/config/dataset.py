@@ -4,15 +4,25 @@ import codecs
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, PositiveInt, field_validator, model_validator
 
 from psodbn_cli.config.section import Section
 
 Builtin = Literal[
-    "diabetes", "iris", "wine", "breast_cancer", "digits", "linnerud", "california_housing"
+    "diabetes",
+    "iris",
+    "wine",
+    "breast_cancer",
+    "digits",
+    "linnerud",
+    "california_housing",
+    "mackey_glass",
 ]
 Task = Literal["regression", "classification"]
 Decimal = Literal[".", ","]
+
+MOST_WINDOWS = 1000
+_WINDOW_KEYS = ("lags", "moving_averages", "percent_change", "lagged")
 
 
 def _as_name(value: object) -> object:
@@ -26,6 +36,16 @@ def _as_list(value: object) -> object:
     return value if isinstance(value, list | tuple) else (value,)
 
 
+def _as_lags(value: object) -> object:
+    """A single number stands for every lag up to it."""
+    if value is None or isinstance(value, list | tuple):
+        return value
+    if not str(value).isdecimal() or int(str(value)) > MOST_WINDOWS:
+        raise ValueError(f"give a count up to {MOST_WINDOWS}, or a list such as [1, 2, 24]")
+    return tuple(range(1, int(str(value)) + 1))
+
+
+Span = Annotated[int, Field(ge=2)]
 Name = Annotated[str, BeforeValidator(_as_name)]
 Names = Annotated[tuple[Name, ...], BeforeValidator(_as_list)]
 
@@ -44,6 +64,15 @@ class DatasetConfig(Section):
     task: Task | None = None
     group: Name | None = None
     time: Name | None = None
+    start: Name | None = None
+    end: Name | None = None
+
+    horizon: int | None = Field(None, ge=1)
+    lags: Annotated[tuple[PositiveInt, ...] | None, BeforeValidator(_as_lags)] = None
+    moving_averages: Annotated[tuple[Span, ...], BeforeValidator(_as_list)] = ()
+    percent_change: bool = False
+    lagged: Names = ()
+    difference: bool = True
 
     sheet: Name | None = None
     test_sheet: Name | None = None
@@ -73,6 +102,14 @@ class DatasetConfig(Section):
             raise ValueError("test_sheet needs a workbook in path or test_path")
         return self
 
+    @model_validator(mode="after")
+    def _windows_of_one_series(self) -> Self:
+        if self.horizon is None and (keys := [key for key in _WINDOW_KEYS if getattr(self, key)]):
+            raise ValueError(f"{keys[0]} needs horizon, the number of rows to forecast ahead")
+        if self.horizon and self.group:
+            raise ValueError("horizon forecasts a single series, so leave out group")
+        return self
+
 
 class SplitConfig(Section):
     """`test` is a share of all labelled rows, `validation` a share of the rest."""
@@ -81,3 +118,6 @@ class SplitConfig(Section):
     validation: float = Field(0.2, gt=0, lt=1)
     folds: int | None = Field(None, ge=1, le=100)  # None: the mode chooses; 1: one hold-out
     method: Literal["auto", "random", "chronological"] = "auto"
+    test_rows: int | None = Field(None, ge=1)  # in each window, instead of the share
+    train_rows: int | None = Field(None, ge=10)  # only the latest so many, validation included
+    windows: int = Field(1, ge=1, le=1000)  # walk forward: the test period in so many parts

@@ -103,8 +103,13 @@ class StructureConfig(RunConfig):
     pso: SwarmConfig = SwarmConfig()
     finals: FinalsConfig = FinalsConfig()
 
+    @property
+    def splits(self) -> int:
+        """How often the whole search runs: each repeat goes through every walk-forward window."""
+        return self.repeats * self.split.windows
+
     @model_validator(mode="after")
     def _point_of_one_front(self) -> Self:
-        if self.finals.point and self.repeats > 1:
-            raise ValueError("finals.point needs repeats: 1, as each repeat has its own front")
+        if self.finals.point and self.splits > 1:
+            raise ValueError("finals.point needs repeats: 1 and one window: each has its own front")
         return self

@@ -3,9 +3,11 @@
 import warnings
 
 import numpy as np
+import pandas as pd
 
 from psodbn_cli.config.dataset import Builtin
 from psodbn_cli.data.layout import Table
+from psodbn_cli.data.mackey_glass import mackey_glass
 from psodbn_cli.errors import InputError
 
 _CLASS_COLUMNS = {
@@ -17,7 +19,9 @@ _CLASS_COLUMNS = {
 
 
 def read_builtin(name: Builtin) -> tuple[Table, tuple[str, ...], bool]:
-    """One of scikit-learn's data sets, its targets, and whether they are classes."""
+    """A generated series or one of scikit-learn's sets, its targets, and if they are classes."""
+    if name == "mackey_glass":
+        return Table(pd.DataFrame({"x": mackey_glass()})), ("x",), False
     from sklearn import datasets
 
     if name == "california_housing":

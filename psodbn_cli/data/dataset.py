@@ -16,9 +16,11 @@ from psodbn_cli.data.groups import group_rows
 from psodbn_cli.data.layout import Table
 from psodbn_cli.data.names import find, fold, listed, locate
 from psodbn_cli.data.parser import CellParser
+from psodbn_cli.data.period import Rows, in_period
 from psodbn_cli.data.reading import naming, read_sibling, read_table
 from psodbn_cli.data.roles import Casting, Role
 from psodbn_cli.data.schema import Conventions, Schema
+from psodbn_cli.data.series import Series, as_samples
 from psodbn_cli.errors import InputError
 
 
@@ -38,6 +40,7 @@ class Dataset:
     dropped: dict[str, int]  # rows by reason
     notes: tuple[str, ...]
     fingerprint: str
+    series: Series | None = None  # with dataset.horizon
 
     @property
     def labelled(self) -> np.ndarray:
@@ -91,7 +94,11 @@ def build_dataset(table: Table, config: DatasetConfig) -> Dataset:
         dropped.update(test.dropped)
 
     rows["y"][np.isnan(rows["y"]).any(axis=1)] = np.nan
-    rows = _usable_in_order(rows, dropped)
+    time, series = casting.time.column if casting.time else None, None
+    rows = in_period(_usable_in_order(rows, dropped, bool(config.horizon)), time, config)
+    if config.horizon:
+        rows, schema, series = as_samples(rows, schema, time, config)
+        config = config.model_copy(update={"lags": series.windows.lags})
     named = parse_labels(pd.Series(rows["group"]), config.missing)[0] if casting.group else None
     groups, group_notes = group_rows(rows["x"], named)
     times = rows.get("time")
@@ -111,6 +118,7 @@ def build_dataset(table: Table, config: DatasetConfig) -> Dataset:
         dropped=dict(+dropped),
         notes=(*notes, *_row_notes(rows, schema, +dropped), *group_notes),
         fingerprint=_fingerprint(schema, rows["x"], rows["y"], rows.get("test"), times, groups),
+        series=series,
     )
 
 
@@ -156,9 +164,10 @@ def _test_rows(frame: pd.DataFrame, schema: Schema, casting: Casting) -> dict[st
     return rows
 
 
-def _usable_in_order(rows: dict[str, np.ndarray], dropped: Counter[str]) -> dict[str, np.ndarray]:
+def _usable_in_order(rows: Rows, dropped: Counter[str], steps: bool) -> Rows:
     """The rows that hold anything, oldest first; the others are counted in `dropped`."""
     keep = ~(np.isnan(rows["y"][:, 0]) & np.isnan(rows["x"]).all(axis=1))
+    keep |= steps  # in a series, a blank row is still a step in time
     dropped["no inputs and no target"] += int((~keep).sum())
     order = np.flatnonzero(keep)
     if "time" in rows:

@@ -25,15 +25,16 @@ def leak_notes(dataset: Dataset, rows: np.ndarray, assumed_target: bool) -> list
     rows = np.random.default_rng(0).permutation(rows)[:_SAMPLE]  # also breaks ties fairly
     schema, x, notes = dataset.schema, dataset.x[rows], []
     limit = _UNEXPLAINED if dataset.times is None else _UNEXPLAINED_IN_SERIES
+    sources = dataset.series.sources if dataset.series else schema.names[: len(schema.inputs)]
     for target, y in zip(schema.targets, dataset.y[rows].T, strict=True):
         leaks = []
-        for column, values in zip(schema.inputs, x.T, strict=True):
+        for column, source, values in zip(schema.inputs, sources, x.T, strict=True):
             known = ~np.isnan(values) & ~np.isnan(y)
-            if known.sum() < max(_MIN_ROWS, len(rows) / 2):
+            if source in schema.targets or known.sum() < max(_MIN_ROWS, len(rows) / 2):
                 continue
             pair = values[known], y[known], column.kind == "category"
             if _separates(*pair) if schema.classes else _unexplained(*pair) < limit:
-                leaks.append(column.name)
+                leaks += [] if source in leaks else [source]
         if leaks and assumed_target:
             raise InputError(
                 f"{listed(leaks)} alone gives away {target!r}, which was taken for the target "

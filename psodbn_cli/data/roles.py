@@ -115,6 +115,8 @@ class Casting:
         useless: dict[str, list[str]] = {}
         inputs = []
         for name in self._names:
+            if name in taken and self._config.horizon:  # its past is an input of its forecast
+                inputs.append(self._typed[name])
             if name in taken or name in self._left_out:
                 continue
             if name not in chosen:

@@ -11,6 +11,7 @@ import numpy as np
 
 from psodbn_cli.config.dataset import SplitConfig
 from psodbn_cli.data.limits import MIN_ROWS
+from psodbn_cli.data.walking import known_by, refuse_shuffling, share_to_test, walk_forward
 from psodbn_cli.errors import InputError
 
 if TYPE_CHECKING:
@@ -35,25 +36,34 @@ class Fold:
 
 def is_chronological(dataset: Dataset, config: SplitConfig) -> bool:
     return config.method == "chronological" or (
-        config.method == "auto" and dataset.times is not None
+        config.method == "auto" and (dataset.times is not None or dataset.series is not None)
     )
 
 
-def split_dataset(dataset: Dataset, config: SplitConfig, rng: np.random.Generator) -> Split:
-    """Set the test rows aside."""
+def split_dataset(
+    dataset: Dataset, config: SplitConfig, rng: np.random.Generator, window: int = 0
+) -> Split:
+    """Set the test rows aside: those of one walk-forward window, counting back from the latest."""
+    if not is_chronological(dataset, config):
+        refuse_shuffling(dataset, config)
     labelled, given = dataset.labelled, dataset.given_test
     rows = np.flatnonzero(labelled if given is None else labelled & ~given)
     if len(rows) < MIN_ROWS:
         raise InputError(f"Only {len(rows)} row(s) have a target; at least {MIN_ROWS} are needed.")
     if given is None:
-        dev, test = _hold_out(dataset, rows, config, config.test, rng)
+        dev, test = _hold_out(dataset, rows, config, share_to_test(len(rows), config), rng)
         description = _describe(dataset, config, test)
     else:
         dev, test = rows, np.flatnonzero(labelled & given)
         description = "the given test rows"
+    if config.windows > 1:
+        description += f", walking forward in {config.windows} windows"
+        dev, test = walk_forward(dev, test, _units(dataset, test, config)[0], config, window)
+    dev = known_by(dataset, dev, test)[-(config.train_rows or len(dev)) :]
     if len(dev) < MIN_ROWS // 2:
         raise InputError(f"Only {len(dev)} row(s) are left to train on. Lower split.test.")
-    for name, values in zip(dataset.schema.targets, dataset.y[dev].T, strict=True):
+    y = dataset.series.actual if dataset.series else dataset.y
+    for name, values in zip(dataset.schema.targets, y[dev].T, strict=True):
         if values.min() == values.max():
             raise InputError(
                 f"The target {name!r} has one value in all training rows ({description}), "
@@ -66,6 +76,8 @@ def split_dataset(dataset: Dataset, config: SplitConfig, rng: np.random.Generato
         order = np.arange(len(labelled)) if dataset.times is None else dataset.times
         if given is None or dataset.times is not None:
             usable &= order < order[test[0]]
+        if config.train_rows:
+            usable[: dev[0]] = False
     return Split(dev, test, np.flatnonzero(usable), description)
 
 
@@ -79,12 +91,12 @@ def make_folds(
     """
     rows = np.sort(rows)
     if folds == 1:
-        return [Fold(*_hold_out(dataset, rows, config, config.validation, rng))]
+        return [_fold(dataset, *_hold_out(dataset, rows, config, config.validation, rng))]
     units, sizes = _units(dataset, rows, config)
     if is_chronological(dataset, config):
         cuts = {_cut(sizes, len(rows) * (1 + fold / folds) / 2) for fold in range(folds)}
         return [
-            Fold(rows[units < start], rows[(units >= start) & (units < stop)])
+            _fold(dataset, rows[units < start], rows[(units >= start) & (units < stop)])
             for start, stop in pairwise([*sorted(cuts), len(sizes)])
         ]
     # Dealing like cards, class by class and large groups first, balances classes and sizes.
@@ -92,6 +104,10 @@ def make_folds(
     order = np.lexsort((rng.permutation(len(sizes)), -sizes, _strata(dataset, rows, units)))
     fold_of = (np.argsort(order) % folds)[units]
     return [Fold(rows[fold_of != fold], rows[fold_of == fold]) for fold in range(folds)]
+
+
+def _fold(dataset: Dataset, train: np.ndarray, validation: np.ndarray) -> Fold:
+    return Fold(known_by(dataset, train, validation), validation)
 
 
 def _units(

@@ -31,6 +31,16 @@ class Plan:
         return list(dict.fromkeys([*self.dataset.notes, *self.notes]))
 
 
+def forecast_work(dataset: Dataset) -> list[tuple[str, str]]:
+    """The line of `Plan.work` that says what is forecast from what, if anything is."""
+    if dataset.series is None:
+        return []
+    windows = dataset.series.windows
+    what = "the change over" if windows.difference else "the value after"
+    inputs = f"{len(dataset.schema.inputs):,} inputs taken from {windows.history + 1:,} row(s)"
+    return [("Forecast", f"{what} the next {windows.horizon:,} row(s), from {inputs}")]
+
+
 class Mode(Protocol):
     """The two functions that a mode's package exposes."""
 

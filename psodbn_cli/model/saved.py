@@ -15,6 +15,7 @@ FORMAT = 1
 DESCRIPTION, NETS = "model.json", "nets.safetensors"
 KINDS = {
     "table": "psodbn_cli.model.table:Model",
+    "series": "psodbn_cli.model.series:Forecaster",
 }
 
 

@@ -17,6 +17,7 @@ class Model:
     """What `load_model` returns. Models that read other things than rows subclass it."""
 
     kind: ClassVar[str] = "table"
+    streams: ClassVar[bool] = True  # a file may be predicted piece by piece
 
     schema: Schema
     ensemble: Ensemble

@@ -39,7 +39,7 @@ class BaselineTask:
     def __call__(self, problem: Problem) -> Arrays:
         features, scale = problem.features, fit_target_scale(problem.y, problem.classes)
         rows = sample(np.arange(len(problem.y)), MOST_CELLS // len(features))
-        encoder = fit_encoder(problem.x[sample(rows)], features, "standard")
+        encoder = fit_encoder(problem.x[sample(rows)], problem.features_of(rows), "standard")
         inputs, y = encoder(problem.x[rows]).astype(float), problem.y[rows]
         targets = y.astype(int) if problem.classes else (y - scale.mean) / scale.scale
         learners = [self._learner(problem, target).fit(inputs, target) for target in targets.T]

@@ -8,6 +8,7 @@ from psodbn_cli.config.dataset import SplitConfig
 from psodbn_cli.data.dataset import Dataset
 from psodbn_cli.data.features import Features, fit_features
 from psodbn_cli.data.splits import Split, is_chronological, make_folds
+from psodbn_cli.data.trends import limited_to
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,10 +19,17 @@ class Problem:
     y: np.ndarray  # of the labelled rows only
     features: Features
     classes: int  # 0 in regression
+    levels: tuple[int, ...] | None = None  # of a series: the inputs that follow its trend
 
     @property
     def outputs(self) -> int:
         return self.classes or self.y.shape[1]
+
+    def features_of(self, rows: np.ndarray) -> Features:
+        """The features for training on these rows. In a series, later rows must not limit them."""
+        if self.levels is None:
+            return self.features
+        return limited_to(self.features, self.x[rows], self.levels)
 
 
 @dataclass(frozen=True)
@@ -53,7 +61,8 @@ def pose_problem(dataset: Dataset, split: Split) -> Problem:
     x = dataset.x[np.concatenate([split.dev, split.unlabelled])]
     categorical = [column.kind == "category" for column in dataset.schema.inputs]
     features = fit_features(x[: len(split.dev)], categorical)
-    return Problem(x, dataset.y[split.dev], features, len(dataset.schema.classes))
+    levels = dataset.series.levels if dataset.series else None
+    return Problem(x, dataset.y[split.dev], features, len(dataset.schema.classes), levels)
 
 
 def make_parts(

@@ -109,7 +109,8 @@ class StackTask:
 
 
 def fit_preprocessing(problem: Problem, part: Part, encoding: str, bins: int) -> Preprocessing:
-    encoder = fit_encoder(problem.x[sample(part.train)], problem.features, encoding, bins)
+    rows = sample(part.train)
+    encoder = fit_encoder(problem.x[rows], problem.features_of(rows), encoding, bins)
     return Preprocessing(encoder, fit_target_scale(problem.y[part.train], problem.classes))
 
 

@@ -10,7 +10,7 @@ from psodbn_cli.data.splits import Split, is_chronological, split_dataset
 from psodbn_cli.errors import InputError
 from psodbn_cli.experiments.dbn.problem import Part, Problem, make_parts, pose_problem
 from psodbn_cli.experiments.dbn.recipe import widths_text
-from psodbn_cli.experiments.modes import Plan
+from psodbn_cli.experiments.modes import Plan, forecast_work
 from psodbn_cli.experiments.seeds import derive, stream
 from psodbn_cli.experiments.structure.defaults import resolve
 from psodbn_cli.experiments.structure.space import Space
@@ -60,7 +60,9 @@ def plan(config: StructureConfig) -> StructurePlan:
     assumed = not config.dataset.target and config.dataset.builtin is None
     notes = leak_notes(dataset, split.dev, assumed)
     config = config.model_copy(update={"dataset": dataset.config})
-    config = resolve(config, len(split.dev), problem.features, problem.classes)
+    # Sized on the earliest walk-forward window, as its training rows hold no window's test rows.
+    early = _pose(config, dataset, config.split.windows - 1) if config.split.windows > 1 else first
+    config = resolve(config, len(early.split.dev), early.problem.features, problem.classes)
     _refuse_mismatches(config, problem)
     if config.repeats > 1 and (
         dataset.given_test is not None or is_chronological(dataset, config.split)
@@ -71,7 +73,8 @@ def plan(config: StructureConfig) -> StructurePlan:
 
 
 def _pose(config: StructureConfig, dataset: Dataset, number: int) -> Repeat:
-    split = split_dataset(dataset, config.split, stream(config.seed, number, "test"))
+    rng, window = stream(config.seed, number, "test"), number % config.split.windows
+    split = split_dataset(dataset, config.split, rng, window)
     return Repeat(config, dataset, number, split, pose_problem(dataset, split))
 
 
@@ -110,6 +113,7 @@ def _work(repeat: Repeat) -> list[tuple[str, str]]:
         search = f"{config.pso.method} over {', '.join(space.searched)}"
     assert finals.top_k and finals.seeds and config.dbn.epochs
     work = [
+        *forecast_work(repeat.dataset),
         ("Split", f"{rows}; {len(split.test):,} test rows ({split.description})"),
         ("Search", search),
         (
@@ -123,8 +127,8 @@ def _work(repeat: Repeat) -> list[tuple[str, str]]:
             f"seed(s), up to {finals.epochs or max(config.dbn.epochs.values):,} epochs",
         ),
     ]
-    if config.repeats > 1:
-        work.append(("Repeats", f"all of this {config.repeats} times"))
+    if config.splits > 1:
+        work.append(("Repeats", f"all of this {config.splits} times"))
     if config.budget:
         work.append(("Budget", f"cut down to fit {config.budget:g} s"))
     return work

@@ -8,12 +8,12 @@ import pandas as pd
 
 from psodbn_cli.experiments.dbn.baselines import mean_outputs
 from psodbn_cli.experiments.dbn.recipe import widths_text
+from psodbn_cli.experiments.evaluation import Evaluation
 from psodbn_cli.experiments.structure.finalist import Finalist
 from psodbn_cli.experiments.structure.finals import Round
 from psodbn_cli.experiments.structure.search import Search
 from psodbn_cli.metrics import LABELS, Scores, sample_sd
 from psodbn_cli.model.ensemble import Ensemble
-from psodbn_cli.model.table import output_columns, predicted_columns, score_outputs, target_columns
 
 
 class Scoring:
@@ -22,11 +22,11 @@ class Scoring:
     def __init__(self, search: Search, final: Round) -> None:
         self.search, self.final = search, final
         self.dataset, split = search.repeat.dataset, search.repeat.split
-        self.rows, self.known = np.concatenate([split.dev, split.test]), len(split.dev)
-        x, self.y = self.dataset.x[self.rows], self.dataset.y[self.rows]
+        self.evaluation = Evaluation(self.dataset, split)
+        x, self.known = self.dataset.x[self.evaluation.rows], len(split.dev)
         self.unseen, self.outputs = x[self.known :], final.model(x)
         self.baselines = {
-            "mean": np.tile(mean_outputs(search.repeat.problem), (len(x), 1)),
+            **self.evaluation.naive(mean_outputs(search.repeat.problem)),
             **final.baseline_outputs,
             **{n: self._model(own)(x) for n, own in final.baseline_nets.items() if not own.failed},
         }
@@ -76,17 +76,10 @@ class Scoring:
         return result | {"notes": self._notes(result)}
 
     def predictions(self) -> pd.DataFrame:
-        schema = self.dataset.schema
-        table = pd.DataFrame(
-            {"row": self.dataset.source_rows[self.rows], "split": self.sides}
-            | target_columns(schema, "actual", self.y)
-            | predicted_columns(schema, self.outputs)
-        )
-        extra = [pd.DataFrame(output_columns(schema, n, own)) for n, own in self.baselines.items()]
+        others = self.baselines
         if self.cross_validated:
-            columns = output_columns(schema, "out_of_fold", np.asarray(self.out_of_fold))
-            extra.insert(0, pd.DataFrame(columns, index=self.validated))
-        return pd.concat([table, *extra], axis=1).iloc[np.argsort(self.rows)]
+            others = self.evaluation.out_of_fold(self.validated, self.out_of_fold) | others
+        return self.evaluation.table(self.sides, self.outputs, others)
 
     def _candidate(self, finalist: Finalist) -> Any:
         return self.final.candidates[self.final.finalists.index(finalist)]
@@ -95,7 +88,7 @@ class Scoring:
         return Ensemble(finalist.members(self.search.trainer))
 
     def _scores(self, rows: Any, outputs: Any) -> Scores:
-        return score_outputs(self.dataset.schema, self.y[rows], outputs)
+        return self.evaluation.scores(rows, outputs)
 
     def _test(self, outputs: np.ndarray) -> Scores:
         return self._scores(slice(self.known, None), outputs)

@@ -8,6 +8,7 @@ import numpy as np
 from psodbn_cli.config.structure import FinalsConfig, StructureConfig
 from psodbn_cli.errors import InputError
 from psodbn_cli.experiments.dbn.trainer import Trainer
+from psodbn_cli.experiments.evaluation import averaging_note, join_windows, judge
 from psodbn_cli.experiments.session import Session
 from psodbn_cli.experiments.structure.budget import Budget
 from psodbn_cli.experiments.structure.finals import Finals, Round
@@ -17,7 +18,6 @@ from psodbn_cli.experiments.structure.search import Row, Search
 from psodbn_cli.experiments.structure.tables import curve_rows, finals_rows, pareto_rows
 from psodbn_cli.metrics import sample_sd, summarise
 from psodbn_cli.model.saved import save_model
-from psodbn_cli.model.table import Model
 
 
 class Tables:
@@ -35,8 +35,8 @@ class Tables:
 
 
 def run_stages(plan: StructurePlan, session: Session) -> dict[str, Any] | None:
-    tables, results = Tables(session, plan.config.repeats), []
-    for number in range(plan.config.repeats):
+    tables, results, windows = Tables(session, plan.config.splits), [], []
+    for number in range(plan.config.splits):
         search = _search(plan.repeat(number), session, tables)
         if not session.finals:
             continue
@@ -44,22 +44,26 @@ def run_stages(plan: StructurePlan, session: Session) -> dict[str, Any] | None:
         scoring = Scoring(search, final)
         results.append(scoring.result())
         tables.write("finals.csv", number, finals_rows(search, final))
+        if number < plan.config.split.windows:
+            windows.append(scoring.predictions())
         if number == 0:
             session.folder.write_csv("curves.csv", curve_rows(final))
-            session.folder.write_csv("predictions.csv", scoring.predictions())
-            save_model(session.folder, Model(plan.dataset.schema, final.model))
-    return _with_warning(_over_repeats(results)) if results else None
+            save_model(session.folder, scoring.evaluation.model(final.model))
+    if not results:
+        return None
+    session.folder.write_csv("predictions.csv", predictions := join_windows(windows))
+    return judge(_over_repeats(results, len(windows)), plan.dataset, predictions)
 
 
 def _title(stage: str, repeat: Repeat) -> str:
-    repeats = repeat.config.repeats
+    repeats = repeat.config.splits
     return f"{stage} {repeat.number + 1}/{repeats}" if repeats > 1 else stage
 
 
 def _search(repeat: Repeat, session: Session, tables: Tables) -> Search:
     config = repeat.config
     trainer = Trainer(session, repeat.problem, config.dbn.stack_size)
-    search = Search(repeat, trainer, Budget(trainer, config.budget, repeat.number, config.repeats))
+    search = Search(repeat, trainer, Budget(trainer, config.budget, repeat.number, config.splits))
     session.progress.stage(_title("Search", repeat), search.iterations)
     for _ in search.iterate():
         tables.write("trials.csv", repeat.number, search.trials)
@@ -84,7 +88,7 @@ def _final_round(search: Search, session: Session) -> Round:
     return Finals(search, rounds[-1], budget).run()
 
 
-def _over_repeats(results: list[dict[str, Any]]) -> dict[str, Any]:
+def _over_repeats(results: list[dict[str, Any]], windows: int) -> dict[str, Any]:
     """The first repeat's result, with every score averaged over all of them."""
     if len(results) == 1:
         return results[0]
@@ -95,20 +99,9 @@ def _over_repeats(results: list[dict[str, Any]]) -> dict[str, Any]:
         for result in results
     ]
     each = [{key: result[key] for key in ("winner", "test", "baselines")} for result in results]
-    note = (
-        f"Scores are over {len(results)} repeats. The winner and the saved model are the first's."
-    )
+    note = averaging_note(len(results) // windows, windows)
     return (
         results[0]
         | summarise(scores, np.mean)
         | {"sd": summarise(scores, sample_sd), "repeats": each, "notes": [note]}
     )
-
-
-def _with_warning(result: dict[str, Any]) -> dict[str, Any]:
-    key = "log_loss" if "log_loss" in result["test"] else "rmse"
-    if result["test"][key] >= result["baselines"]["mean"][key]:
-        result["notes"].append(
-            "The model is no better than the mean: it has learnt nothing of use."
-        )
-    return result

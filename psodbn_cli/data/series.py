@@ -1,0 +1,109 @@
+"""A table in time order as samples: the windows that end at one row, and the target later."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from psodbn_cli.config.dataset import DatasetConfig
+from psodbn_cli.data.limits import MIN_ROWS, check_size
+from psodbn_cli.data.names import listed, select
+from psodbn_cli.data.period import Rows, period_mask, time_text
+from psodbn_cli.data.schema import Column, Schema
+from psodbn_cli.data.windows import Windows, default_lags, last_values
+from psodbn_cli.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """What a Dataset with a horizon adds. Its sample belongs to the row that is forecast."""
+
+    windows: Windows
+    table: Schema  # the file's columns; the Dataset's schema describes the windows
+    time: Column | None
+    sources: tuple[str, ...]  # the file's column behind each input
+    levels: tuple[int, ...]  # the inputs that a trend can take out of range
+    actual: np.ndarray  # (samples, targets), where the Dataset's `y` may be changes
+    last: np.ndarray  # the targets when the forecast is made
+
+    @property
+    def base(self) -> np.ndarray:
+        """What a net's output is added to."""
+        return self.last if self.windows.difference else np.zeros_like(self.last)
+
+
+def as_samples(
+    rows: Rows, schema: Schema, time: Column | None, config: DatasetConfig
+) -> tuple[Rows, Schema, Series]:
+    """`rows` are oldest first. Those before `dataset.start` serve only as history."""
+    _require_one_series(rows, schema, time)
+    windows = _choose_windows(rows, schema, time, config)
+    last = last_values(schema, rows["x"])
+    first = int(np.isnan(last).any(axis=1).argmin()) + windows.history
+    if time and config.start:
+        first = max(first, int(period_mask(rows["time"], time, config).argmax()))
+    origins = np.arange(first, len(last) - windows.horizon)
+    if len(origins) < MIN_ROWS:
+        raise InputError(
+            f"Of {len(last):,} rows, only {len(origins)} can be forecast {windows.horizon:,} ahead "
+            f"from {windows.history + 1:,} rows of history; at least {MIN_ROWS} are needed. "
+            "Lower dataset.horizon, dataset.lags or dataset.moving_averages."
+        )
+    each = len(windows.lags) + len(windows.moving_averages)
+    check_size(len(origins), len(schema.inputs) + each * len(windows.columns))
+
+    derived = list(windows.derive(schema, rows["x"][first - windows.history : -windows.horizon]))
+    samples = {key: values[origins + windows.horizon] for key, values in rows.items()}
+    series = Series(
+        windows,
+        schema,
+        time,
+        tuple(own.source for own in derived),
+        tuple(index for index, own in enumerate(derived) if own.level),
+        samples["y"],
+        last[origins],
+    )
+    samples["x"] = np.stack([own.values for own in derived], axis=1)
+    samples["y"] = series.actual - series.base
+    return samples, replace(schema, inputs=tuple(own.column for own in derived)), series
+
+
+def require_distinct_times(times: np.ndarray, time: Column) -> None:
+    """`times` rise. Rows of several series, or copied rows, would be taken for steps in time."""
+    if len(repeated := np.flatnonzero(np.diff(times) == 0)):
+        raise InputError(
+            f"{time.name!r} holds {time_text(times[repeated[0]], time)} more than once, but a "
+            "forecast needs one series with one row per time. Remove the repeats, or give each "
+            "series its own column."
+        )
+
+
+def _require_one_series(rows: Rows, schema: Schema, time: Column | None) -> None:
+    if schema.classes:
+        raise InputError(
+            f"dataset.horizon forecasts numbers, but {listed(schema.targets)} holds classes."
+        )
+    if time:
+        require_distinct_times(rows["time"], time)
+    if "test" in rows and not rows["test"][rows["test"].argmax() :].all():
+        raise InputError("To test a forecast, every test row must be later than the other rows.")
+
+
+def _choose_windows(
+    rows: Rows, schema: Schema, time: Column | None, config: DatasetConfig
+) -> Windows:
+    assert config.horizon
+    numeric = [column.name for column in schema.inputs if column.kind == "numeric"]
+    lagged = select(config.lagged, numeric, "dataset.lagged")
+    lags = config.lags
+    if lags is None:
+        days = rows["time"] if time and time.kind == "date" else None
+        count = int(period_mask(rows["time"], time, config).sum()) if time else len(rows["x"])
+        lags = default_lags(count, config.horizon, days)
+    return Windows(
+        config.horizon,
+        lags,
+        config.moving_averages,
+        config.percent_change,
+        config.difference,
+        tuple(dict.fromkeys([*schema.targets, *lagged])),
+    )

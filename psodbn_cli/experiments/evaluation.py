@@ -1,0 +1,136 @@
+"""What a model gave for a split's rows, as scores, a table and a saved model; series included.
+
+Outputs are as training defines them: for a series, usually changes from the last known value.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from psodbn_cli.data.dataset import Dataset
+from psodbn_cli.data.splits import Split
+from psodbn_cli.metrics import Scores, diebold_mariano, forecast_scores
+from psodbn_cli.model.ensemble import Ensemble
+from psodbn_cli.model.series import Forecaster
+from psodbn_cli.model.table import (
+    Model,
+    output_columns,
+    predicted_columns,
+    score_outputs,
+    target_columns,
+)
+
+CHANCE = 0.05
+
+
+class Evaluation:
+    """Its rows are the split's labelled training rows, then its test rows."""
+
+    def __init__(self, dataset: Dataset, split: Split) -> None:
+        self.dataset, self.series = dataset, dataset.series
+        self.rows, self.known = np.concatenate([split.dev, split.test]), len(split.dev)
+        self.actual = (self.series.actual if self.series else dataset.y)[self.rows]
+        self.base = self.series.base[self.rows] if self.series else np.zeros((len(self.rows), 1))
+        if self.series:
+            self.spans = np.ptp([*self.actual[: self.known], self.series.last[split.dev[0]]], 0)
+
+    def scores(self, rows: Any, outputs: np.ndarray) -> Scores:
+        schema, actual, values = self.dataset.schema, self.actual[rows], outputs + self.base[rows]
+        if self.series:
+            return forecast_scores(actual, values, schema.targets, self.spans)
+        return score_outputs(schema, actual, values)
+
+    def naive(self, mean: np.ndarray) -> dict[str, np.ndarray]:
+        """The outputs of the baselines that need no training, given the mean training output."""
+        constant = np.tile(mean, (len(self.rows), 1))
+        if not self.series:
+            return {"mean": constant}
+        return {
+            "mean": self.actual[: self.known].mean(0) - self.base,
+            "persistence": self.series.last[self.rows] - self.base,
+        } | ({"drift": constant} if self.series.windows.difference else {})
+
+    def out_of_fold(self, rows: np.ndarray, outputs: Any) -> dict[str, np.ndarray]:
+        """Cross-validated outputs for some of the rows, as `table` takes them."""
+        padded = np.full((len(self.rows), outputs.shape[1]), np.nan)
+        padded[rows] = outputs
+        return {"out_of_fold": padded}
+
+    def table(
+        self, sides: np.ndarray, outputs: np.ndarray, others: Mapping[str, np.ndarray]
+    ) -> pd.DataFrame:
+        """The rows of predictions.csv in the dataset's order. NaN in `others` leaves a blank."""
+        dataset, schema = self.dataset, self.dataset.schema
+        columns = {"row": dataset.source_rows[self.rows], "split": sides}
+        if self.series and dataset.times is not None:
+            columns["time"] = dataset.times[self.rows]
+        columns |= target_columns(schema, "actual", self.actual)
+        columns |= predicted_columns(schema, outputs + self.base)
+        for name, own in others.items():
+            blank = np.isnan(own).any(axis=1)
+            for column, values in output_columns(schema, name, own + self.base).items():
+                columns[column] = np.where(blank, np.nan, values)
+        return pd.DataFrame(columns).iloc[np.argsort(self.rows)]
+
+    def model(self, ensemble: Ensemble) -> Model:
+        if not (series := self.series):
+            return Model(self.dataset.schema, ensemble)
+        return Forecaster(series.table, ensemble, series.windows, series.time, tuple(self.spans))
+
+
+def join_windows(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """From each walk-forward window's table, latest first: every test row from its own model."""
+    if len(tables) == 1:
+        return tables[0]
+    parts = [
+        (table if number == 1 else table[table["split"] == "test"]).assign(window=number)
+        for number, table in enumerate(reversed(tables), 1)
+    ]
+    return pd.concat(parts, ignore_index=True)
+
+
+def averaging_note(repeats: int, windows: int) -> str:
+    if windows == 1:
+        return f"Scores are over {repeats} repeats. The winner and the saved model are the first's."
+    times = f" and {repeats} repeats" if repeats > 1 else ""
+    return (
+        f"Scores are over {windows} walk-forward windows{times}, each trained anew. "
+        "The winner and the saved model are the latest window's."
+    )
+
+
+def judge(result: dict[str, Any], dataset: Dataset, predictions: pd.DataFrame) -> dict[str, Any]:
+    """The result, with a plain word where the model is no better than a naive guess."""
+    key = "log_loss" if "log_loss" in result["test"] else "rmse"
+    if result["test"][key] >= result["baselines"]["mean"][key]:
+        result["notes"].append(
+            "The model is no better than the mean: it has learnt nothing of use."
+        )
+    if not dataset.series:
+        return result
+    test = predictions[predictions["split"] == "test"]
+    actual, ours, naive = (
+        test[[f"{prefix}_{name}" for name in dataset.schema.targets]].to_numpy(float)
+        for prefix in ("actual", "predicted", "persistence")
+    )
+    losses = (np.mean((own - actual) ** 2, axis=1) for own in (ours, naive))
+    chance = diebold_mariano(*losses, dataset.series.windows.horizon)
+    mse, naive_mse = result["test"]["mse"], result["baselines"]["persistence"]["mse"]
+    ratio = mse / naive_mse if naive_mse else np.inf
+    skill = {"mse_ratio": ratio, "p_value": chance, "shown": bool(ratio < 1 and chance < CHANCE)}
+    return result | {"skill": skill, "notes": [_skill_note(**skill), *result["notes"]]}
+
+
+def _skill_note(mse_ratio: float, p_value: float, shown: bool) -> str:
+    naive = "persistence (repeating the last value)"
+    figure = f"its test MSE is {mse_ratio:#.{4 if 0.99 < mse_ratio < 1.01 else 3}g} times as large"
+    if shown:
+        return f"The model beats {naive}: {figure}."
+    if mse_ratio >= 1:
+        return f"The model does not beat {naive}: {figure}."
+    return (
+        f"The model does not clearly beat {naive}: {figure}, "
+        f"which may be chance (p = {p_value:.2f})."
+    )

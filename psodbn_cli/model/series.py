@@ -1,0 +1,102 @@
+"""A model that forecasts a series from its past."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+
+from psodbn_cli.data.dates import as_datetimes
+from psodbn_cli.data.schema import Column, Schema
+from psodbn_cli.data.series import require_distinct_times
+from psodbn_cli.data.windows import Windows, last_values
+from psodbn_cli.errors import InputError
+from psodbn_cli.metrics import Scores, forecast_scores
+from psodbn_cli.model.ensemble import Ensemble
+from psodbn_cli.model.table import Model, target_columns
+from psodbn_cli.nets.net import Arrays
+
+ORIGIN = "forecast_from"
+
+
+@dataclass(frozen=True)
+class Forecaster(Model):
+    kind: ClassVar[str] = "series"
+    streams: ClassVar[bool] = False
+
+    windows: Windows
+    time: Column | None
+    spans: tuple[float, ...]  # each target's training range, for the scaled MSE
+
+    def predict(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """Each row's forecast, made `horizon` rows earlier; then `next`, made from the last row.
+
+        Beside `predicted_<target>` stand `persistence_<target>` and `forecast_from`, the time or
+        row number at which it was made. Rows with too little history before them are blank.
+        """
+        order, times = self._in_order(frame)
+        x, history = self.schema.matrix(frame)[order], self.windows.history
+        last = last_values(self.schema, x)
+        first = int(np.isnan(last).any(axis=1).sum()) + history
+        # Blank rows at the end are the future: they get forecasts, but none is made from them.
+        seen = ~np.isnan(self.schema.values(frame, self._targets)[order]).all(axis=1)
+        stop = int(np.flatnonzero(seen).max(initial=-1)) + 1
+        if stop <= first:
+            raise InputError(
+                f"a forecast needs at least {history + 1:,} consecutive rows with the target's "
+                f"past values, and the table has {max(0, stop - first + history):,}."
+            )
+        derived = self.windows.derive(self.schema, x[first - history : stop])
+        outputs = self.ensemble(np.stack([own.values for own in derived], axis=1))
+        last = last[first:stop]
+        forecasts = pd.DataFrame(
+            target_columns(self.schema, "predicted", outputs + last * self.windows.difference)
+            | target_columns(self.schema, "persistence", last)
+            | {ORIGIN: times[first:stop]}
+        )
+        made = np.full(len(frame) + 1, -1)
+        made[order], made[-1] = np.arange(len(order)) - first - self.windows.horizon, len(last) - 1
+        return forecasts.reindex(made).set_axis([*frame.index, "next"])
+
+    def score(self, actual: np.ndarray, predicted: pd.DataFrame) -> Scores:
+        """Scores of the rows that have a forecast, with those of `persistence` under that key."""
+        rows = predicted.reset_index(drop=True)[: len(actual)].dropna().sort_values(ORIGIN)
+        ours, naive = (
+            forecast_scores(
+                actual[rows.index],
+                rows[[f"{prefix}_{name}" for name in self.schema.targets]].to_numpy(float),
+                self.schema.targets,
+                np.array(self.spans),
+            )
+            for prefix in ("predicted", "persistence")
+        )
+        return ours | {"persistence": naive}
+
+    def store(self) -> tuple[dict[str, Any], Arrays]:
+        description, arrays = super().store()
+        time = self.time and {"name": self.time.name, "kind": self.time.kind}
+        series = {"windows": asdict(self.windows), "time": time, "spans": self.spans}
+        return description | series, arrays
+
+    @classmethod
+    def restore(cls, description: dict[str, Any], arrays: Arrays) -> Self:
+        return cls(
+            Schema.from_json(description["schema"]),
+            Ensemble.restore(description, arrays),
+            Windows(**description["windows"]),
+            description["time"] and Column(**description["time"]),
+            tuple(description["spans"]),
+        )
+
+    @property
+    def _targets(self) -> list[Column]:
+        return [Column(name, "numeric") for name in self.schema.targets]
+
+    def _in_order(self, frame: pd.DataFrame) -> tuple[np.ndarray, Any]:
+        """The positions of the rows that have a time, oldest first, and their times."""
+        if self.time is None:
+            return np.arange(len(frame)), pd.array(np.arange(len(frame)) + 1, "Int64")
+        times = self.schema.values(frame, [self.time])[:, 0]
+        order = np.argsort(times)[: np.count_nonzero(~np.isnan(times))]
+        require_distinct_times(times[order], self.time)
+        return order, as_datetimes(times[order]) if self.time.kind == "date" else times[order]
