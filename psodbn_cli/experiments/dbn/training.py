@@ -31,6 +31,7 @@ class Regime:
     measure: str  # of validation error: mse, mae or log_loss
     keep: bool = False  # the weights, learning curve and validation outputs, besides the error
     patience: int | None = None  # in epochs
+    glimpse: int = 0  # the outputs for a sample of so many validation rows
     # Neither changes which work a task stands for, so they stay out of its key.
     device: str = field(default="cpu", repr=False)
     deadline: float = field(default=math.inf, repr=False)
@@ -96,15 +97,19 @@ class StackTask:
         power = {"mse": 2, "mae": 1, "log_loss": 0}[self.regime.measure]
         unit = scale[0] ** power if len(scale) == 1 else 1.0
         report = {"error": np.array(tuned.error * unit)}
-        if self.regime.keep and math.isfinite(tuned.error):
+        if not math.isfinite(tuned.error):
+            return report
+        model, rows = Ensemble([Member(tuned.net, fold.preprocessing)]), fold.validation.indices
+        if self.regime.glimpse:
+            report["glimpse"] = model(fold.problem.x[sample(rows, self.regime.glimpse)])
+        if self.regime.keep:
             steps = np.minimum(
                 course.check_every * np.arange(1, len(tuned.curve) + 1), len(course.factors)
             )
-            model = Ensemble([Member(tuned.net, fold.preprocessing)])
             report |= {f"net/{name}": array for name, array in tuned.net.arrays.items()}
             report["curve"] = np.array(tuned.curve) * unit
             report["epochs"] = steps // self.fits[0].steps_per_epoch
-            report["outputs"] = model(fold.problem.x[fold.validation.indices])
+            report["outputs"] = model(fold.problem.x[rows])
         return report
 
 

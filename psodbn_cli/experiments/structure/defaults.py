@@ -45,7 +45,7 @@ def resolve(
     dbn = _filled(dbn, **_ranges(light, features, classes, epochs))
 
     stopping = held >= STOPPING_ROWS
-    final_steps = min(max(2 * steps, train / 3), 3000) if train < 100_000 else 12 * train / batch
+    final_steps = min(max(3 * steps, train / 3), 3000) if train < 100_000 else 12 * train / batch
     longer = max(epochs * light // train, _epochs(final_steps, train, batch) if stopping else 0)
     finals = _filled(
         config.finals,
@@ -63,7 +63,9 @@ def resolve(
 
 def _ranges(rows: int, features: Features, classes: int, epochs: int) -> dict[str, Any]:
     graded = max(1, int((features.distinct > 2).sum()))
-    bins = int(min(rows / 12, MOST_RAMPS / graded, features.distinct.max(initial=2), 256))
+    bins = int(
+        min(rows / 12, min(MOST_RAMPS, 4 * rows) / graded, features.distinct.max(initial=2), 256)
+    )
     large = rows >= 2000
     return {
         "layers": (between(24, 96, "log"), between(32, 192 if large else 96, "log")),

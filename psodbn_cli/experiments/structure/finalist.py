@@ -1,6 +1,6 @@
-"""A recipe as the final round trained it, and the choice among several."""
+"""A recipe as the final round trained it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -12,8 +12,6 @@ from psodbn_cli.experiments.dbn.stacks import Fit
 from psodbn_cli.experiments.dbn.trainer import Trainer, pooled_error
 from psodbn_cli.model.ensemble import Member
 from psodbn_cli.nets.net import Arrays
-
-GREEDY_PICKS = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,20 +63,3 @@ class Finalist:
 
     def members(self, trainer: Trainer, weight: float = 1.0) -> list[Member]:
         return [trainer.member(*net, weight / len(self.nets)) for net in self.nets]
-
-
-def greedy_weights(outputs: np.ndarray, error: Callable[[np.ndarray], float]) -> np.ndarray:
-    """Ensemble selection with replacement (Caruana et al. 2004) from (models, rows, outputs).
-
-    The first model is picked first, and keeps all the weight unless a mixture beats it.
-    """
-    counts, total = np.eye(len(outputs))[0], outputs[0].copy()
-    best, lowest = counts.copy(), error(total)
-    for picks in range(2, GREEDY_PICKS + 1):
-        errors = [error((total + own) / picks) for own in outputs]
-        pick = int(np.argmin(errors))
-        counts[pick] += 1
-        total += outputs[pick]
-        if errors[pick] < lowest * (1 - 1e-9):
-            best, lowest = counts / picks, errors[pick]
-    return best

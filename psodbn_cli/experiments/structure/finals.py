@@ -8,7 +8,7 @@ from itertools import chain
 import numpy as np
 
 from psodbn_cli.config.structure import FinalsConfig
-from psodbn_cli.errors import InputError, PsodbnError
+from psodbn_cli.errors import PsodbnError
 from psodbn_cli.experiments.dbn.baselines import BaselineTask
 from psodbn_cli.experiments.dbn.problem import Part
 from psodbn_cli.experiments.dbn.recipe import Recipe
@@ -16,9 +16,13 @@ from psodbn_cli.experiments.dbn.stacks import Fit
 from psodbn_cli.experiments.dbn.trainer import Job
 from psodbn_cli.experiments.dbn.training import Regime
 from psodbn_cli.experiments.structure.budget import Budget
-from psodbn_cli.experiments.structure.finalist import Finalist, greedy_weights
+from psodbn_cli.experiments.structure.finalist import Finalist
 from psodbn_cli.experiments.structure.search import MEASURES, Search
-from psodbn_cli.metrics import log_loss
+from psodbn_cli.experiments.structure.selection import (
+    final_candidates,
+    greedy_weights,
+    validation_error,
+)
 from psodbn_cli.model.ensemble import Ensemble
 
 BASELINE_WIDTHS = (64, 32)
@@ -28,7 +32,7 @@ BASELINE_WIDTHS = (64, 32)
 class Round:
     """A finished final round. Nothing in it has seen a test target."""
 
-    candidates: list[Recipe]  # in the search's order
+    candidates: list[Recipe]  # as the search trained them, its best first
     finalists: list[Finalist]  # likewise
     winner: Finalist
     twin: Finalist  # the winner with pretraining if it has none, else without
@@ -37,15 +41,6 @@ class Round:
     baseline_nets: dict[str, Finalist]
     baseline_outputs: dict[str, np.ndarray]  # for the labelled training rows, then the test rows
     cut: bool  # by the budget
-
-
-def final_candidates(search: Search, config: FinalsConfig) -> list[Recipe]:
-    if config.point is None:
-        return search.ranked()[: config.top_k]
-    front = search.front()
-    if config.point > len(front):
-        raise InputError(f"finals.point: pareto.csv has {len(front)} point(s), not {config.point}.")
-    return [front[config.point - 1]]
 
 
 class Finals:
@@ -182,14 +177,7 @@ class Finals:
         if self.config.save == "ensemble":
             pool += [own for own in finalists if own is not winner and not own.failed]
         rows, outputs = zip(*(own.out_of_fold() for own in pool), strict=True)
-        actual, measure = self.repeat.problem.y[rows[0]], self.regime.measure
-        spread = self.repeat.problem.y.std(0)
-
-        def error(predicted: np.ndarray) -> float:
-            if measure == "log_loss":
-                return log_loss(actual, predicted)
-            return float(np.mean(np.abs((predicted - actual) / spread) ** (1 + (measure == "mse"))))
-
+        error = validation_error(self.search, rows[0])
         weights = greedy_weights(np.stack(outputs), error).tolist()
         chosen = {own: weight for own, weight in zip(pool, weights, strict=True) if weight}
         members = [m for own, weight in chosen.items() for m in own.members(self.trainer, weight)]

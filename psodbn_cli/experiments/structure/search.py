@@ -23,6 +23,7 @@ from psodbn_cli.optimisers.base import Optimiser
 from psodbn_cli.optimisers.pareto import pareto_front
 from psodbn_cli.optimisers.table import make_optimiser
 
+GLIMPSE_CELLS = 4000  # validation outputs kept of each net, to see which candidates mix well
 MEASURES = {"rmse": "mse", "mae": "mae", "log_loss": "log_loss"}  # what the engine averages
 
 Row = dict[str, Any]
@@ -56,6 +57,8 @@ class Search:
         self.space, self.parts = Space(config.dbn), repeat.light_parts()
         self.metric = str(config.fitness.metric)
         self.fitness: dict[Recipe, float] = {}
+        self.glimpse_rows = max(200, GLIMPSE_CELLS // repeat.problem.outputs)
+        self.glimpses: dict[Recipe, np.ndarray] = {}
         self.trials: list[Row] = []
         self.history: list[Row] = []
         self.share = 1.0  # of the light epochs that the budget allows
@@ -152,12 +155,17 @@ class Search:
 
     def _evaluate(self, recipes: Sequence[Recipe]) -> None:
         deadline = self.budget.deadline((self.budget.search_ends + self.budget.finals_end) / 2)
-        regime = Regime(MEASURES[self.metric], deadline=deadline)
+        regime = Regime(MEASURES[self.metric], glimpse=self.glimpse_rows, deadline=deadline)
         fits = {recipe: self._fits(recipe) for recipe in recipes}
         results, _ = self.trainer.train([(f, regime) for own in fits.values() for f in own], 1)
         waiting = iter(results)
         for recipe, own in fits.items():
-            self.fitness[recipe] = pooled_error(own, [next(waiting) for _ in own], regime.measure)
+            nets = [next(waiting) for _ in own]
+            self.fitness[recipe] = pooled_error(own, nets, regime.measure)
+            if math.isfinite(self.fitness[recipe]):
+                self.glimpses[recipe] = np.concatenate(
+                    [n["glimpse"] for n in nets[: len(self.parts)]]
+                )
 
     def _record(
         self, swarm: Swarm, iteration: int, recipes: Sequence[Recipe], unseen: set[Recipe]

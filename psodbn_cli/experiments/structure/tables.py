@@ -9,8 +9,8 @@ def pareto_rows(search: Search) -> list[Row]:
 
 
 def finals_rows(search: Search, final: Round) -> list[Row]:
-    """A row per finalist and seed. Finalists are numbered in the search's order."""
-    rows = []
+    """A row per finalist and seed. The search's best is the first."""
+    rows, ranked = [], search.ranked()
     for number, (recipe, own) in enumerate(zip(final.candidates, final.finalists, strict=True), 1):
         weight = (
             1.0 if own is final.winner and len(final.chosen) == 1 else final.chosen.get(own, 0.0)
@@ -25,7 +25,11 @@ def finals_rows(search: Search, final: Round) -> list[Row]:
                 "weight": weight,
                 "status": "failed" if failed else "ok",
             }
-            rows.append({"finalist": number} | search.row(recipe) | outcome)
+            rows.append(
+                {"finalist": number, "search_rank": ranked.index(recipe) + 1}
+                | search.row(recipe)
+                | outcome
+            )
     return rows
 
 

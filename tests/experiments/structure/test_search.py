@@ -5,7 +5,7 @@ import pytest
 
 from psodbn_cli import load_model
 from psodbn_cli.config.examples import examples
-from psodbn_cli.experiments.structure.finalist import greedy_weights
+from psodbn_cli.experiments.structure.selection import greedy_weights
 
 CLASSIC = ["dataset.path=table.csv", "dbn.epochs=3", "finals.epochs=8", "finals.top_k=2"]
 
@@ -83,8 +83,8 @@ def test_a_point_of_the_pareto_front_is_saved_at_its_size(search, psodbn):
     front, trials = run.table("pareto"), run.table("trials")
     assert len(front) > 1
     assert front["parameters"].is_monotonic_increasing and front["fitness"].is_monotonic_decreasing
-    for point in front.itertuples():
-        assert trials.query("parameters <= @point.parameters and fitness < @point.fitness").empty
+    for size, error in zip(front["parameters"], front["fitness"], strict=True):
+        assert trials["fitness"][trials["parameters"] <= size].min() == error
     refused = psodbn("finals", run.path, "--set", "finals.point=99", "--workers", 1)
     assert refused.code == 2
     assert (run.path / "result.json").exists()
