@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ import psutil
 
 from psodbn_cli.config.loading import load_config
 from psodbn_cli.data.dataset import load_dataset
+from psodbn_cli.experiments import lifecycle
 
 CONFIGS = Path(__file__).parents[1] / "configs"
 
@@ -127,3 +129,10 @@ def rmse(actual: np.ndarray, predicted: np.ndarray) -> float:
 
 def show(rows: Iterable[dict[str, Any]]) -> None:
     print(pd.DataFrame(rows).to_string(index=False, float_format="{:.4g}".format), flush=True)
+
+
+def light_search(config: Path, out: Path, workers: int | None, *sets: str) -> pd.DataFrame:
+    """The trials of a search without its final round, run in this process to save start-ups."""
+    launch = lifecycle.Launch(mock.Mock(), workers, finals=False)
+    lifecycle.search(load_config(config, sets), launch, out, out.name)
+    return pd.read_csv(out / "trials.csv")
