@@ -4,4 +4,6 @@ DEFAULT_MODE = "structure"
 
 CONFIGS = {
     "structure": "psodbn_cli.config.structure:StructureConfig",
+    "ecbo": "psodbn_cli.config.ecbo:EcboConfig",
+    "coevolution": "psodbn_cli.config.coevolution:CoevolutionConfig",
 }

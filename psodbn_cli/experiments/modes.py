@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 PACKAGES = {
     "structure": "psodbn_cli.experiments.structure",
+    "ecbo": "psodbn_cli.experiments.ecbo",
+    "coevolution": "psodbn_cli.experiments.coevolution",
 }
 
 

@@ -1,0 +1,111 @@
+"""The task that makes one net: evolution, back-propagation and pruning."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from psodbn_cli.config.coevolution import CoevolutionConfig, EvolutionConfig
+from psodbn_cli.data.features import sample
+from psodbn_cli.data.targets import TargetScale
+from psodbn_cli.experiments.coevolution.planning import layout_of
+from psodbn_cli.experiments.dbn.problem import Part, Problem
+from psodbn_cli.experiments.dbn.training import fit_preprocessing
+from psodbn_cli.experiments.seeds import stream
+from psodbn_cli.model.ensemble import Preprocessing
+from psodbn_cli.nets.device import engine
+from psodbn_cli.nets.links import Layout
+from psodbn_cli.nets.net import Arrays
+from psodbn_cli.nets.pruning import Cut, Surgeon
+from psodbn_cli.nets.surface import Surface
+from psodbn_cli.optimisers.cooperative import CooperativeGA
+from psodbn_cli.optimisers.genes import draw_weights
+
+# Of class labels. Without it, separable classes have no minimum for pruning to start from.
+SMOOTHING = 0.01
+
+
+@dataclass(frozen=True)
+class FitTask:
+    config: CoevolutionConfig
+    method: str
+    part: Part
+    seed: int
+
+    def __call__(self, problem: Problem) -> Arrays:
+        """The `unpruned` and `pruned` vectors, and the course of each stage."""
+        config, own = self.config, preprocessing(problem, self.part, self.config.network.scaling)
+        populations, rule = config.methods[self.method]
+        layout = layout_of(config, problem)
+
+        def surface(rows: np.ndarray, precision: type = np.float64, nets: int = 1) -> Surface:
+            inputs = own.encoder(problem.x[rows]).astype(precision)
+            targets = own.targets.encode(problem.y[rows])
+            if not problem.classes:
+                return Surface(layout, inputs, targets, "mse", nets)
+            smoothed = (1 - SMOOTHING) * targets + SMOOTHING / problem.classes
+            return Surface(layout, inputs, smoothed, "log_loss", nets)
+
+        with engine():
+            rng = stream(self.seed)
+            genes, history = draw_weights(layout.size, rng), np.empty((0, 3))
+            if populations != "none":
+                ga = _found(layout, genes, config.evolution, populations == "cooperative", rng)
+                rows = sample(self.part.train, config.evolution.rows)
+                history = _evolve(ga, surface(rows, np.float32, ga.teams))
+                genes = ga.best
+            training, held_out = surface(self.part.train), self.part.validation
+            surgeon = Surgeon(training, surface(held_out) if len(held_out) else training)
+            unpruned = pruned = surgeon.train(genes, config.backprop.iterations)
+            cuts: list[Cut] = []
+            if rule != "none":
+                pruning = config.pruning.model_copy(update={"rule": rule})
+                genes, cuts = surgeon.prune(unpruned, pruning)
+                pruned = surgeon.train(genes, pruning.final)
+        return {
+            "history": history,
+            "unpruned": unpruned.genes,
+            "pruned": pruned.genes,
+            "backprop": unpruned.curve,
+            "final": pruned.curve if rule != "none" else pruned.curve[:0],
+            "cuts": np.reshape(cuts, (-1, len(Cut._fields))),
+            "error_ratio": np.array(pruned.error / unpruned.error if unpruned.error else 1.0),
+        }
+
+
+def preprocessing(problem: Problem, part: Part, scaling: str) -> Preprocessing:
+    """`minmax` is the paper's: inputs and targets span 0 to 1 in the training rows."""
+    own = fit_preprocessing(problem, part, scaling, 0)
+    if scaling != "minmax":
+        return own
+    y = problem.y[part.train]
+    spans = np.ptp(y, axis=0)
+    targets = TargetScale(y.min(0), np.where(spans > 0, spans, 1), problem.classes)
+    return Preprocessing(replace(own.encoder, centre=0 * own.encoder.centre), targets)
+
+
+def _found(
+    layout: Layout,
+    weights: np.ndarray,
+    config: EvolutionConfig,
+    cooperative: bool,
+    rng: np.random.Generator,
+) -> CooperativeGA:
+    """The first team has a path to every output, however few links are drawn."""
+    linked = ~layout.is_link | layout.backbone() | (rng.random(layout.size) < config.link_rate)
+    spans = layout.around_hidden_layers() if cooperative else [slice(None)]
+    return CooperativeGA(config, spans, layout.is_link, weights * linked, rng)
+
+
+def _evolve(ga: CooperativeGA, surface: Surface) -> np.ndarray:
+    """A row per generation: the best and the mean error, and the diversity."""
+    history = []
+    for _ in range(ga.config.generations):
+        for _ in ga.spans:
+            teams = ga.ask()
+            connected = surface.layout.remove_dead(teams)
+            ga.tell(teams, np.where(connected, surface.errors(teams), np.inf))
+        errors = np.concatenate(ga.errors)
+        history.append((ga.best_error, errors[np.isfinite(errors)].mean(), ga.diversity))
+        if ga.best_error <= ga.config.target_error:
+            break
+    return np.array(history)

@@ -1,0 +1,94 @@
+"""A whole run: every method on every test split, then the scores and files."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from psodbn_cli.experiments.coevolution.fitting import FitTask
+from psodbn_cli.experiments.coevolution.planning import CoevolutionPlan, has_fixed_rows, pose
+from psodbn_cli.experiments.coevolution.scoring import Scoring, summary
+from psodbn_cli.experiments.coevolution.tables import (
+    Row,
+    curve_rows,
+    cut_rows,
+    history_rows,
+    network,
+)
+from psodbn_cli.experiments.dbn.baselines import BaselineTask
+from psodbn_cli.experiments.dbn.problem import Problem
+from psodbn_cli.experiments.evaluation import join_windows, judge
+from psodbn_cli.experiments.seeds import derive
+from psodbn_cli.experiments.session import Session
+from psodbn_cli.model.saved import save_model
+from psodbn_cli.nets.net import Arrays
+
+MOST_TRIALS, MOST_CELLS = 16, 10_000_000  # that the workers are given at a time
+BASELINE_COST = 0.1  # in fits
+
+Task = tuple[int, Callable[[Problem], Arrays]]  # and the index of its problem
+
+
+def run_stages(plan: CoevolutionPlan, session: Session) -> dict[str, Any]:
+    config, folder = plan.config, session.folder
+    if session.device != "cpu":
+        session.progress.say("Co-evolution trains on the CPU, whatever the device.")
+    tables: dict[str, list[Row]] = {"history": [], "fits": [], "timings": []}
+    results, windows = [], []
+    for scoring, seconds in _fit_all(plan, session):
+        trial = scoring.trial
+        place: Row = {"repeat": trial.repeat + 1} if config.repeats > 1 else {}
+        if config.split.windows > 1:
+            place["window"] = config.split.windows - trial.window
+        tables["history"] += [place | row for row in history_rows(scoring.fits["model"])]
+        tables["fits"] += [place | row for row in scoring.fit_rows()]
+        tables["timings"] += [place | {"method": n, "seconds": s} for n, s in seconds.items()]
+        if not results:
+            folder.write_csv("curves.csv", curve_rows(scoring.fits))
+            folder.write_csv("pruning.csv", cut_rows(scoring.fits))
+            folder.write_json("network.json", network(scoring))
+            save_model(folder, scoring.evaluation.model(scoring.models["model"]))
+        if trial.repeat == 0:
+            windows.append(scoring.predictions())
+        results.append(scoring.result())
+    for name, rows in tables.items():
+        folder.write_csv(f"{name}.csv", rows)
+    folder.write_csv("predictions.csv", predictions := join_windows(windows))
+    return judge(summary(results, config), plan.dataset, predictions)
+
+
+def _fit_all(plan: CoevolutionPlan, session: Session) -> Iterator[tuple[Scoring, dict[str, float]]]:
+    """Each split's nets and how long they took, starting with the first repeat's latest window."""
+    config, dataset = plan.config, plan.dataset
+    places = list(product(range(config.repeats), range(config.split.windows)))
+    learners = "logistic" if dataset.schema.classes else "ridge", "boosting"
+    fixed = has_fixed_rows(config, dataset)  # then all repeats share their baselines
+    step = int(np.clip(MOST_CELLS // dataset.x.size, 1, MOST_TRIALS))
+    work = len(config.methods) + len(learners) * BASELINE_COST
+    session.progress.stage("Evolving and pruning", len(places) * work)
+    for start in range(0, len(places), step):
+        trials = [pose(config, dataset, *place) for place in places[start : start + step]]
+        tasks: dict[str, Task] = {}
+        costs: dict[str, float] = {}
+        keys: list[dict[str, str]] = [{} for _ in trials]
+        for index, (trial, own) in enumerate(zip(trials, keys, strict=True)):
+            # All methods start from one seed, so that luck separates them as little as possible.
+            seed = derive(config.seed, trial.repeat, trial.window, "fit")
+            for name in config.methods:
+                key = own[name] = f"{name}-{trial.repeat}-{trial.window}"
+                tasks[key], costs[key] = (index, FitTask(config, name, trial.part, seed)), 1.0
+            for name in learners:
+                key = own[name] = f"{name}-{0 if fixed else trial.repeat}-{trial.window}"
+                task = BaselineTask(name, dataset.x[trial.split.test], derive(config.seed, key))
+                tasks[key], costs[key] = (index, task), costs.get(key, 0) + BASELINE_COST
+        done = session.map(_perform, [trial.problem for trial in trials], tasks, costs)
+        for trial, own in zip(trials, keys, strict=True):
+            fits = {name: done[own[name]] for name in config.methods}
+            baselines = {name: done[own[name]]["outputs"] for name in learners}
+            seconds = {name: round(session.seconds(own[name]), 4) for name in config.methods}
+            yield Scoring(plan, trial, fits, baselines), seconds
+
+
+def _perform(problems: Sequence[Problem], task: Task) -> Arrays:
+    return task[1](problems[task[0]])

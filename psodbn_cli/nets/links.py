@@ -1,0 +1,100 @@
+"""A logistic net with optional links, as one vector in which an absent link's weight is 0."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import accumulate, pairwise
+
+import numpy as np
+
+from psodbn_cli.nets.net import Arrays, Net
+
+
+class Layout:
+    """The vector holds matrix after matrix, a row per receiving neuron, each ending in its bias."""
+
+    def __init__(self, widths: tuple[int, ...]) -> None:
+        self.widths = widths  # from inputs to outputs
+        self.shapes = [(above, below + 1) for below, above in pairwise(widths)]
+        self.starts = [0, *accumulate(rows * columns for rows, columns in self.shapes)]
+        self.size = self.starts[-1]
+
+    def matrices(self, genes: np.ndarray) -> list[np.ndarray]:
+        """Views (..., neurons, neurons below + 1) of (..., size)."""
+        return [
+            genes[..., start:stop].reshape(*genes.shape[:-1], *shape)
+            for (start, stop), shape in zip(pairwise(self.starts), self.shapes, strict=True)
+        ]
+
+    @cached_property
+    def is_link(self) -> np.ndarray:
+        mask = np.ones(self.size, bool)
+        for matrix in self.matrices(mask):
+            matrix[:, -1] = False
+        return mask
+
+    def around_hidden_layers(self) -> list[slice]:
+        """For each hidden layer, the matrices into and out of it."""
+        return [slice(*pair) for pair in zip(self.starts, self.starts[2:], strict=False)]
+
+    def backbone(self) -> np.ndarray:
+        """A mask of the links that join every input to every output, through one neuron a layer."""
+        mask = np.zeros(self.size, bool)
+        first, *middle, last = self.matrices(mask)
+        first[0, :-1] = last[:, 0] = True
+        for matrix in middle:
+            matrix[0, 0] = True
+        return mask
+
+    def remove_dead(self, genes: np.ndarray) -> np.ndarray:
+        """Unlink, in place, hidden neurons without inputs or outputs; the net's outputs stay as
+        they were. Returns, for each net, whether every output still depends on the inputs."""
+        pairs = list(pairwise(self.matrices(genes)))
+        for into, out in pairs:
+            if (constant := ~into[..., :-1].any(-1)).any():
+                value = constant * (1 + np.tanh(into[..., -1] / 2)) / 2
+                out[..., -1] += (out[..., :-1] @ value[..., None])[..., 0]
+                out[..., :-1] *= ~constant[..., None, :]
+        for into, out in reversed(pairs):
+            into[..., :-1] *= out[..., :-1].any(-2)[..., None]
+        return pairs[-1][1][..., :-1].any(-1).all(-1)
+
+    def living(self, genes: np.ndarray) -> list[np.ndarray]:
+        """For each hidden layer, which neurons have outputs."""
+        return [matrix[:, :-1].any(0) for matrix in self.matrices(genes)[1:]]
+
+    def hidden(self, genes: np.ndarray) -> tuple[int, ...]:
+        return tuple(int(alive.sum()) for alive in self.living(genes))
+
+    def active(self, genes: np.ndarray) -> np.ndarray:
+        """The indices of what can be trained: set links, and the biases of linked neurons."""
+        mask = genes != 0
+        for matrix in self.matrices(mask):
+            matrix[:, -1] = matrix[:, :-1].any(1)
+        return np.flatnonzero(mask)
+
+    def outgoing(self, genes: np.ndarray) -> Iterator[tuple[int, int, np.ndarray]]:
+        """The hidden layer, number and indices of the outgoing links of each living neuron."""
+        for layer, indices in enumerate(self.matrices(np.arange(self.size))[1:]):
+            for neuron, column in enumerate(indices[:, :-1].T):
+                if len(linked := column[genes[column] != 0]):
+                    yield layer, neuron, linked
+
+    def net(self, genes: np.ndarray) -> Net:
+        """At full size, dead neurons included."""
+        return _net(self.matrices(genes))
+
+    def shrunk(self, genes: np.ndarray) -> Net:
+        """With only the living neurons, in the precision of every saved net."""
+        kept = [np.ones(self.widths[0], bool), *self.living(genes), np.ones(self.widths[-1], bool)]
+        matrices = zip(self.matrices(genes.astype(np.float32)), pairwise(kept), strict=True)
+        return _net(
+            [matrix[above][:, np.append(below, True)] for matrix, (below, above) in matrices]
+        )
+
+
+def _net(matrices: list[np.ndarray]) -> Net:
+    arrays: Arrays = {}
+    for layer, matrix in enumerate(matrices):
+        arrays[f"weight{layer}"] = np.ascontiguousarray(matrix[:, :-1])
+        arrays[f"bias{layer}"] = np.ascontiguousarray(matrix[:, -1:])
+    return Net(arrays, "sigmoid")
