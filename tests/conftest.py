@@ -1,11 +1,14 @@
 """Small inputs, and the command, for tests of any part."""
 
+import os
 from dataclasses import dataclass
 
 import numpy as np
 import pytest
 
 from psodbn_cli.cli.app import run
+
+os.environ["PSODBN_NO_REPORT"] = "1"  # drawing takes longer than these tests' searches
 
 
 def _write_table(path):

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from psodbn_cli.cli import check, init, predict, status, train
+from psodbn_cli.cli import check, export, init, predict, report, status, train
 from psodbn_cli.cli.signals import Interrupted, stopping_on_signals
 from psodbn_cli.cli.terminal import complain
 from psodbn_cli.errors import PsodbnError
@@ -27,6 +27,8 @@ app.command()(train.finals)
 app.command()(train.resume)
 app.command()(predict.predict)
 app.command()(status.status)
+app.command()(report.report)
+app.command()(export.export)
 
 
 def _show_version(wanted: bool) -> None:

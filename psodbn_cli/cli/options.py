@@ -31,6 +31,10 @@ SchedulerOption = Annotated[
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 NoFinalsOption = Annotated[bool, typer.Option("--no-finals", help="Stop before the final round.")]
+NoReportOption = Annotated[
+    bool,
+    typer.Option("--no-report", envvar="PSODBN_NO_REPORT", help="Draw no report at the end."),
+]
 SheetOption = Annotated[
     str | None, typer.Option(metavar="NAME", help="The sheet to read from a workbook.")
 ]

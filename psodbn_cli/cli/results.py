@@ -6,7 +6,7 @@ from typing import Any
 
 from psodbn_cli.cli.terminal import command, show, show_table
 from psodbn_cli.metrics import headline
-from psodbn_cli.report.wording import contenders, score_table, setting, verdict
+from psodbn_cli.report.wording import class_tables, contenders, score_table, setting, verdict
 from psodbn_cli.store.folder import REPORT
 
 
@@ -22,10 +22,13 @@ def show_result(run: Path, result: Mapping[str, Any]) -> None:
     table = score_table(title, contenders(result), headline(result["test"]))
     show_table(table.rows, table.headings, table.numeric, table.bold)
     show()
+    for table in class_tables(result):
+        show_table(table.rows, table.headings, table.numeric, table.bold)
+        show()
     for sentence in filter(None, [verdict(result), *result.get("notes", [])]):
         show(sentence)
     show()
     show(f"Saved in {run}")
-    if (run / REPORT).exists():
-        show(f"Report: {run / REPORT}")
+    if (report := Path(run, REPORT)).exists():
+        show(f"Report: {report}")
     show(f"Next: {command('predict', run, 'DATA', '-o', 'predicted.csv')}")

@@ -14,6 +14,7 @@ from psodbn_cli.cli.options import (
     DeviceOption,
     JsonOption,
     NoFinalsOption,
+    NoReportOption,
     RunArgument,
     SchedulerOption,
     SetOption,
@@ -41,6 +42,7 @@ def search(
     device: DeviceOption = Device.CPU,
     scheduler: SchedulerOption = None,
     no_finals: NoFinalsOption = False,
+    no_report: NoReportOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Run a config to the end: search, final round, scores and model."""
@@ -54,6 +56,7 @@ def search(
         device,
         scheduler,
         no_finals=no_finals,
+        no_report=no_report,
         as_json=as_json,
     )
 
@@ -64,6 +67,7 @@ def finals(
     workers: WorkersOption = None,
     device: DeviceOption = Device.CPU,
     scheduler: SchedulerOption = None,
+    no_report: NoReportOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Run the final round, or a new one with --set finals.KEY=VALUE.
@@ -78,6 +82,7 @@ def finals(
         workers,
         device,
         scheduler,
+        no_report=no_report,
         as_json=as_json,
     )
 
@@ -89,6 +94,7 @@ def resume(
     device: DeviceOption = Device.CPU,
     scheduler: SchedulerOption = None,
     no_finals: NoFinalsOption = False,
+    no_report: NoReportOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Continue an interrupted run.
@@ -103,6 +109,7 @@ def resume(
         device,
         scheduler,
         no_finals=no_finals,
+        no_report=no_report,
         as_json=as_json,
     )
 
@@ -114,6 +121,7 @@ def _train(
     scheduler: str | None,
     *,
     no_finals: bool = False,
+    no_report: bool,
     as_json: bool,
 ) -> None:
     from psodbn_cli.cli.progress import showing_progress
@@ -121,7 +129,8 @@ def _train(
     from psodbn_cli.experiments.lifecycle import Launch
 
     with showing_progress() as progress:
-        outcome = work(Launch(progress, workers, device.value, scheduler, finals=not no_finals))
+        launch = Launch(progress, workers, device.value, scheduler, not no_finals, not no_report)
+        outcome = work(launch)
     run, result = outcome.folder.path, outcome.result
     if as_json:
         state = "searched" if result is None else "finished"

@@ -21,6 +21,7 @@ from psodbn_cli.model.table import (
     score_outputs,
     target_columns,
 )
+from psodbn_cli.model.text import TextModel
 
 CHANCE = 0.05
 
@@ -66,6 +67,8 @@ class Evaluation:
         columns = {"row": dataset.source_rows[self.rows], "split": sides}
         if self.series and dataset.times is not None:
             columns["time"] = dataset.times[self.rows]
+        if dataset.config.group:
+            columns["group"] = dataset.groups[self.rows]
         columns |= target_columns(schema, "actual", self.actual)
         columns |= predicted_columns(schema, outputs + self.base)
         for name, own in others.items():
@@ -75,6 +78,8 @@ class Evaluation:
         return pd.DataFrame(columns).iloc[np.argsort(self.rows)]
 
     def model(self, ensemble: Ensemble) -> Model:
+        if text := self.dataset.text:
+            return TextModel(text.table, ensemble, text.topics)
         if not (series := self.series):
             return Model(self.dataset.schema, ensemble)
         return Forecaster(series.table, ensemble, series.windows, series.time, tuple(self.spans))

@@ -1,5 +1,6 @@
 """Starting, resuming and finishing a run, whatever its mode."""
 
+import json
 import shlex
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -27,7 +28,8 @@ from psodbn_cli.experiments.progress import Progress
 from psodbn_cli.experiments.rounds import new_round, round_configs
 from psodbn_cli.experiments.session import Session
 from psodbn_cli.store.clock import Clock
-from psodbn_cli.store.folder import CONFIG, MANIFEST, RESULT, DamagedRunError, RunFolder
+from psodbn_cli.store.folder import CONFIG, MANIFEST, REPORT, RESULT, DamagedRunError, RunFolder
+from psodbn_cli.store.formats import json_text
 from psodbn_cli.store.lock import locked
 from psodbn_cli.store.manifest import DataRecord, Manifest, State
 
@@ -43,6 +45,7 @@ class Launch:
     device: str = "cpu"
     scheduler: str | None = None
     finals: bool = True
+    report: bool = False
     started: float = field(default_factory=time.monotonic)
 
 
@@ -166,8 +169,27 @@ def _train(
                 result = load_mode(plan.config.mode).run(plan, session)
                 record("searched" if result is None else "finished")
                 if result is not None:
+                    _report(folder, result, launch)  # first, so that a kill leaves it to a resume
+                    record("finished")
                     folder.write_json(RESULT, result)
             return Outcome(folder, folder.read_result())
+
+
+def _report(folder: RunFolder, result: dict[str, Any], launch: Launch) -> None:
+    (folder.path / REPORT).unlink(missing_ok=True)  # one drawn while the run was unfinished
+    if not launch.report:
+        return
+    try:
+        from psodbn_cli.report.record import Record
+        from psodbn_cli.report.run import write_report
+
+        record = Record.read(folder.path, json.loads(json_text(result)))
+        messages = write_report(record, folder.path)
+    except Exception as error:  # no figure is worth a finished run
+        command = f"psodbn report {shlex.quote(str(folder.path))}"
+        messages = [f"The report could not be drawn ({error!r}). Try again with: {command}"]
+    for message in messages:
+        launch.progress.say(message)
 
 
 def _resolve_device(requested: str) -> str:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from psodbn_cli.metrics import HIGHER_IS_BETTER, LABELS, headline
@@ -17,7 +17,7 @@ class Table:
     rows: Sequence[Sequence[str]]
     numeric: Sequence[int] = ()  # columns
     bold: Sequence[int] = ()  # rows
-    caption: str = field(default="", kw_only=True)
+    caption: str = ""
 
 
 def contenders(result: Mapping[str, Any]) -> list[ScoreRow]:
@@ -32,8 +32,14 @@ def contenders(result: Mapping[str, Any]) -> list[ScoreRow]:
     return rows
 
 
-def score_table(title: str, rows: Sequence[ScoreRow], keys: Sequence[str]) -> Table:
-    """The first row stands out, and sets each column's decimals."""
+def score_table(
+    title: str,
+    rows: Sequence[ScoreRow],
+    keys: Sequence[str],
+    caption: str = "",
+    bold: Sequence[int] = (0,),
+) -> Table:
+    """The first row sets each column's decimals."""
     cells = [[name] for name, _, _ in rows]
     for key in keys:
         places = decimals([scores.get(key) for _, scores, _ in rows])
@@ -41,7 +47,7 @@ def score_table(title: str, rows: Sequence[ScoreRow], keys: Sequence[str]) -> Ta
             row.append(score(scores.get(key), places))
             if deviations.get(key) is not None:
                 row[-1] += f" ± {score(deviations[key], places)}"
-    return Table([title, *map(label, keys)], cells, range(1, len(keys) + 1), [0])
+    return Table([title, *map(label, keys)], cells, range(1, len(keys) + 1), bold, caption)
 
 
 def score_line(scores: Scores) -> str:
@@ -103,3 +109,21 @@ def best_first(baselines: Mapping[str, Scores], metric: str) -> list[str]:
         return math.inf if value is None else sign * value
 
     return sorted(baselines, key=badness)
+
+
+def class_tables(result: Mapping[str, Any], most: int = 12) -> list[Table]:
+    """Scores by class and the confusion matrix, if the result has them for few enough classes."""
+    classes = result.get("classes") or ()
+    if "confusion" not in result or len(classes) > most:
+        return []
+    spread = (result.get("sd") or {}).get("test", {}).get("per_class", {})
+    each = result["test"]["per_class"]
+    rows = [(name, each[name], spread.get(name, {})) for name in classes if name in each]
+    counts = [
+        [name, *(f"{count:,}" for count in row)]
+        for name, row in zip(classes, result["confusion"], strict=True)
+    ]
+    return [
+        score_table("Class", rows, ["precision", "recall", "f1"], bold=()),
+        Table(["Actual ↓ predicted →", *classes], counts, range(1, len(classes) + 1)),
+    ]

@@ -23,9 +23,9 @@ RESULT = "result.json"
 REPORT, FIGURES = "report.html", "figures"
 LOCK = ".lock"
 OWNER = ".owner"
-_ROUND_OUTPUTS = (RESULT, "finals.csv", "curves.csv", "predictions.csv", "model")
+ROUND_OUTPUTS = (RESULT, "finals.csv", "curves.csv", "importance.csv", "predictions.csv", "model")
 _SEARCH_OUTPUTS = ("trials.csv", "history.csv", "pareto.csv")
-_CONTENTS = {*_ROUND_OUTPUTS, *_SEARCH_OUTPUTS, CONFIG, MANIFEST, "journal", "rounds"}
+_CONTENTS = {*ROUND_OUTPUTS, *_SEARCH_OUTPUTS, CONFIG, MANIFEST, REPORT, "journal", "rounds"}
 
 
 def is_run_file(path: Path) -> bool:
@@ -127,16 +127,19 @@ class RunFolder:
         """Keep a finished round's outputs under rounds/, and mark the run as unfinished."""
         atomic.write_directory(self.round_path(number), _round_outputs(self.path))
         (self.path / RESULT).unlink()
+        (self.path / REPORT).unlink(missing_ok=True)
+        shutil.rmtree(self.path / FIGURES, ignore_errors=True)
 
     def restore_round(self, number: int) -> None:
         """Undo `retire_round`."""
         files = _round_outputs(self.round_path(number))
         for name in reversed(files):  # the result last
+            (self.path / name).parent.mkdir(parents=True, exist_ok=True)
             self.write_bytes(name, files[name])
         shutil.rmtree(self.round_path(number))
 
 
 def _round_outputs(directory: Path) -> dict[str, bytes]:
-    outputs = [directory / name for name in _ROUND_OUTPUTS]
+    outputs = [directory / name for name in (*ROUND_OUTPUTS, REPORT, FIGURES)]
     paths = [path for output in outputs for path in (output, *output.rglob("*"))]
     return {str(p.relative_to(directory)): p.read_bytes() for p in paths if p.is_file()}

@@ -90,6 +90,11 @@ def _cell(value: Any) -> str:
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
+def unescaped(cell: str) -> str:
+    """The text that was written, without the quote that kept it from being a formula."""
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell, 1) else cell
+
+
 def _lines(columns: list[list[str]]) -> str:
     # Readers skip a blank line, so a row of one empty cell is quoted.
     return "".join([(",".join(row) or '""') + "\n" for row in zip(*columns, strict=True)])

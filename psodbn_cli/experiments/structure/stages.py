@@ -12,6 +12,7 @@ from psodbn_cli.experiments.evaluation import averaging_note, join_windows, judg
 from psodbn_cli.experiments.session import Session
 from psodbn_cli.experiments.structure.budget import Budget
 from psodbn_cli.experiments.structure.finals import Finals, Round
+from psodbn_cli.experiments.structure.importance import importance_rows
 from psodbn_cli.experiments.structure.planning import Repeat, StructurePlan
 from psodbn_cli.experiments.structure.scoring import Scoring
 from psodbn_cli.experiments.structure.search import Row, Search
@@ -48,6 +49,7 @@ def run_stages(plan: StructurePlan, session: Session) -> dict[str, Any] | None:
             windows.append(scoring.predictions())
         if number == 0:
             session.folder.write_csv("curves.csv", curve_rows(final))
+            session.folder.write_csv("importance.csv", importance_rows(search, final))
             save_model(session.folder, scoring.evaluation.model(final.model))
     if not results:
         return None

@@ -1,0 +1,51 @@
+"""`export`: a saved model as an ONNX file."""
+
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from psodbn_cli.cli.options import RunArgument
+from psodbn_cli.cli.terminal import show
+from psodbn_cli.errors import InputError
+
+_NAMES_SHOWN = 30
+
+
+def export(
+    run: RunArgument,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="FILE.onnx", help="Where to write.")
+    ] = Path("model.onnx"),
+    single: Annotated[
+        bool, typer.Option("--float32", help="Take and give float32, not float64.")
+    ] = False,
+) -> None:
+    """Write a run's model as ONNX, with its preprocessing."""
+    if output.suffix.lower() != ".onnx":
+        raise InputError("The output is ONNX: give -o a name that ends in .onnx.")
+    if not find_spec("onnx"):
+        raise InputError("Export needs the onnx extra. In psodbn's folder: pip install '.[onnx]'")
+    import numpy as np
+
+    from psodbn_cli.cli.outputs import output_file, run_inputs
+    from psodbn_cli.model.export import to_onnx
+    from psodbn_cli.model.saved import load_model
+
+    model, wide = load_model(run), np.float32 if single else np.float64
+    content, schema = to_onnx(model, wide), model.schema
+    with output_file(output, run_inputs(run)) as file:
+        file.write(content)
+    result = "probabilities" if schema.classes else "predicted"
+    show(f"Wrote {output} ({len(content) / 1000:,.0f} kB)")
+    show(f"In:  {_matrix('inputs', wide, [column.name for column in schema.inputs])}")
+    show(f"Out: {_matrix(result, wide, list(schema.classes or schema.targets))}")
+    if schema.classes:
+        show("Out: label, text (rows): the likeliest class")
+
+
+def _matrix(name: str, dtype: type, columns: list[str]) -> str:
+    more = ", … (all are in the file's metadata)" if len(columns) > _NAMES_SHOWN else ""
+    shape = f"{dtype.__name__} (rows, {len(columns)})"
+    return f"{name}, {shape}: {', '.join(columns[:_NAMES_SHOWN])}{more}"

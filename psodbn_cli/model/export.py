@@ -1,0 +1,143 @@
+"""A saved model as one ONNX graph: raw columns in, original units out."""
+
+import json
+from contextlib import suppress
+
+import numpy as np
+
+from psodbn_cli.data.encoding import Encoder
+from psodbn_cli.data.features import BLANK
+from psodbn_cli.data.names import listed
+from psodbn_cli.data.targets import TargetScale
+from psodbn_cli.errors import InputError
+from psodbn_cli.model.ensemble import Ensemble
+from psodbn_cli.model.graph import Graph
+from psodbn_cli.model.table import Model
+from psodbn_cli.nets.net import Net
+
+ZERO, ONE = np.zeros((), np.float32), np.ones((), np.float32)
+
+
+def to_onnx(model: Model, wide: type[np.floating] = np.float64) -> bytes:
+    """`inputs` (rows, columns) to `predicted` (rows, targets), both of type `wide`.
+
+    A classifier gives `probabilities` (rows, classes) and `label` (rows) instead.
+    """
+    _require_numbers(model)
+    schema, graph = model.schema, Graph(wide)
+    x = graph.input("inputs", len(schema.inputs))
+    for code in schema.conventions.missing:
+        with suppress(ValueError):  # a word cannot occur in a matrix of numbers
+            blank = graph("Equal", x, graph.numbers(float(code)))
+            x = graph("Where", blank, graph.numbers(np.nan), x)
+    outputs = _ensemble(graph, model.ensemble, x)
+    if schema.classes:
+        likeliest = graph("ArgMax", outputs, axis=1, keepdims=0)
+        graph.output("probabilities", outputs, wide, len(schema.classes))
+        graph.output("label", graph("Gather", np.array(schema.classes, object), likeliest), object)
+    else:
+        graph.output("predicted", outputs, wide, len(schema.targets))
+    names = {
+        "inputs": [column.name for column in schema.inputs],
+        "targets": schema.targets,
+        "classes": schema.classes,
+    }
+    metadata = {key: json.dumps(own, ensure_ascii=False) for key, own in names.items() if own}
+    return graph.model(metadata).SerializeToString()
+
+
+def _require_numbers(model: Model) -> None:
+    instead = "Use `psodbn predict`, or `psodbn_cli.load_model` in Python"
+    if model.kind != Model.kind:
+        raise InputError(
+            f"ONNX export takes a matrix of numbers row by row, and this is a {model.kind} model. "
+            f"{instead}."
+        )
+    if others := [column.name for column in model.schema.inputs if column.kind != "numeric"]:
+        raise InputError(
+            f"ONNX export needs numeric inputs, and this model has categories or dates in "
+            f"{listed(others)}. {instead}; or train again with these in dataset.ignore."
+        )
+
+
+def _ensemble(graph: Graph, ensemble: Ensemble, x: str) -> str:
+    shared = dict.fromkeys(member.preprocessing for member in ensemble.members)
+    units = {own: _encoded(graph, own.encoder, x) for own in shared}
+    weights, total = sum(member.weight for member in ensemble.members), None
+    for member in ensemble.members:
+        own = member.preprocessing
+        outputs = _decoded(graph, own.targets, _net(graph, member.net, units[own]))
+        share = graph("Mul", outputs, graph.numbers(member.weight / weights))
+        total = graph("Add", total, share) if total else share
+    assert total
+    return total
+
+
+def _encoded(graph: Graph, encoder: Encoder, x: str) -> str:
+    """`Encoder.__call__`, for numeric columns."""
+    features, wide = encoder.features, graph.numbers
+    raw = graph.columns(x, features.numeric)
+    numbers = graph("Min", graph("Max", raw, wide(features.low)), wide(features.high))
+    numbers = graph("Div", graph("Sub", numbers, wide(encoder.origin)), wide(encoder.scale))
+    numbers = graph("Where", graph("IsNaN", raw), wide(encoder.fill), numbers)
+    if encoder.knots.size:
+        numbers = _quantile_map(graph, encoder.knots, numbers)
+    parts = [numbers := graph.cast(numbers, np.float32)]
+    if len(features.indicated):
+        assert (features.levels == BLANK).all()
+        parts.append(graph.cast(graph("IsNaN", graph.columns(x, features.indicated)), np.float32))
+    if len(encoder.ramp_start):
+        ramps = graph.columns(numbers, encoder.sources[len(features) :])
+        ramps = graph("Sub", ramps, encoder.ramp_start.astype(np.float32))
+        ramps = graph("Mul", ramps, encoder.ramp_slope.astype(np.float32))
+        parts.append(graph("Clip", ramps, ZERO, ONE))
+    return graph("Sub", graph("Concat", *parts, axis=1), encoder.centre.astype(np.float32))
+
+
+def _quantile_map(graph: Graph, knots: np.ndarray, numbers: str) -> str:
+    """ONNX cannot interpolate, so this sums each segment's slope times the part of it passed."""
+    values, shifts, wide = knots[0], knots[1] - knots[0], graph.numbers
+    widths, last = np.diff(values), np.array([2], np.int64)
+    slopes = np.divide(np.diff(shifts), widths, out=np.zeros_like(widths), where=widths > 0)
+    passed = graph("Sub", graph("Unsqueeze", numbers, last), wide(values[:, :-1]))
+    passed = graph("Min", graph("Max", passed, wide(0)), wide(widths))
+    rise = graph("ReduceSum", graph("Mul", passed, wide(slopes)), last, keepdims=0)
+    return graph("Add", numbers, graph("Add", rise, wide(shifts[:, 0])))
+
+
+def _net(graph: Graph, net: Net, inputs: str) -> str:
+    """`Pass.forward`, for one net, on (rows, units)."""
+    arrays, depth, units = net.arrays, len(net.hidden), inputs
+
+    def dense(below: str, weight: str, bias: str) -> str:
+        return graph("Gemm", below, arrays[weight], arrays[bias][:, 0], transB=1)
+
+    if "attention" in arrays:
+        columns = len(arrays["attention"])
+        drive = dense(graph.columns(inputs, range(columns)), "attention", "attention_bias")
+        gates = graph("Mul", graph("Softmax", drive, axis=1), np.array(columns, np.float32))
+        units = graph("Mul", inputs, graph.columns(gates, net.sources))
+    for layer, width in enumerate(net.hidden):
+        above = _activated(graph, net.activation, dense(units, f"weight{layer}", f"bias{layer}"))
+        if net.residual and layer:  # a negative padding cuts
+            padding = np.array([0, 0, 0, width - net.hidden[layer - 1]], np.int64)
+            above = graph("Add", above, graph("Pad", units, padding))
+        units = above
+    outputs = dense(units, f"weight{depth}", f"bias{depth}")
+    if (linear := arrays.get("linear")) is not None:
+        straight = graph("MatMul", graph.columns(inputs, range(linear.shape[1])), linear.T)
+        outputs = graph("Add", outputs, straight)
+    return outputs
+
+
+def _activated(graph: Graph, activation: str, drive: str) -> str:
+    if activation == "silu":
+        return graph("Mul", drive, graph("Sigmoid", drive))
+    return graph(activation.capitalize(), drive)
+
+
+def _decoded(graph: Graph, targets: TargetScale, outputs: str) -> str:
+    if targets.classes:
+        return graph.cast(graph("Softmax", outputs, axis=1), graph.wide)
+    scaled = graph("Mul", graph.cast(outputs, graph.wide), graph.numbers(targets.scale))
+    return graph("Add", scaled, graph.numbers(targets.mean))

@@ -1,0 +1,68 @@
+"""An ONNX graph, written one operator at a time."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from onnx import ModelProto, NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
+
+OPSET, IR_VERSION = 17, 8  # ONNX 1.12's, which runtimes have read since 2022
+
+
+class Graph:
+    """Values go by name. An array among an operator's inputs becomes a constant.
+
+    `wide` is the type of raw columns and of results; the nets work in float32.
+    """
+
+    def __init__(self, wide: type[np.floating]) -> None:
+        self.wide = wide
+        self._nodes: list[NodeProto] = []
+        self._constants: list[TensorProto] = []
+        self._inputs: list[ValueInfoProto] = []
+        self._outputs: list[ValueInfoProto] = []
+
+    def __call__(self, operator: str, *inputs: str | np.ndarray, **attributes: Any) -> str:
+        names = [own if isinstance(own, str) else self._constant(own) for own in inputs]
+        result = f"{operator.lower()}{len(self._nodes)}"
+        self._nodes.append(helper.make_node(operator, names, [result], **attributes))
+        return result
+
+    def numbers(self, values: Any) -> np.ndarray:
+        """`values` in the wide type, where those too large for it become infinite."""
+        with np.errstate(over="ignore"):
+            return np.asarray(values).astype(self.wide)
+
+    def cast(self, value: str, dtype: type) -> str:
+        return self("Cast", value, to=_element(dtype))
+
+    def columns(self, matrix: str, indices: Sequence[int] | np.ndarray) -> str:
+        return self("Gather", matrix, np.array(indices, np.int64), axis=1)
+
+    def input(self, name: str, columns: int) -> str:
+        self._inputs.append(
+            helper.make_tensor_value_info(name, _element(self.wide), ["rows", columns])
+        )
+        return name
+
+    def output(self, name: str, value: str, dtype: type, *shape: int) -> None:
+        self._nodes.append(helper.make_node("Identity", [value], [name]))
+        self._outputs.append(helper.make_tensor_value_info(name, _element(dtype), ["rows", *shape]))
+
+    def model(self, metadata: Mapping[str, str]) -> ModelProto:
+        model = helper.make_model(
+            helper.make_graph(self._nodes, "psodbn", self._inputs, self._outputs, self._constants),
+            opset_imports=[helper.make_opsetid("", OPSET)],
+            ir_version=IR_VERSION,
+            producer_name="psodbn",
+        )
+        helper.set_model_props(model, dict(metadata))
+        return model
+
+    def _constant(self, array: np.ndarray) -> str:
+        self._constants.append(numpy_helper.from_array(array, f"constant{len(self._constants)}"))
+        return self._constants[-1].name
+
+
+def _element(dtype: type) -> int:
+    return helper.np_dtype_to_tensor_dtype(np.dtype(dtype))

@@ -1,0 +1,1 @@
+"""The figures. Each function yields the charts that a run has the data for."""

@@ -1,0 +1,104 @@
+"""The final round: its ranking, its learning curves, and what the winner relies on."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from psodbn_cli.report.charts.search import fitness_label
+from psodbn_cli.report.drawing import (
+    BLUE,
+    GREY,
+    INK,
+    NARROW,
+    WIDE,
+    Chart,
+    brief,
+    legend_above,
+    log_if_wide,
+    panels,
+    series_style,
+    whole_ticks,
+)
+from psodbn_cli.report.record import Record
+
+MOST_BARS = 20
+
+
+def ranks(record: Record) -> Iterator[Chart]:
+    finals = record.first("finals.csv")
+    if not len(finals) or finals["finalist"].nunique() < 2:
+        return
+    finalists = finals.groupby("finalist")
+    errors = finalists["validation"].agg(lambda own: own.to_numpy().mean())
+    order = errors.sort_values(kind="stable").index  # a failed one comes last
+    height = 1.1 + 0.28 * len(order)
+    figure, (left, right) = panels(WIDE, height, columns=2, width_ratios=[2, 3], sharey=False)
+    for rank, number in enumerate(order, 1):
+        own = finalists.get_group(number)
+        colour = BLUE if own["winner"].any() else GREY
+        left.plot([0, 1], [number, rank], "o-", color=colour, clip_on=False, zorder=9 - (rank > 1))
+        right.plot(own["validation"], [rank] * len(own), "o", color=colour, fillstyle="none")
+        right.plot(errors[number], rank, "|", color=colour, markersize=13, markeredgewidth=2)
+    places, limits = range(1, len(order) + 1), (len(order) + 0.5, 0.5)
+    left.set_xticks([0, 1], ["Light search", "Final round"])
+    left.set(ylabel="Rank", yticks=places, ylim=limits, xlim=(-0.15, 1.15))
+    right.set_yticks(places, finalists["hidden"].first()[order])
+    right.set(xlabel=f"{fitness_label(record)} in the final round", ylim=limits)
+    right.locator_params("x", nbins=5)
+    caption = (
+        "The finalists by their widths, with the winner in blue. Rings are seeds, and bars their "
+        "mean. Where the rings overlap, the order is partly luck."
+    )
+    yield Chart("ranks", "Light rank against final rank", caption, figure)
+
+
+def learning_curves(record: Record) -> Iterator[Chart]:
+    curves, finals = record.table("curves.csv"), record.first("finals.csv")
+    if not len(curves) or not len(finals):
+        return
+    figure, (axes,) = panels(NARROW, 3.3)
+    winner, others = f"finalist {finals['finalist'][finals['winner']].iloc[0]}", "Other finalists"
+    means, baselines = [], 0
+    for name, own in curves.groupby("net", sort=False):
+        mean = own.pivot_table("validation", "epoch", ["seed", "fold"]).ffill().mean(axis=1)
+        means.append(mean)
+        if name == winner:
+            axes.plot(mean, color=BLUE, linewidth=2, zorder=3, label="Winner", marker=".")
+        elif str(name).startswith("finalist"):
+            axes.plot(mean, color=GREY, linewidth=0.8, label=others)
+            others = ""
+        else:
+            baselines += 1
+            axes.plot(mean, label=name, **series_style(baselines))
+    log_if_wide(axes, "y", np.concatenate(means))
+    whole_ticks(axes.xaxis)
+    axes.set(xlabel="Epoch", ylabel=fitness_label(record))
+    legend_above(figure, axes)
+    caption = "Means over seeds and folds. A net that has stopped keeps its last value."
+    yield Chart("learning-curves", "Learning curves", caption, figure)
+
+
+def importance(record: Record) -> Iterator[Chart]:
+    table = record.table("importance.csv")
+    if not len(table):
+        return
+    shown = table.nlargest(MOST_BARS, "increase")
+    figure, (axes,) = panels(NARROW, max(1.8, 0.9 + 0.22 * len(shown)))
+    whiskers = {"ecolor": INK, "elinewidth": 0.8}
+    spread = 1.96 * shown["standard_error"]
+    axes.barh(range(len(shown)), shown["increase"], 0.7, xerr=spread, color=BLUE, error_kw=whiskers)
+    axes.set_yticks(range(len(shown)), [brief(name) for name in shown["column"]])
+    axes.set(xlabel=f"Rise in {fitness_label(record)}".replace("in V", "in v"))
+    axes.set_ylim(len(shown) - 0.4, -0.6)
+    axes.locator_params("x", nbins=5)
+    axes.grid(False, axis="y")
+    caption = (
+        f"The rise in the winner's error when an input is shuffled, on {table['rows'].iloc[0]:,} "
+        "validation rows that the net did not train on; whiskers are 95% intervals. Inputs that "
+        "say the same thing share the credit."
+    )
+    if table["columns"].max() > 1:
+        caption += f" To save time, up to {table['columns'].max()} neighbours are shuffled as one."
+    if len(table) > len(shown):
+        caption += f" These are the top {len(shown)} of {len(table)} in importance.csv."
+    yield Chart("importance", "Permutation importance", caption, figure)

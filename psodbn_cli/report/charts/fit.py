@@ -1,0 +1,169 @@
+"""Predicted against actual numbers: row by row, as a scatter, and the residuals."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from matplotlib import dates
+from matplotlib.axes import Axes
+
+from psodbn_cli.metrics import regression_scores
+from psodbn_cli.report.drawing import (
+    BLUE,
+    COLOURS,
+    INK,
+    MARKERS,
+    WIDE,
+    Chart,
+    brief,
+    evenly,
+    legend_above,
+    panels,
+    series_style,
+    whole_ticks,
+)
+from psodbn_cli.report.record import Record
+from psodbn_cli.report.wording import best_first, decimals, score
+
+MOST_TARGETS = 4
+MOST_DOTS = 5000
+MOST_SAMPLES = 80
+MOST_STEPS = 300
+
+
+def samples(record: Record) -> Iterator[Chart]:
+    targets, test = _targets(record), record.test
+    if not targets:
+        return
+    figure, grid = panels(WIDE, 0.9 + 2.1 * len(targets), len(targets))
+    baselines = best_first(record.result.get("baselines", {}), record.result["metric"])
+    rivals = [name for name in baselines if record.predicts(name)][:2]
+    if "persistence" in baselines:
+        rivals = ["persistence"]
+    for axes, target in zip(grid, targets, strict=True):
+        (_in_time if record.in_time_order else _in_rank)(axes, test, target, rivals)
+        axes.set_ylabel(brief(target))
+    legend_above(figure, grid[0])
+    if record.in_time_order:
+        caption = "The test rows in time order."
+        if len(test) > MOST_STEPS:
+            caption = f"The last {MOST_STEPS} of the {len(test):,} test rows, in time order."
+    elif len(test) > MOST_SAMPLES:
+        caption = f"{MOST_SAMPLES} of the {len(test):,} test rows, evenly spaced by actual value."
+    else:
+        caption = "The test rows, sorted by actual value."
+    title = "Forecast and actual" if "persistence" in baselines else "Predictions by sample"
+    yield Chart("samples", title, caption + _more(record), figure)
+
+
+def scatter(record: Record) -> Iterator[Chart]:
+    targets = _targets(record)
+    if not targets:
+        return
+    train = record.side("train")
+    crossed = record.predicts("out_of_fold")
+    sides = {
+        "Train": (train, "predicted"),
+        "Validation": (train, "out_of_fold")
+        if crossed
+        else (record.side("validation"), "predicted"),
+        "Test": (record.test, "predicted"),
+    }
+    sides = {name: own for name, own in sides.items() if len(own[0])}
+    size = min(WIDE, 0.6 + 2.4 * len(sides)), 2.65 * len(targets)
+    figure, grid = panels(*size, len(targets), len(sides), sharex="row", sharey="row")
+    waiting = iter(grid)
+    for target in targets:
+        limits = []
+        for (name, (rows, prefix)), axes in zip(sides.items(), waiting, strict=False):
+            pairs = rows[[f"actual_{target}", f"{prefix}_{target}"]].dropna().to_numpy(float)
+            _dots(axes, *pairs.T)
+            scores = regression_scores(pairs[:, :1], pairs[:, 1:], [target])
+            rmse = score(scores["rmse"], decimals([scores["rmse"]]))
+            text = f"RMSE {rmse}\nR² {score(scores['r2'], 4)}"
+            axes.text(0.04, 0.98, text, transform=axes.transAxes, va="top", size=8)
+            axes.axline((pairs[0, 0],) * 2, slope=1, color=INK, linewidth=0.8, linestyle="--")
+            axes.set(title=f"{name}, {len(pairs):,} rows", xlabel=f"Actual {brief(target, 22)}")
+            if not limits:
+                axes.set_ylabel(f"Predicted {brief(target, 22)}")
+            limits += [pairs.min(), pairs.max()]
+        margin = 0.05 * np.ptp(limits) or 1
+        span = min(limits) - margin, max(limits) + margin
+        axes.set(xlim=span, ylim=span)
+        axes.locator_params(nbins=3 if np.abs(span).max() >= 1e4 else 6)
+    caption = "A perfect prediction lies on the dashed line."
+    if crossed:
+        caption += " Each validation row is predicted by nets that did not train on it."
+    if max(len(rows) for rows, _ in sides.values()) > MOST_DOTS:
+        caption += f" A panel shows at most {MOST_DOTS:,} rows; its scores are of all."
+    yield Chart("scatter", "Predicted against actual", caption + _more(record), figure)
+
+
+def residuals(record: Record) -> Iterator[Chart]:
+    targets = _targets(record)
+    if not targets:
+        return
+    height = 0.4 + 2.4 * len(targets)
+    figure, grid = panels(WIDE, height, len(targets), 2, sharey="row", width_ratios=[3, 1])
+    for left, right, target in zip(grid[::2], grid[1::2], targets, strict=True):
+        predicted = record.test[f"predicted_{target}"].to_numpy(float)
+        errors = record.test[f"actual_{target}"].to_numpy(float) - predicted
+        _dots(left, predicted, errors)
+        left.set(xlabel=f"Predicted {brief(target)}", ylabel=f"Residual ({brief(target, 20)})")
+        counts, edges = np.histogram(errors, int(np.clip(len(errors) ** 0.5, 7, 60)))
+        right.stairs(counts, edges, orientation="horizontal", fill=True, color=BLUE)
+        right.set_xlabel("Test rows")
+        whole_ticks(right.xaxis)
+        for axes in (left, right):
+            axes.axhline(0, color=INK, linewidth=0.8, linestyle="--")
+    caption = (
+        "Actual minus predicted, on the test rows. A bend or a fan shows what the model misses."
+    )
+    yield Chart("residuals", "Residuals", caption + _more(record), figure)
+
+
+def _targets(record: Record) -> list[str]:
+    return record.targets[:MOST_TARGETS] if len(record.test) and not record.classes else []
+
+
+def _more(record: Record) -> str:
+    count = len(record.targets)
+    return (
+        f" These are the first {MOST_TARGETS} of {count} targets." if count > MOST_TARGETS else ""
+    )
+
+
+def _dots(axes: Axes, x: np.ndarray, y: np.ndarray) -> None:
+    shown = np.random.default_rng(0).permutation(len(x))[:MOST_DOTS]
+    crowd = np.log10(len(shown))
+    size, alpha = np.interp(crowd, [1.5, 3.6], [4.5, 2]), np.interp(crowd, [1.5, 3.6], [0.85, 0.3])
+    axes.plot(x[shown], y[shown], "o", color=BLUE, markersize=size, alpha=alpha, markeredgewidth=0)
+
+
+def _in_rank(axes: Axes, test: pd.DataFrame, target: str, rivals: list[str]) -> None:
+    ranks = evenly(len(test), MOST_SAMPLES)
+    rows = test.sort_values(f"actual_{target}", kind="stable").iloc[ranks]
+    axes.plot(ranks + 1, rows[f"actual_{target}"], "-", color=INK, linewidth=1, label="actual")
+    axes.plot(ranks + 1, rows[f"predicted_{target}"], "o", color=BLUE, zorder=3, label="model")
+    for number, name in enumerate(rivals, 1):
+        hollow = {"color": COLOURS[number], "fillstyle": "none", "markeredgewidth": 0.8}
+        axes.plot(ranks + 1, rows[f"{name}_{target}"], MARKERS[number], label=name, **hollow)  # type: ignore[arg-type]
+    axes.set_xlabel("Test row, in order of actual value")
+    whole_ticks(axes.xaxis)
+
+
+def _in_time(axes: Axes, test: pd.DataFrame, target: str, rivals: list[str]) -> None:
+    rows = test[-MOST_STEPS:]
+    times = rows["time"] if "time" in rows else np.arange(len(test))[-MOST_STEPS:] + 1
+    axes.set_xlabel("Time" if "time" in rows else "Test row")
+    if times.dtype.kind not in "if":
+        times, locator = pd.to_datetime(times, format="ISO8601"), dates.AutoDateLocator(minticks=3)
+        axes.xaxis.set(major_locator=locator, major_formatter=dates.ConciseDateFormatter(locator))
+    axes.plot(times, rows[f"actual_{target}"], color=INK, linewidth=2.6, alpha=0.35, label="actual")
+    axes.plot(
+        times, rows[f"predicted_{target}"], color=BLUE, linewidth=1.1, zorder=3, label="model"
+    )
+    for number, name in enumerate(rivals, 1):
+        axes.plot(
+            times, rows[f"{name}_{target}"], linewidth=0.9, label=name, **series_style(number)
+        )

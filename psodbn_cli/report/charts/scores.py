@@ -1,0 +1,127 @@
+"""The model beside its baselines: with intervals, over repeats, and class by class."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from psodbn_cli.metrics import HIGHER_IS_BETTER
+from psodbn_cli.report.drawing import (
+    BLUE,
+    GREY,
+    INK,
+    NARROW,
+    WIDE,
+    Chart,
+    brief,
+    log_if_wide,
+    panels,
+)
+from psodbn_cli.report.intervals import intervals, repeat_scores
+from psodbn_cli.report.record import Record
+from psodbn_cli.report.wording import decimals, label, score
+
+MOST_CLASSES = 25
+
+
+def score_label(record: Record) -> str:
+    metric = record.result["metric"]
+    unit = {"rmse": "", "mse": " squared"}.get(metric)
+    name = label(metric) if label(metric)[1:2].isupper() else label(metric).lower()
+    if metric == "mean_error":
+        name += f" (units of {brief(', '.join(record.targets))})"
+    elif unit is not None and len(record.targets) == 1:
+        name += f" ({brief(record.targets[0])}{unit})"
+    return f"Test {name}"
+
+
+def boxes(axes: Axes, samples: Mapping[str, np.ndarray], marked: str) -> None:
+    """A horizontal box per sample with its values as dots; the `marked` one is blue."""
+    lines, rng = {"color": INK, "linewidth": 0.8}, np.random.default_rng(0)
+    axes.boxplot(
+        list(samples.values()),
+        tick_labels=list(samples),
+        orientation="horizontal",
+        widths=0.6,
+        showfliers=False,
+        boxprops=lines,
+        whiskerprops=lines,
+        capprops=lines,
+        medianprops=lines | {"linewidth": 1.8},
+    )
+    for place, (name, values) in enumerate(samples.items(), 1):
+        heights, colour = (
+            place + rng.uniform(-0.2, 0.2, len(values)),
+            BLUE if name == marked else GREY,
+        )
+        axes.plot(values, heights, "o", color=colour, alpha=0.6, markeredgewidth=0)
+    log_if_wide(axes, "x", np.concatenate(list(samples.values())))
+    axes.invert_yaxis()
+    axes.grid(False, axis="y")
+
+
+def baselines(record: Record) -> Iterator[Chart]:
+    if not record.result or not (found := intervals(record)):
+        return
+    higher = record.result["metric"] in HIGHER_IS_BETTER
+    ordered = sorted(found.scores.items(), key=lambda item: item[1].value, reverse=higher)
+    figure, (axes,) = panels(NARROW, 1.0 + 0.3 * len(ordered))
+    for place, (name, own) in enumerate(ordered):
+        colour = BLUE if name == "model" else GREY
+        axes.plot([own.low, own.high], [place, place], color=colour, linewidth=2)
+        axes.plot(own.value, place, "o", color=colour, markersize=6, markeredgecolor="white")
+    log_if_wide(axes, "x", list(found.scores.values()))
+    axes.set_yticks(range(len(ordered)), [name for name, _ in ordered])
+    axes.set_ylim(len(ordered) - 0.5, -0.5)
+    axes.set_xlabel(f"{score_label(record)}; {'higher' if higher else 'lower'} is better")
+    places = decimals([found.scores["model"].value])
+    for place, (name, own) in enumerate(ordered):
+        weight, across = "bold" if name == "model" else "normal", axes.get_yaxis_transform()
+        text = score(own.value, places)
+        axes.text(1.02, place, text, transform=across, va="center", size=8, weight=weight)
+    caption = f"Lines are 95% intervals, from {found.method}."
+    caption += " These are the scores of the rows in predictions.csv." if found.partial else ""
+    yield Chart("baselines", "The model and the baselines", caption, figure)
+
+
+def repeats(record: Record) -> Iterator[Chart]:
+    if len(record.result.get("repeats") or []) < 2:
+        return
+    higher = record.result["metric"] in HIGHER_IS_BETTER
+    samples = sorted(repeat_scores(record).items(), key=lambda own: own[1].mean(), reverse=higher)
+    figure, (axes,) = panels(NARROW, 1.0 + 0.36 * len(samples))
+    boxes(axes, dict(samples), "model")
+    axes.set_xlabel(score_label(record))
+    caption = f"A dot for each of {len(samples[0][1])} repeats; boxes are quartiles and the median."
+    yield Chart("repeats", "Spread over repeats", caption, figure)
+
+
+def confusion(record: Record) -> Iterator[Chart]:
+    if not record.classes:
+        return
+    runs = len(record.result.get("repeats") or [None])
+    counts = np.rint(np.array(record.result["test"]["confusion"]) * runs).astype(int)
+    shares = counts / np.maximum(counts.sum(1, keepdims=True), 1)
+    kept = np.sort(np.argsort(-counts.sum(1), kind="stable")[:MOST_CLASSES])
+    counts, shares = counts[np.ix_(kept, kept)], shares[np.ix_(kept, kept)]
+    side = float(np.clip(2.6 + 0.3 * len(kept), 4.0, WIDE))
+    figure, (axes,) = panels(side, side - 0.8)
+    edges = np.arange(len(kept) + 1) - 0.5
+    cells = axes.pcolormesh(edges, edges, shares, cmap="Blues", vmin=0, vmax=1)
+    for (row, column), count in np.ndenumerate(counts):
+        if count or len(kept) <= 10:
+            colour, size = "white" if shares[row, column] > 0.55 else INK, 9 - len(kept) // 7
+            axes.text(column, row, str(count), ha="center", va="center", color=colour, size=size)
+    names = [brief(record.classes[number], 18) for number in kept]
+    slanted = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
+    crowded = max(map(len, names)) * len(names) > 30
+    axes.set_xticks(range(len(kept)), names, **slanted if crowded else {})  # type: ignore[arg-type]
+    axes.set_yticks(range(len(kept)), names)
+    target = brief(record.targets[0])
+    axes.set(xlabel=f"Predicted {target}", ylabel=f"Actual {target}", ylim=edges[[-1, 0]])
+    axes.grid(False)
+    figure.colorbar(cells, label="Share of the actual class")
+    caption = "Test rows by class" + (f", summed over {runs} repeats." if runs > 1 else ".")
+    if len(kept) < len(record.classes):
+        caption += f" These are the {len(kept)} commonest of {len(record.classes)} classes."
+    yield Chart("confusion", "Confusion matrix", caption, figure)

@@ -1,0 +1,166 @@
+"""How every figure looks, which fonts it uses, and how it becomes a file."""
+
+import io
+import re
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import matplotlib.style
+import numpy as np
+from matplotlib import font_manager, ticker
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.ft2font import FT2Font
+from PIL import Image
+
+# Okabe & Ito's palette, which colour-blind readers can tell apart. The model is always blue.
+BLUE, RED, GREEN, ORANGE = "#0072b2", "#d55e00", "#009e73", "#e69f00"
+COLOURS = (BLUE, RED, GREEN, ORANGE, "#cc79a7", "#56b4e9", "#000000", "#999999")
+MARKERS = "os^Dv<>P"
+DASHES = ("-", "--", "-.", ":")
+INK, GREY = "#222222", "#8a8a8a"
+WIDE, NARROW = 7.0, 4.6  # inches; the first spans a journal's page
+DPI = 200
+FONT = "DejaVu Sans"  # comes with Matplotlib
+FONT_ADVICE = (
+    "Some names show as boxes in the figures, as no installed font has their characters. Install "
+    "one, such as Noto Sans CJK (Debian, Ubuntu: apt install fonts-noto-cjk), and draw them again."
+)
+_LIKELY_CJK = re.compile(r"cjk|sourcehan|wqy|msyh|simhei|pingfang|hiragino", re.IGNORECASE)
+_STYLE = {
+    "font.size": 9,
+    "axes.titlesize": 9.5,
+    "axes.titlelocation": "left",
+    "axes.titley": 1.0,  # spares Matplotlib a search for the place
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.linewidth": 0.7,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "axes.formatter.useoffset": False,
+    "axes.formatter.limits": (-4, 8),
+    "grid.color": "#ebebeb",
+    "grid.linewidth": 0.6,
+    "xtick.labelsize": 8,
+    "ytick.labelsize": 8,
+    "legend.fontsize": 8,
+    "legend.frameon": False,
+    "lines.linewidth": 1.4,
+    "lines.markersize": 4,
+    "text.parse_math": False,  # a column may be called $x_1$
+    "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
+    "svg.hashsalt": "psodbn",
+}
+_UNDATED: dict[str, dict[str, Any]] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
+
+
+@dataclass(frozen=True)
+class Chart:
+    name: str  # of its file
+    title: str
+    caption: str
+    figure: Figure
+
+    def render(self, kind: str, dpi: int) -> bytes:
+        """As a `png`, `pdf` or `svg` file."""
+        file = io.BytesIO()
+        if kind == "png":  # savefig would draw it twice
+            self.figure.set_dpi(dpi)
+            canvas = FigureCanvasAgg(self.figure)
+            canvas.draw()
+            image = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
+            image.save(file, "png", dpi=(dpi, dpi), compress_level=3)
+        else:
+            self.figure.savefig(file, format=kind, dpi=dpi, metadata=_UNDATED[kind])
+        return file.getvalue()
+
+
+@contextmanager
+def styled(texts: Iterable[str]) -> Iterator[list[str]]:
+    """Draw in the block, with fonts for these texts. Gives the advice on fonts, if any."""
+    families, complete = fonts_for("".join(texts))
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        with matplotlib.style.context(["default", _STYLE | {"font.family": families}]):
+            yield [] if complete else [FONT_ADVICE]
+
+
+def fonts_for(text: str) -> tuple[list[str], bool]:
+    """Font families to try in turn, and whether they have every character of the text."""
+    families, missing = [FONT], {ord(c) for c in text if c.isprintable() and not c.isascii()}
+    if missing:
+        missing -= FT2Font(font_manager.findfont(FONT)).get_charmap().keys()
+    # Matplotlib's own list is cached, and lacks any font installed since its first use.
+    for path in sorted(font_manager.findSystemFonts(), key=_font_rank) if missing else []:
+        try:
+            font = FT2Font(path)
+            if found := {code for code in missing if font.get_char_index(code)}:
+                font_manager.fontManager.addfont(path)
+                families.append(font.family_name)
+                missing -= found
+        except (RuntimeError, OSError):  # unreadable, or only bitmaps
+            continue
+        if not missing:
+            break
+    return families, not missing
+
+
+def panels(
+    width: float, height: float, rows: int = 1, columns: int = 1, **options: Any
+) -> tuple[Figure, list[Axes]]:
+    figure = Figure((width, height), layout="constrained")
+    return figure, list(figure.subplots(rows, columns, squeeze=False, **options).flat)
+
+
+def legend_above(figure: Figure, axes: Axes, columns: int = 4) -> None:
+    """Outside the plot, so that it never hides the data."""
+    handles, labels = axes.get_legend_handles_labels()
+    figure.legend(handles, labels, loc="outside upper center", ncols=columns)
+
+
+def series_style(number: int) -> dict[str, Any]:
+    """A colour and a dash pattern, so that lines differ in black and white too."""
+    dashes = DASHES[(number + number // len(COLOURS)) % len(DASHES)]
+    return {"color": COLOURS[number % len(COLOURS)], "linestyle": dashes}
+
+
+def log_if_wide(axes: Axes, name: Literal["x", "y"], values: Any, ratio: float = 5) -> bool:
+    """Make an axis logarithmic if its values span this ratio, and say whether they do."""
+    low, high = np.nanmin(values), np.nanmax(values)
+    if not (low > 0 and high / low >= ratio):
+        return False
+    axes.set(**{f"{name}scale": "log"})
+    axis, decades = getattr(axes, f"{name}axis"), np.log10(high / low)
+    crowded = decades > (1.5 if name == "x" else 2.5)
+    axis.set_major_locator(ticker.LogLocator(subs=(1,) if crowded else (1, 2, 5), numticks=7))
+    axis.set_minor_locator(ticker.NullLocator())
+    axis.set_major_formatter(lambda value, _: f"{value:,.0f}" if value >= 1000 else f"{value:g}")
+    return True
+
+
+def whole_ticks(axis: Axis) -> None:
+    axis.set_major_locator(
+        ticker.MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True, min_n_ticks=1)
+    )
+
+
+def brief(name: str, most: int = 28) -> str:
+    """A user's name on one line, short enough for an axis. Its ends tell it from its siblings."""
+    name = " ".join("".join(c if c.isprintable() else " " for c in name).split())
+    return name if len(name) <= most else f"{name[: most // 2]}…{name[1 - most // 2 :]}"
+
+
+def evenly(count: int, most: int) -> np.ndarray:
+    """At most so many of `count` positions, the first and the last among them."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(int)
+
+
+def _font_rank(path: str) -> tuple[bool, bool, bool, str]:
+    name = Path(path).name.lower()
+    return not _LIKELY_CJK.search(name), "serif" in name, "regular" not in name, name

@@ -1,0 +1,39 @@
+"""One HTML file that needs nothing else, and the figures as files beside it."""
+
+import base64
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from psodbn_cli.report.drawing import Chart
+from psodbn_cli.store import atomic
+
+KINDS = ("png", "pdf", "svg")
+
+
+def draw(chart: Chart, dpi: int, folder: Path | None, kinds: Iterable[str] = ()) -> dict[str, Any]:
+    """The chart as a page shows it. `folder` gets it as PNG, in `kinds`, and in any kind that it
+    is there in already, so that no copy goes stale. Other files in the folder are left alone."""
+    png = chart.render("png", dpi)
+    if folder:
+        with atomic.writing(folder):
+            folder.mkdir(parents=True, exist_ok=True)
+        for kind in KINDS:
+            path = folder / f"{chart.name}.{kind}"
+            if kind in ("png", *kinds) or path.exists():
+                atomic.write_file(path, png if kind == "png" else chart.render(kind, dpi))
+    return {
+        "name": chart.name,
+        "title": chart.title,
+        "caption": chart.caption,
+        "inches": chart.figure.get_figwidth(),
+        "png": base64.b64encode(png).decode(),
+    }
+
+
+def html(**content: Any) -> bytes:
+    template = Path(__file__).with_name("page.html").read_text(encoding="utf-8")
+    page = jinja2.Template(template, autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    return page.render(content).encode()

@@ -1,0 +1,115 @@
+"""A run folder as the report reads it: finished, unfinished, or an earlier round."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from psodbn_cli.store.folder import ROUND_OUTPUTS, DamagedRunError, RunFolder
+from psodbn_cli.store.formats import unescaped
+from psodbn_cli.store.manifest import Manifest
+
+_TEXT_COLUMNS = ("hidden", "column")  # `64` is one width, and `2020` may be a column's name
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    folder: RunFolder  # of the round
+    home: RunFolder  # of the run; the same, but for an earlier round
+    manifest: Manifest
+    config: dict[str, Any]
+    result: dict[str, Any]  # empty while the run is unfinished
+    _tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+
+    @classmethod
+    def read(cls, path: Path, result: dict[str, Any] | None = None) -> Self:
+        """`result` stands in for a result.json that is about to be written."""
+        place = path.resolve()
+        earlier = place.parent.name == "rounds" and place.name.isdigit() and place.is_dir()
+        home = RunFolder.existing(place.parents[1] if earlier else path)
+        manifest, folder = Manifest.read(home), RunFolder(path)
+        rounds = manifest.rounds[: int(place.name)] if earlier else manifest.rounds
+        config = manifest.model_copy(update={"rounds": rounds}).latest_config()
+        return cls(folder, home, manifest, config, result or folder.read_result() or {})
+
+    @property
+    def name(self) -> str:
+        name = self.home.path.resolve().name
+        return (
+            name if self.home == self.folder else f"{name}, round {self.folder.path.resolve().name}"
+        )
+
+    def table(self, name: str) -> pd.DataFrame:
+        """Empty if it is absent. An unfinished round's tables may be the round's before it."""
+        if name not in self._tables:
+            of_round = name in ROUND_OUTPUTS
+            path = (self.folder if of_round else self.home).path / name
+            usable = path.exists() and (self.result or not of_round)
+            self._tables[name] = _read_table(path) if usable else pd.DataFrame()
+        return self._tables[name]
+
+    def first(self, name: str) -> pd.DataFrame:
+        """A table's rows from the first repeat, whose model was saved."""
+        table = self.table(name)
+        return table[table["repeat"] == table["repeat"].min()] if "repeat" in table else table
+
+    def side(self, split: str) -> pd.DataFrame:
+        """The predictions for the `train`, `validation` or `test` rows."""
+        table = self.first("predictions.csv")
+        return table[table["split"] == split] if len(table) else table
+
+    @cached_property
+    def test(self) -> pd.DataFrame:
+        return self.side("test")
+
+    @cached_property
+    def targets(self) -> list[str]:
+        columns = self.manifest.data.columns
+        return self._named("actual_") or [c["name"] for c in columns if c["role"] == "target"]
+
+    @cached_property
+    def classes(self) -> list[str]:
+        return self._named("probability_")
+
+    @property
+    def in_time_order(self) -> bool:
+        method = self.config.get("split", {}).get("method", "auto")
+        timed = any(column["role"] == "time" for column in self.manifest.data.columns)
+        forecast = "persistence" in self.result.get("baselines", {})
+        return forecast or method == "chronological" or (method == "auto" and timed)
+
+    def values(self, rows: pd.DataFrame, prefix: str) -> np.ndarray:
+        """(rows, targets) of the `<prefix>_<target>` columns. `model` stands for `predicted`."""
+        prefix = "predicted" if prefix == "model" else prefix
+        return rows[[f"{prefix}_{target}" for target in self.targets]].to_numpy()
+
+    def predicts(self, baseline: str) -> bool:
+        return f"{baseline}_{self.targets[0]}" in self.test
+
+    def _named(self, prefix: str) -> list[str]:
+        columns = self.table("predictions.csv").columns
+        return [name.removeprefix(prefix) for name in columns if name.startswith(prefix)]
+
+
+def _read_table(path: Path) -> pd.DataFrame:
+    try:
+        names = pd.read_csv(path, nrows=0).columns
+        labelled = any(name.startswith("probability_") for name in names)
+        texts = [
+            name
+            for name in names
+            if name in _TEXT_COLUMNS or (labelled and "_" in name and "probability_" not in name)
+        ]
+        table = pd.read_csv(
+            path, dtype=dict.fromkeys(texts, str), keep_default_na=False, na_values=[""]
+        )
+    except ValueError as error:
+        raise DamagedRunError(path, "is not the table that was written") from error
+    for name in texts:
+        table[name] = table[name].map(
+            {text: unescaped(text) for text in table[name].dropna().unique()}
+        )
+    return table

@@ -1,0 +1,122 @@
+"""The ONNX graph, run by ONNX Runtime, against the engine."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import onnx
+import onnxruntime
+import pandas as pd
+import pytest
+
+from psodbn_cli import load_model
+from psodbn_cli.data.encoding import fit_encoder
+from psodbn_cli.data.features import fit_features
+from psodbn_cli.data.schema import Column, Conventions, Schema
+from psodbn_cli.data.targets import TargetScale
+from psodbn_cli.errors import InputError
+from psodbn_cli.model.ensemble import Ensemble, Member, Preprocessing
+from psodbn_cli.model.export import to_onnx
+from psodbn_cli.model.table import Model
+from psodbn_cli.nets.activations import ACTIVATIONS
+from psodbn_cli.nets.net import Net, draw_layers
+
+NAMES = ["smooth", "tied", "far from zero", "constant", "有空白"]
+UNIT = TargetScale(np.zeros(2), np.ones(2))
+
+
+def rows(seed, spread=1.0):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=(200, 5)) * spread
+    x[:, 1], x[:, 2], x[:, 3] = x[:, 1].round(), 4_864_900 + x[:, 2], 7
+    x[::9, 4], x[0, 0] = np.nan, 1e9
+    return x
+
+
+def unseen_rows():
+    """Beyond the training range, with blanks and changes where training had none."""
+    x = rows(1, spread=3)
+    x[1::7, 0], x[2::7, 3] = np.nan, 8
+    return x
+
+
+def member(encoding, activation, targets=UNIT, extras=True, seed=0, weight=1.0):
+    x, rng = rows(0), np.random.default_rng(seed)
+    encoder = fit_encoder(x[seed:], fit_features(x, [False] * 5), encoding, bins=6)
+    arrays = draw_layers((len(encoder.centre), 7, 11, 5, targets.outputs), seed)
+    if extras:
+        n = len(encoder.features)
+        shapes = {"linear": (targets.outputs, n), "attention": (n, n), "attention_bias": (n, 1)}
+        arrays |= {k: rng.normal(size=shape).astype(np.float32) for k, shape in shapes.items()}
+    net = Net(arrays, activation, extras, encoder.sources)
+    return Member(net, Preprocessing(encoder, targets), weight)
+
+
+def model_of(*members, **schema):
+    inputs = tuple(Column(name, "numeric") for name in NAMES)
+    return Model(Schema(**{"inputs": inputs, "targets": ("p", "q")} | schema), Ensemble(members))
+
+
+def run(content, x):
+    onnx.checker.check_model(content, full_check=True)
+    return onnxruntime.InferenceSession(content).run(None, {"inputs": x})
+
+
+@pytest.mark.parametrize("extras", [False, True], ids=["plain", "attention-residual-linear"])
+@pytest.mark.parametrize("activation", ACTIVATIONS)
+@pytest.mark.parametrize("encoding", ["standard", "minmax", "quantile", "piecewise"])
+def test_every_kind_of_net_gives_the_engines_outputs(encoding, activation, extras):
+    model, x = model_of(member(encoding, activation, extras=extras)), unseen_rows()
+    np.testing.assert_allclose(run(to_onnx(model), x)[0], model.ensemble(x), rtol=1e-4, atol=1e-5)
+
+
+def test_an_ensemble_keeps_its_weights_and_the_digits_of_large_targets():
+    metres = TargetScale(np.array([4_864_900.25, -3.0]), np.array([50.0, 0.01]))
+    model = model_of(
+        member("piecewise", "relu", metres, weight=3),
+        member("quantile", "silu", metres, extras=False, seed=1),
+    )
+    x = unseen_rows()
+    np.testing.assert_allclose(run(to_onnx(model), x)[0], model.ensemble(x), rtol=0, atol=1e-3)
+
+
+def test_a_classifier_gives_probabilities_and_labels():
+    logits, classes = TargetScale(np.zeros(1), np.ones(1), 3), ("=1+1", "b", "类")
+    members = [member("piecewise", "relu", logits, seed=seed) for seed in (0, 1)]
+    model, x = model_of(*members, targets=("kind",), classes=classes), unseen_rows()
+    chances, labels = run(to_onnx(model), x)
+    expected = model.predict(pd.DataFrame(x, columns=NAMES))
+    np.testing.assert_allclose(chances, expected.iloc[:, 1:].to_numpy(float), atol=1e-5)
+    assert list(labels) == list(expected["predicted_kind"]) and len(set(labels)) > 1
+
+
+def test_a_code_for_missing_values_is_a_blank_there_too():
+    model = model_of(member("standard", "relu"), conventions=Conventions(missing=("-999", "n/a")))
+    x = unseen_rows()
+    coded = np.nan_to_num(x, nan=-999)
+    np.testing.assert_allclose(run(to_onnx(model), coded)[0], model.ensemble(x), 1e-4, 1e-5)
+
+
+def test_categories_are_refused_by_name():
+    model = model_of(member("standard", "relu"))
+    inputs = (Column("Sex", "category", ("F", "M")), *model.schema.inputs[1:])
+    with pytest.raises(InputError, match="Sex"):
+        to_onnx(replace(model, schema=replace(model.schema, inputs=inputs)))
+
+
+@pytest.mark.parametrize(("options", "dtype"), [([], np.float64), (["--float32"], np.float32)])
+def test_the_command_exports_a_run_with_its_column_names(psodbn, finished_run, options, dtype):
+    reply = psodbn("export", finished_run, "-o", "net.onnx", *options)
+    assert reply.code == 0 and "(rows, 3): a, b, c" in reply.out
+    session = onnxruntime.InferenceSession("net.onnx")
+    table = pd.read_csv(finished_run.parent / "table.csv")
+    columns = json.loads(session.get_modelmeta().custom_metadata_map["inputs"])
+    (predicted,) = session.run(None, {"inputs": table[columns].to_numpy(dtype)})
+    assert predicted.dtype == dtype
+    np.testing.assert_allclose(predicted, load_model(finished_run).predict(table), atol=1e-4)
+
+
+def test_the_command_writes_nothing_but_onnx_files(psodbn, finished_run, table_file):
+    before = table_file.read_bytes()
+    assert psodbn("export", finished_run, "-o", table_file).code == 2
+    assert table_file.read_bytes() == before
