@@ -96,7 +96,8 @@ def _draft(
     targets = select(targets, columns, "--target")
     problem = None
     try:
-        dataset = build_dataset(table, DatasetConfig(path=data, sheet=sheet, target=tuple(targets)))
+        config = DatasetConfig(path=data, sheet=sheet, target=tuple(targets))
+        dataset = build_dataset(table, config, reads_text=True)
         # Writing a guessed target down would hide the guess from the run's own test for leaks.
         leaks = leak_notes(dataset, np.flatnonzero(dataset.labelled), assumed_target=not targets)
         for note in (*dataset.notes, *leaks):

@@ -30,7 +30,7 @@ def _as_name(value: object) -> object:
     return str(value) if isinstance(value, int | float) else value
 
 
-def _as_list(value: object) -> object:
+def as_list(value: object) -> object:
     if value is None:
         return ()
     return value if isinstance(value, list | tuple) else (value,)
@@ -47,7 +47,7 @@ def _as_lags(value: object) -> object:
 
 Span = Annotated[int, Field(ge=2)]
 Name = Annotated[str, BeforeValidator(_as_name)]
-Names = Annotated[tuple[Name, ...], BeforeValidator(_as_list)]
+Names = Annotated[tuple[Name, ...], BeforeValidator(as_list)]
 
 
 class DatasetConfig(Section):
@@ -61,6 +61,8 @@ class DatasetConfig(Section):
     features: Names = ()
     ignore: Names = ()
     categorical: Names = ()
+    text: Names = ()
+    text_components: int | None = Field(None, ge=1, le=1000)
     task: Task | None = None
     group: Name | None = None
     time: Name | None = None
@@ -69,7 +71,7 @@ class DatasetConfig(Section):
 
     horizon: int | None = Field(None, ge=1)
     lags: Annotated[tuple[PositiveInt, ...] | None, BeforeValidator(_as_lags)] = None
-    moving_averages: Annotated[tuple[Span, ...], BeforeValidator(_as_list)] = ()
+    moving_averages: Annotated[tuple[Span, ...], BeforeValidator(as_list)] = ()
     percent_change: bool = False
     lagged: Names = ()
     difference: bool = True

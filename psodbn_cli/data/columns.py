@@ -19,6 +19,7 @@ _ID_NAME = re.compile(
     r"|.*[a-z]I[dD]|.*[序编]号"
 )
 COUNTER = "a row counter"
+VARIED = "text that differs in most rows"
 
 
 @dataclass(frozen=True)
@@ -94,6 +95,11 @@ def categories(cells: pd.Series, parser: CellParser, classes: bool = False) -> T
     return Typed(Column(str(cells.name), "category", tuple(position)), codes, (note,))
 
 
+def free_text(cells: pd.Series, parser: CellParser, classes: bool = False) -> Typed:
+    column = Column(str(cells.name), "text")
+    return Typed(column, parser.values(cells, column))
+
+
 def _word(label: str) -> str:
     """Letter case is noise in a word, but meaning in short codes such as the genotype Aa."""
     word = len(set(label.lower())) > 2 or label.lower() == "no"
@@ -120,7 +126,7 @@ def why_useless(typed: Typed, asked_for: bool) -> str | None:
     if asked_for:
         return None
     if len(typed.column.levels) > max(len(present) / 2, min(20, len(typed.values) - 1)):
-        return "text that differs in most rows"
+        return VARIED
     if typed.column.kind == "numeric" and _counts_rows(typed.column.name, present):
         return COUNTER
     return None

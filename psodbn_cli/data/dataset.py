@@ -21,6 +21,8 @@ from psodbn_cli.data.reading import naming, read_sibling, read_table
 from psodbn_cli.data.roles import Casting, Role
 from psodbn_cli.data.schema import Conventions, Schema
 from psodbn_cli.data.series import Series, as_samples
+from psodbn_cli.data.topics import TextInputs, default_components
+from psodbn_cli.data.words import WordCounts, count_words
 from psodbn_cli.errors import InputError
 
 
@@ -41,14 +43,19 @@ class Dataset:
     notes: tuple[str, ...]
     fingerprint: str
     series: Series | None = None  # with dataset.horizon
+    words: tuple[WordCounts, ...] = ()  # of each text input, until `with_topics` makes it numbers
+    text: TextInputs | None = None  # how it did
 
     @property
     def labelled(self) -> np.ndarray:
         return ~np.isnan(self.y).any(axis=1)
 
 
-def load_dataset(config: DatasetConfig) -> Dataset:
-    """Read and type the table that a config names."""
+def load_dataset(config: DatasetConfig, reads_text: bool = False) -> Dataset:
+    """Read and type the table that a config names.
+
+    With `reads_text`, free text is an input, and the caller must use `with_topics` on each split.
+    """
     if config.builtin is not None:
         table, targets, classes = read_builtin(config.builtin)
         config = config.model_copy(update={"target": config.target or targets})
@@ -57,10 +64,10 @@ def load_dataset(config: DatasetConfig) -> Dataset:
     else:
         assert config.path is not None
         table = read_table(config.path, config.sheet, config.encoding, config.header, config.target)
-    return build_dataset(table, config)
+    return build_dataset(table, config, reads_text)
 
 
-def build_dataset(table: Table, config: DatasetConfig) -> Dataset:
+def build_dataset(table: Table, config: DatasetConfig, reads_text: bool = False) -> Dataset:
     """Type a table that is already in memory, and add the config's test file to it."""
     conventions = Conventions(
         encoding=table.encoding,
@@ -72,7 +79,7 @@ def build_dataset(table: Table, config: DatasetConfig) -> Dataset:
     )
     parser = CellParser(table.frame, conventions, table.separator)
     with naming(config.path or config.builtin):
-        casting = Casting(parser, config)
+        casting = Casting(parser, config, reads_text and not config.horizon)
     schema = _schema(casting, parser)
     roles, notes, dropped = casting.roles(), [*table.notes, *casting.notes], Counter(table.dropped)
 
@@ -85,6 +92,9 @@ def build_dataset(table: Table, config: DatasetConfig) -> Dataset:
         rows["time"] = casting.time.values
     if casting.group:
         rows["group"] = table.frame[casting.group].astype("string[pyarrow]").to_numpy()
+    if schema.texts:
+        rows["text"] = schema.text_matrix(table.frame)
+        config = config.filled(text_components=default_components(len(table.frame)))
     if test := _read_test(config, schema):
         with naming(config.test_path or f"{config.path}, sheet {config.test_sheet!r}"):
             held_out = _test_rows(test.frame, schema, casting)
@@ -119,6 +129,7 @@ def build_dataset(table: Table, config: DatasetConfig) -> Dataset:
         notes=(*notes, *_row_notes(rows, schema, +dropped), *group_notes),
         fingerprint=_fingerprint(schema, rows["x"], rows["y"], rows.get("test"), times, groups),
         series=series,
+        words=tuple(map(count_words, rows["text"].T)) if schema.texts else (),
     )
 
 
@@ -155,6 +166,8 @@ def _test_rows(frame: pd.DataFrame, schema: Schema, casting: Casting) -> dict[st
         fix = f"The classes are {listed(schema.classes)}."
         raise cell_error(cells, y[:, 0] < 0, "is a class that no training row has", fix)
     rows = {"x": x, "y": y, "source": np.arange(1, len(frame) + 1)}
+    if schema.texts:
+        rows["text"] = schema.text_matrix(frame)
     if casting.time:
         rows["time"] = schema.values(frame, [casting.time.column])[:, 0]
     if casting.group:

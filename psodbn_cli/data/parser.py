@@ -18,6 +18,7 @@ from psodbn_cli.data.cells import (
 )
 from psodbn_cli.data.dates import looks_like_dates, parse_dates
 from psodbn_cli.data.schema import Column, Conventions
+from psodbn_cli.data.words import plain_texts, text_codes
 
 
 class CellParser:
@@ -58,6 +59,8 @@ class CellParser:
         """The cells of a column whose kind is already decided."""
         if column.kind == "date":
             return self.dates(cells)
+        if column.kind == "text":
+            return text_codes(plain_texts(cells, self.conventions.missing))
         if column.kind == "category":
             return recode(*parse_labels(cells, self.conventions.missing, classes), column.levels)
         return require_numbers(cells, *self.numbers(cells), "Correct it or leave it blank.")

@@ -8,9 +8,11 @@ import numpy as np
 from psodbn_cli.config.dataset import DatasetConfig
 from psodbn_cli.data.columns import (
     COUNTER,
+    VARIED,
     Typed,
     categories,
     check_levels,
+    free_text,
     infer,
     is_identifier,
     numeric,
@@ -18,6 +20,7 @@ from psodbn_cli.data.columns import (
 )
 from psodbn_cli.data.names import find, fold, listed, select
 from psodbn_cli.data.parser import CellParser
+from psodbn_cli.data.words import is_prose
 from psodbn_cli.errors import InputError
 
 
@@ -32,10 +35,13 @@ class Role:
 class Casting:
     """The typed columns of a training table, by role. No input's role depends on the targets."""
 
-    def __init__(self, parser: CellParser, config: DatasetConfig) -> None:
-        self._parser, self._config = parser, config
+    def __init__(self, parser: CellParser, config: DatasetConfig, reads_text: bool = False) -> None:
+        self._parser, self._config, self._reads_text = parser, config, reads_text
         self._names = names = list(parser.frame.columns)
         self._categorical = set(select(config.categorical, names, "dataset.categorical"))
+        self._text = set(select(config.text, names, "dataset.text"))
+        if self._text and not reads_text:
+            raise InputError("dataset.text is for the structure and ecbo modes, without a horizon.")
         self._left_out = dict.fromkeys(
             select(config.ignore, names, "dataset.ignore"), "in dataset.ignore"
         )
@@ -53,8 +59,13 @@ class Casting:
     def _type(self, name: str, classes: bool = False) -> Typed:
         if name not in self._typed:
             read = categories if name in self._categorical else infer
+            read = free_text if self._is_text(name) and not classes else read
             self._typed[name] = read(self._parser.frame[name], self._parser, classes)
         return self._typed[name]
+
+    def _is_text(self, name: str) -> bool:
+        open_to_guess = self._reads_text and name not in self._categorical
+        return name in self._text or (open_to_guess and is_prose(self._parser.frame[name]))
 
     def _choose_targets(self, time: str | None) -> list[Typed]:
         names = select(self._config.target, self._names, "dataset.target")
@@ -79,6 +90,8 @@ class Casting:
 
     def _could_be_target(self, name: str) -> bool:
         cells = self._parser.frame[name]
+        if self._is_text(name):
+            return False
         return not (self._parser.holds_dates(cells) or is_identifier(cells, self._parser))
 
     def _target(self, name: str) -> Typed:
@@ -102,7 +115,7 @@ class Casting:
 
     def _named_time(self, name: str) -> Typed:
         time = self._type(name)
-        if time.column.kind == "category":
+        if time.column.kind in ("category", "text"):
             self._parser.dates(self._parser.frame[name])  # names the cell that is no date
             raise InputError(f"dataset.time: {name!r} cannot also be in dataset.categorical.")
         return time
@@ -136,9 +149,11 @@ class Casting:
             inputs = [self._typed[name] for name in useless.pop(COUNTER)]
         for why, names in useless.items():
             self._left_out |= dict.fromkeys(names, why)
-            self.notes.append(f"Left out {listed(names)}: {why}.")
+        hint = {VARIED: " To learn from its words, list it in dataset.text." * self._reads_text}
+        said = [f"{listed(names)}: {why}.{hint.get(why, '')}" for why, names in useless.items()]
+        self.notes += [f"Left out {reason}" for reason in said]
         if not inputs:
-            reasons = "".join(f" {listed(names)}: {why}." for why, names in useless.items())
+            reasons = "".join(f" {reason}" for reason in said)
             raise InputError(
                 f"no column is left as an input.{reasons} "
                 "Check the file's separator, dataset.features and dataset.ignore."
@@ -190,6 +205,8 @@ def _describe(typed: Typed) -> str:
         return "empty"
     if typed.column.kind == "category":
         detail = f"{len(typed.column.levels):,} labels: {listed(typed.column.levels, 3)}"
+    elif typed.column.kind == "text":
+        detail = f"{len(np.unique(present)):,} different texts, read as words"
     elif typed.column.kind == "date":
         first, last = np.floor([present.min(), present.max()]).astype("datetime64[D]")
         detail = f"{first} to {last}"

@@ -14,7 +14,7 @@ from psodbn_cli.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
-Kind = Literal["numeric", "category", "date"]
+Kind = Literal["numeric", "category", "date", "text"]
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,10 @@ class Schema:
         """The inputs' names, then the targets'."""
         return (*(column.name for column in self.inputs), *self.targets)
 
+    @property
+    def texts(self) -> tuple[Column, ...]:
+        return tuple(column for column in self.inputs if column.kind == "text")
+
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
 
@@ -64,7 +68,7 @@ class Schema:
 
     def matrix(self, frame: pd.DataFrame) -> np.ndarray:
         """(rows, inputs): NaN where missing, a date in days since 1970, a category as its index
-        among the levels and an unseen one as -1."""
+        among the levels and an unseen one as -1. Free text is a code that equal texts share."""
         return self.values(frame, self.inputs)
 
     def target_matrix(self, frame: pd.DataFrame) -> np.ndarray | None:
@@ -73,6 +77,14 @@ class Schema:
             return None
         kind: Kind = "category" if self.classes else "numeric"
         return self.values(frame, [Column(name, kind, self.classes) for name in self.targets])
+
+    def text_matrix(self, frame: pd.DataFrame) -> np.ndarray:
+        """(rows, text inputs) strings, of a table that `matrix` accepts."""
+        from psodbn_cli.data.words import plain_texts
+
+        found = locate(self.names, frame.columns)
+        columns = (frame.iloc[:, found[column.name]] for column in self.texts)
+        return np.stack([plain_texts(cells, self.conventions.missing) for cells in columns], 1)
 
     def values(self, frame: pd.DataFrame, columns: Sequence[Column]) -> np.ndarray:
         """(rows, columns) for any columns of a table, read by this schema's conventions."""

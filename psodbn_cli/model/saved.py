@@ -16,6 +16,7 @@ DESCRIPTION, NETS = "model.json", "nets.safetensors"
 KINDS = {
     "table": "psodbn_cli.model.table:Model",
     "series": "psodbn_cli.model.series:Forecaster",
+    "text": "psodbn_cli.model.text:TextModel",
 }
 
 

@@ -27,8 +27,12 @@ class Model:
 
         Input columns are found by name; others are ignored.
         """
-        outputs = self.ensemble(self.schema.matrix(frame))
+        outputs = self.ensemble(self.inputs(frame))
         return pd.DataFrame(predicted_columns(self.schema, outputs), index=frame.index)
+
+    def inputs(self, frame: pd.DataFrame) -> np.ndarray:
+        """The numbers that the nets' preprocessing takes."""
+        return self.schema.matrix(frame)
 
     def score(self, actual: np.ndarray, predicted: pd.DataFrame) -> Scores:
         """Score the output of `predict` against `schema.target_matrix` of the same rows."""

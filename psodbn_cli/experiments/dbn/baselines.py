@@ -13,6 +13,7 @@ from psodbn_cli.nets.net import Arrays
 
 MOST_CELLS = 40_000_000  # a larger table is sampled, as these learners copy it several times
 ROUNDS = 100  # scikit-learn's default for boosting
+TREE_ROWS = 50_000  # a tree of a forest draws at most so many
 
 
 def mean_outputs(problem: Problem) -> np.ndarray:
@@ -23,7 +24,7 @@ def mean_outputs(problem: Problem) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class BaselineTask:
-    """Fits `ridge`, `logistic` or `boosting`, and predicts the labelled rows, then `unseen`."""
+    """Fits `ridge`, `logistic`, `forest` or `boosting`; predicts labelled rows, then `unseen`."""
 
     name: str
     unseen: np.ndarray
@@ -58,6 +59,11 @@ class BaselineTask:
         return {"outputs": np.concatenate(pieces)}
 
     def _learner(self, problem: Problem, target: np.ndarray) -> Any:
+        if self.name == "forest":
+            from sklearn.ensemble import RandomForestClassifier
+
+            rows = TREE_ROWS if len(target) > TREE_ROWS else None
+            return RandomForestClassifier(max_samples=rows, random_state=self.seed)
         if self.name == "boosting":
             from sklearn import ensemble
 

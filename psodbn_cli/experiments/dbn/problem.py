@@ -9,6 +9,7 @@ from psodbn_cli.data.dataset import Dataset
 from psodbn_cli.data.features import Features, fit_features
 from psodbn_cli.data.splits import Split, is_chronological, make_folds
 from psodbn_cli.data.trends import limited_to
+from psodbn_cli.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +62,8 @@ def pose_problem(dataset: Dataset, split: Split) -> Problem:
     x = dataset.x[np.concatenate([split.dev, split.unlabelled])]
     categorical = [column.kind == "category" for column in dataset.schema.inputs]
     features = fit_features(x[: len(split.dev)], categorical)
+    if not len(features):
+        raise InputError("No input column has a value in the training rows. Check the table.")
     levels = dataset.series.levels if dataset.series else None
     return Problem(x, dataset.y[split.dev], features, len(dataset.schema.classes), levels)
 

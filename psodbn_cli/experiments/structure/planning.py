@@ -7,6 +7,7 @@ from psodbn_cli.config.structure import StructureConfig
 from psodbn_cli.data.dataset import Dataset, load_dataset
 from psodbn_cli.data.leaks import leak_notes
 from psodbn_cli.data.splits import Split, is_chronological, split_dataset
+from psodbn_cli.data.topics import with_topics
 from psodbn_cli.errors import InputError
 from psodbn_cli.experiments.dbn.problem import Part, Problem, make_parts, pose_problem
 from psodbn_cli.experiments.dbn.recipe import widths_text
@@ -54,7 +55,7 @@ class StructurePlan(Plan):
 
 
 def plan(config: StructureConfig) -> StructurePlan:
-    dataset = load_dataset(config.dataset)
+    dataset = load_dataset(config.dataset, reads_text=True)
     first = _pose(config, dataset, 0)
     split, problem = first.split, first.problem
     assumed = not config.dataset.target and config.dataset.builtin is None
@@ -68,13 +69,14 @@ def plan(config: StructureConfig) -> StructurePlan:
         dataset.given_test is not None or is_chronological(dataset, config.split)
     ):
         notes.append("The test rows are fixed, so the repeats differ only in folds and seeds.")
-    first = Repeat(config, dataset, 0, split, problem)
+    first = Repeat(config, first.dataset, 0, split, problem)
     return StructurePlan(config, dataset, notes, _work(first), first)
 
 
 def _pose(config: StructureConfig, dataset: Dataset, number: int) -> Repeat:
     rng, window = stream(config.seed, number, "test"), number % config.split.windows
     split = split_dataset(dataset, config.split, rng, window)
+    dataset = with_topics(dataset, split.dev)
     return Repeat(config, dataset, number, split, pose_problem(dataset, split))
 
 
@@ -88,8 +90,6 @@ def _refuse_mismatches(config: StructureConfig, problem: Problem) -> None:
                 raise InputError(
                     f"{key}: {value} does not suit {task}. Leave the key out, or set dataset.task."
                 )
-    if not len(problem.features):
-        raise InputError("No input column has a value in the training rows. Check the table.")
     largest = Space(config.dbn).largest()
     units = largest.units(problem.features) + sum(largest.hidden)
     require_memory(

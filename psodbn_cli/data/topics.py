@@ -1,0 +1,107 @@
+"""Free text to a few numbers: TF-IDF reduced by a truncated SVD (latent semantic analysis)."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from psodbn_cli.data.features import sample
+from psodbn_cli.data.names import listed
+from psodbn_cli.data.schema import Column, Schema
+from psodbn_cli.data.words import WordCounts
+from psodbn_cli.errors import InputError
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+    from psodbn_cli.data.dataset import Dataset
+
+MOST_WORDS = 20_000  # the commonest are kept
+MOST_TEXTS = 50_000  # more training texts are sampled
+
+
+@dataclass(frozen=True, eq=False)
+class Topics:
+    """What was learnt of one text column."""
+
+    words: np.ndarray
+    idf: np.ndarray
+    projection: np.ndarray  # (words, components)
+
+    def __call__(self, texts: WordCounts) -> np.ndarray:
+        """(texts, components). Unknown words are passed over."""
+        place = pd.Index(self.words, object).get_indexer(pd.Index(texts.words, object))
+        known = np.flatnonzero(place >= 0)
+        weights = _tf_idf(texts.counts[:, known], self.idf[place[known]])
+        return weights @ self.projection[place[known]]
+
+
+@dataclass(frozen=True, eq=False)
+class TextInputs:
+    """How a table's inputs become numbers: its other columns, then each text's components."""
+
+    table: Schema
+    topics: Sequence[Topics]  # one per text column
+
+    def matrix(self, x: np.ndarray, texts: Sequence[WordCounts]) -> np.ndarray:
+        others = x[:, [column.kind != "text" for column in self.table.inputs]]
+        return np.hstack([others, *(own(t) for own, t in zip(self.topics, texts, strict=True))])
+
+    @property
+    def schema(self) -> Schema:
+        """That of `matrix`."""
+        components = (
+            Column(f"{column.name} (component {number + 1})", "numeric")
+            for column, topics in zip(self.table.texts, self.topics, strict=True)
+            for number in range(topics.projection.shape[1])
+        )
+        others = (column for column in self.table.inputs if column.kind != "text")
+        return replace(self.table, inputs=(*others, *components))
+
+
+def default_components(rows: int) -> int:
+    return min(max(rows // 50, 5), 200)
+
+
+def with_topics(dataset: Dataset, rows: np.ndarray) -> Dataset:
+    """The dataset with its text columns turned into numbers, as learnt from `rows` alone."""
+    if not dataset.words:
+        return dataset
+    components, rows = dataset.config.text_components, sample(rows, MOST_TEXTS)
+    assert components
+    text = TextInputs(dataset.schema, [fit_topics(own, rows, components) for own in dataset.words])
+    if not text.schema.inputs:
+        raise InputError(
+            f"No word of {listed(column.name for column in dataset.schema.texts)} occurs in two "
+            "training rows, so there is nothing to learn from. Check dataset.text."
+        )
+    x = text.matrix(dataset.x, dataset.words)
+    return replace(dataset, schema=text.schema, x=x, words=(), text=text)
+
+
+def fit_topics(texts: WordCounts, rows: np.ndarray, components: int) -> Topics:
+    """From the words that occur in at least two of the rows. Few texts give fewer components."""
+    from sklearn.utils.extmath import randomized_svd
+
+    counts = texts.counts[rows]
+    frequency = np.bincount(counts.indices, minlength=len(texts.words))
+    kept = np.sort(np.argsort(-frequency, kind="stable")[:MOST_WORDS])
+    kept = kept[frequency[kept] >= 2]
+    idf = (np.log((1 + len(rows)) / (1 + frequency[kept])) + 1).astype(np.float32)
+    if not len(kept):
+        return Topics(texts.words[kept], idf, np.empty((0, 0), np.float32))
+    weights = _tf_idf(counts[:, kept], idf)
+    _, strengths, directions = randomized_svd(weights, components, n_iter=7, random_state=0)
+    return Topics(texts.words[kept], idf, directions[strengths > 1e-4 * strengths[0]].T.copy())
+
+
+def _tf_idf(counts: csr_array, idf: np.ndarray) -> csr_array:
+    """(1 + ln count) · idf, with every text scaled to length 1."""
+    weights = counts.copy()
+    weights.data = (1 + np.log(counts.data)) * idf[counts.indices]
+    weights.data /= np.repeat(np.sqrt(weights.power(2).sum(axis=1)), np.diff(weights.indptr))
+    return weights

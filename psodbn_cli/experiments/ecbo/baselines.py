@@ -1,0 +1,55 @@
+"""The baselines that are nets. Those of several repeats train as one stack."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from psodbn_cli.data.encoding import fit_encoder
+from psodbn_cli.data.features import sample
+from psodbn_cli.experiments.ecbo.repeat import Repeat
+from psodbn_cli.model.ensemble import Ensemble, Member, Preprocessing
+from psodbn_cli.nets.feed import Feed, Rows
+from psodbn_cli.nets.fine_tuning import Course, Tuning, fine_tune
+from psodbn_cli.nets.net import Net, draw_layers
+from psodbn_cli.nets.pretraining import Pretraining, pretrain
+from psodbn_cli.nets.schedules import schedule
+
+HIDDEN = {"bp": (64,), "dbn": (64, 32)}
+STEPS, EPOCHS = 250, 10  # whichever is longer
+RATE, DECAY = 0.01, 0.3
+
+
+def train_baseline_nets(name: str, repeats: Sequence[Repeat], device: str) -> list[Ensemble]:
+    """A back-propagation net (`bp`) or a DBN for each repeat; they have equally many features."""
+    own = [_standardisation(repeat) for repeat in repeats]
+    feed = Feed([*map(_training_rows, repeats, own)], device)
+    seeds, rows = [repeat.seed(name) for repeat in repeats], len(repeats[0].problem.y)
+    batch = min(max(32, rows // 100), 512)
+    steps = max(STEPS, EPOCHS * rows // batch)
+    widths = (feed.units, *HIDDEN[name], repeats[0].problem.classes)
+    nets = [Net(draw_layers(widths, seed), "relu") for seed in seeds]
+    if name == "dbn":
+        centres = [p.encoder.centre[p.encoder.gaussian :] for p in own]
+        settings = [
+            Pretraining(s, steps // 4, None, c) for s, c in zip(seeds, centres, strict=True)
+        ]
+        nets = pretrain(nets, settings, feed, batch, 1)
+    tuning = [Tuning(seed, RATE, DECAY, loss="log_loss") for seed in seeds]
+    course = Course(schedule("cosine", steps), batch, steps, measure="log_loss")
+    # Nothing stops early, so the training rows stand in for validation.
+    tuned = fine_tune(nets, tuning, feed, Feed(feed.sources, device), course)
+    return [Ensemble([Member(result.net, p)]) for result, p in zip(tuned, own, strict=True)]
+
+
+def _standardisation(repeat: Repeat) -> Preprocessing:
+    x = repeat.dataset.x[sample(repeat.split.dev)]
+    return Preprocessing(fit_encoder(x, repeat.problem.features, "standard"), repeat.targets)
+
+
+def _training_rows(repeat: Repeat, own: Preprocessing) -> Rows:
+    x, y = repeat.problem.x, repeat.problem.y
+    return Rows(
+        np.arange(len(y)),
+        lambda rows: own.encoder(x[rows]),
+        lambda rows: own.targets.encode(y[rows]),
+    )

@@ -1,0 +1,106 @@
+"""All that is decided, and can be refused, before any training."""
+
+import math
+from dataclasses import dataclass
+
+from psodbn_cli.compute.memory import require_memory
+from psodbn_cli.config.ecbo import EcboConfig
+from psodbn_cli.data.dataset import Dataset, load_dataset
+from psodbn_cli.data.features import Features
+from psodbn_cli.data.leaks import leak_notes
+from psodbn_cli.data.splits import Split, is_chronological
+from psodbn_cli.experiments.ecbo.counts import counted_split
+from psodbn_cli.experiments.ecbo.repeat import Repeat
+from psodbn_cli.experiments.modes import Plan
+from psodbn_cli.experiments.seeds import derive, stream
+
+VARIANTS = {"ecbonn": "ECBONN", "sequential": "ECBONN*", "pdnn": "PDNN"}
+PRIORS = (0.2, 0.6, 2, 6)  # λ × rows: the precisions of a Gaussian prior on the weights
+STACK_CELLS = 300_000  # hidden activations of a task's bodies: they stay in the cache
+
+
+@dataclass(frozen=True)
+class EcboPlan(Plan):
+    config: EcboConfig
+    splits: list[Split]
+    first: Repeat
+
+
+def plan(config: EcboConfig) -> EcboPlan:
+    dataset = load_dataset(config.dataset, reads_text=True)
+
+    def draw(number: int) -> Split:
+        return counted_split(dataset, config.split, stream(derive(config.seed, number, "test")))
+
+    assumed = not config.dataset.target and config.dataset.builtin is None
+    first = Repeat(config, dataset, 0, draw(0))
+    notes = leak_notes(dataset, first.split.dev, assumed)
+    config = config.model_copy(update={"dataset": dataset.config})
+    first.config = config = _resolve(config, len(first.split.dev), first.problem.features)
+    _require_memory(first)
+    assert config.repeats
+    if config.repeats > 1 and _fixed_test(config, dataset):
+        notes.append("The test rows are fixed, so the repeats differ only in folds and seeds.")
+    if len(first.rows) < len(first.split.dev):
+        notes.append(f"The nets train on a sample of {len(first.rows):,} training rows.")
+    splits = [first.split, *map(draw, range(1, config.repeats))]
+    return EcboPlan(config, dataset, notes, _work(first), splits, first)
+
+
+def _fixed_test(config: EcboConfig, dataset: Dataset) -> bool:
+    return dataset.given_test is not None or is_chronological(dataset, config.split)
+
+
+def _resolve(config: EcboConfig, rows: int, features: Features) -> EcboConfig:
+    """Settings that the config leaves open, sized from the training rows and never the machine."""
+    large = rows >= 5000
+    repeats = config.repeats or (20 if rows < 500 else 1 if large else 5)
+    split = config.split.filled(folds=1 if large else 5)
+    graded = max(1, int((features.distinct > 2).sum()))
+    ecbo = config.ecbo.filled(
+        hidden=64 if large else 30,
+        bins=min(16, max(1, 128 // graded)) if large else min(8, max(1, 64 // graded)),
+        polish=200 if large else 100,
+    )
+    assert ecbo.hidden and split.folds
+    priors = PRIORS if ecbo.polish else PRIORS[:1]
+    decay = ecbo.decay or tuple(float(f"{prior / rows:.2g}") for prior in priors)
+    cells = ecbo.bodies * ecbo.hidden * min(rows, ecbo.rows) * (split.folds if decay[1:] else 1)
+    stack = min(max(1, STACK_CELLS // cells), math.ceil(repeats / 4))
+    ecbo = ecbo.filled(stack_size=stack).model_copy(update={"decay": decay})
+    return config.model_copy(update={"repeats": repeats, "split": split, "ecbo": ecbo})
+
+
+def _require_memory(repeat: Repeat) -> None:
+    ecbo, folds = repeat.config.ecbo, repeat.config.split.folds
+    assert ecbo.hidden and ecbo.stack_size and folds
+    weights = ecbo.hidden * (repeat.units + repeat.problem.classes)
+    activations = min(len(repeat.rows), ecbo.rows) * (ecbo.hidden + repeat.units)
+    search = (ecbo.stack_size * folds + 1) * ecbo.bodies * (40 * weights + 12 * activations)
+    require_memory(
+        search + 100 * weights * folds * len(ecbo.decay),
+        f"Searching with {ecbo.bodies:,} bodies of {weights:,} weights",
+        "Lower ecbo.hidden, ecbo.bodies, ecbo.rows or ecbo.stack_size.",
+    )
+
+
+def _work(repeat: Repeat) -> list[tuple[str, str]]:
+    config, ecbo, split = repeat.config, repeat.config.ecbo, repeat.split
+    rows = f"{len(split.dev):,} training and {len(split.test):,} test rows ({split.description})"
+    work = [
+        ("Split", rows),
+        ("Net", f"{repeat.units:,} input and {ecbo.hidden:,} hidden units"),
+        (
+            "Search",
+            f"{VARIANTS[ecbo.variant]}, {ecbo.bodies:,} bodies, {ecbo.iterations:,} iterations",
+        ),
+    ]
+    if ecbo.polish:
+        choice = f", with {len(ecbo.decay)} decays on {config.split.folds} fold(s)"
+        work.append(
+            ("Polish", f"{ecbo.polish:,} L-BFGS iterations{choice * (len(ecbo.decay) > 1)}")
+        )
+    work.append(("Baselines", ", ".join(["mean", *config.baselines])))
+    if config.repeats != 1:
+        work.append(("Repeats", f"all of this {config.repeats:,} times"))
+    return work
