@@ -1,0 +1,121 @@
+"""Forecasts are honest, and the same through every door, in each mode that makes them."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from psodbn_cli import load_model
+from psodbn_cli.metrics import diebold_mariano, forecast_scores
+
+MODES = {
+    "coevolution": """
+mode: coevolution
+network: {hidden: [4, 3]}
+evolution: {generations: 5}
+backprop: {iterations: 40}
+pruning: {retrain: 10, final: 20}
+""",
+    "structure": """
+split: {folds: 2}
+dbn: {layers: [8], epochs: 10}
+pso: {particles: 2, iterations: 1}
+finals: {top_k: 1, seeds: 1, epochs: 30}
+""",
+}
+
+
+def series(values):
+    days = pd.date_range("2020-01-01", periods=len(values)).strftime("%Y-%m-%d")
+    return pd.DataFrame({"Date": days, "y": values})
+
+
+def random_walk(rows=300):
+    return series(100 + np.random.default_rng(0).normal(size=rows).cumsum())
+
+
+@pytest.fixture(params=MODES)
+def forecast(request, psodbn, tmp_path):
+    """Run on a table, and give the result and the predictions."""
+
+    def forecast(table, *assignments, out="run"):
+        table.to_csv("series.csv", index=False)
+        dataset = "dataset: {path: series.csv, target: y, horizon: 1, lags: 3}"
+        (tmp_path / "config.yaml").write_text(dataset + MODES[request.param])
+        sets = [part for assignment in assignments for part in ("--set", assignment)]
+        reply = psodbn("search", "config.yaml", "--out", out, "--workers", 1, "--json", *sets)
+        assert reply.code == 0, reply.err
+        result = json.loads((tmp_path / out / "result.json").read_text())
+        return result, pd.read_csv(tmp_path / out / "predictions.csv")
+
+    return forecast
+
+
+def test_mse_and_pcd_of_the_worked_example():
+    actual, predicted = np.array([[1.0, 2, 3, 3]]).T, np.array([[1.0, 3, 2, 2]]).T
+    scores = forecast_scores(actual, predicted, ["y"], np.array([2.0]))
+    assert (scores["mse"], scores["scaled_mse"], scores["pcd"]) == (0.75, 0.75 / 4, 2 / 3)
+
+
+def test_one_step_ahead_the_test_of_skill_is_the_paired_t_test():
+    from scipy.stats import ttest_rel
+
+    ours, theirs = np.random.default_rng(0).random((2, 12))
+    exact = ttest_rel(ours, theirs, alternative="less").pvalue
+    assert diebold_mariano(ours, theirs, 1) == pytest.approx(exact)
+
+
+def test_changing_a_test_row_changes_no_earlier_forecast_in_any_window(forecast):
+    table, walk = random_walk(), ("split.windows=2", "split.test_rows=20", "dataset.horizon=3")
+    result, before = forecast(table, *walk)
+    table.loc[278, "y"] = 500  # data row 279, just before the second window
+    _, after = forecast(table, *walk, out="changed")
+    forecasts, earlier = before.columns.drop("actual_y"), before["row"] < 279 + 3
+    pd.testing.assert_frame_equal(before.loc[earlier, forecasts], after.loc[earlier, forecasts])
+    assert (before["predicted_y"] != after["predicted_y"])[~earlier].any()
+
+    test = before.query("split == 'test'")
+    assert test["row"].tolist() == [*range(261, 301)]
+    errors = ((test["predicted_y"] - test["actual_y"]) ** 2).groupby(test["window"]).mean()
+    assert result["test"]["mse"] == pytest.approx(errors.mean())
+
+
+def test_on_a_random_walk_the_model_shows_no_skill_and_says_so(forecast):
+    result, predictions = forecast(random_walk(600))
+    assert 0.95 < result["skill"]["mse_ratio"] < 1.15
+    assert not result["skill"]["shown"]
+    assert "does not" in result["notes"][0] and "persistence" in result["notes"][0]
+    np.testing.assert_allclose(predictions["persistence_y"][1:], predictions["actual_y"][:-1])
+    assert result["baselines"]["persistence"]["pcd"] == pytest.approx(0.5, abs=0.12)
+
+
+def test_a_series_that_trends_out_of_its_training_range_is_still_forecast(forecast):
+    steps = np.arange(400)
+    noise = np.random.default_rng(0).normal(0, 0.1, 400)
+    result, predictions = forecast(series(1e6 + 2 * steps + 5 * np.sin(steps) + noise))
+    seen = predictions.query("split != 'test'")["actual_y"].max()
+    assert predictions["predicted_y"].iloc[-1] > seen + 100
+    assert result["skill"]["shown"] and result["skill"]["mse_ratio"] < 0.05
+
+
+def test_predict_repeats_the_forecasts_and_adds_the_step_after_the_last_row(forecast, psodbn):
+    table = random_walk()
+    expected = forecast(table)[1].set_index("row")["predicted_y"]
+    table[-30:-1][::-1].to_csv("recent.csv", index=False)
+    reply = psodbn("predict", "run", "recent.csv", "-o", "out.csv", "--keep")
+    out = pd.read_csv("out.csv")
+    assert out["Date"][:-1].tolist() == table["Date"][-30:-1][::-1].tolist()
+    np.testing.assert_allclose(out["predicted_y"][:25], expected.loc[299:275:-1], rtol=1e-9)
+    assert out["predicted_y"][25:-1].isna().all()
+    assert out["predicted_y"].iloc[-1] == pytest.approx(expected[300], rel=1e-9)
+    assert out["forecast_from"].iloc[-1] == table["Date"].iloc[-2]
+    assert "On the 25 rows" in reply.out and "Persistence on the same rows" in reply.out
+
+    table.loc[298:, "y"] = np.nan  # dates still to come
+    ahead = load_model("run").predict(table)["predicted_y"]
+    assert ahead[298] == ahead["next"] == pytest.approx(expected[299]) and np.isnan(ahead[299])
+
+    table[:3].to_csv("short.csv", index=False)
+    reply = psodbn("predict", "run", "short.csv")
+    assert reply.code == 2 and "at least 4 consecutive rows" in reply.err
