@@ -13,6 +13,7 @@ import numpy as np
 from psodbn_cli.data.features import Features, sample
 
 KNOTS = 33  # of the quantile map
+GRAIN = 2.0**-14  # bin edges are multiples of this, which float32 holds exactly
 WIDEST = 20.0  # the training range of a standardised feature spans at most this much
 
 
@@ -39,9 +40,36 @@ class Encoder:
         none, centre = self.ramp_start[:0], self.centre[: len(self.features)]
         return replace(self, ramps=0 * self.ramps, ramp_start=none, ramp_slope=none, centre=centre)
 
+    @property
+    def ramp_centre(self) -> np.ndarray:
+        return self.centre[len(self.features) :]
+
     def __call__(self, x: np.ndarray) -> np.ndarray:
         """Raw (rows, columns) to float32 (rows, units)."""
-        units = np.empty((len(x), len(self.centre)), np.float32)
+        units = self._features(x, len(self.ramp_start))
+        if len(self.ramp_start):
+            ramps = np.repeat(units[:, : len(self.fill)], self.ramps, axis=1)
+            ramps -= self.ramp_start.astype(np.float32)
+            ramps *= self.ramp_slope.astype(np.float32)
+            np.clip(ramps, 0, 1, out=units[:, len(self.features) :])
+        units -= self.centre.astype(np.float32)
+        return units
+
+    def compact(self, x: np.ndarray) -> np.ndarray:
+        """The same, with each feature's ramps replaced by their sum before centring."""
+        features, ends = len(self.features), np.cumsum(self.ramps)
+        units = self._features(x, np.count_nonzero(self.ramps))
+        for place, feature in enumerate(np.flatnonzero(self.ramps), features):
+            own = slice(ends[feature] - self.ramps[feature], ends[feature])
+            starts, slopes = self.ramp_start[own], self.ramp_slope[own]
+            edges = np.concatenate([starts[:1], starts[slopes > 0] + 1 / slopes[slopes > 0]])
+            units[:, place] = np.interp(units[:, feature], edges, np.arange(len(edges)))
+        units[:, :features] -= self.centre[:features].astype(np.float32)
+        return units
+
+    def _features(self, x: np.ndarray, spare: int) -> np.ndarray:
+        """The units before the ramps, not yet centred, and room for `spare` more."""
+        units = np.empty((len(x), len(self.features) + spare), np.float32)
         numeric, features = len(self.fill), len(self.features)
         numbers = (self.features.numbers(x) - self.origin) / self.scale
         np.copyto(numbers, self.fill, where=np.isnan(numbers))
@@ -50,12 +78,6 @@ class Encoder:
             column += np.interp(column, values, normal - values)  # slope 1 beyond the ends
         units[:, :numeric] = numbers
         units[:, numeric:features] = self.features.indicators(x)
-        if len(self.ramp_start):
-            ramps = np.repeat(units[:, :numeric], self.ramps, axis=1)
-            ramps -= self.ramp_start.astype(np.float32)
-            ramps *= self.ramp_slope.astype(np.float32)
-            np.clip(ramps, 0, 1, out=units[:, features:])
-        units -= self.centre.astype(np.float32)
         return units
 
 
@@ -79,7 +101,7 @@ def fit_encoder(x: np.ndarray, features: Features, encoding: str, bins: int = 0)
         fill.append(known[len(known) // 2])
         if encoding == "quantile":
             knots.append(_quantile_knots(known))
-        edges.append(_bin_edges(known, count))
+        edges.append(_bin_edges(np.round(known / GRAIN) * GRAIN, count) if count else known[:1])
     starts = np.array([edge for own in edges for edge in own[:-1]])
     widths = np.array([width for own in edges for width in np.diff(own)])
     encoder = Encoder(
@@ -90,18 +112,18 @@ def fit_encoder(x: np.ndarray, features: Features, encoding: str, bins: int = 0)
         np.reshape(knots, (-1, 2, KNOTS)).swapaxes(0, 1),
         counts,
         starts,
-        np.divide(1, widths, out=np.zeros_like(widths), where=widths > 1e-6),
+        np.divide(1, widths, out=np.zeros_like(widths), where=widths > 0),
         np.zeros(len(features) + len(starts)),
         0 if encoding == "minmax" else len(fill),
     )
-    centre = encoder(sample(x, 4096)).mean(0, dtype=np.float64)
+    centre = encoder(sample(x, 1024)).mean(0, dtype=np.float64)
     centre[: len(features)] = encoder.without_ramps()(x).mean(0, dtype=np.float64)
     return replace(encoder, centre=centre)
 
 
 def _bin_edges(ordered: np.ndarray, bins: int) -> np.ndarray:
     """`bins + 1` rising edges. Where ties leave fewer, the last is repeated."""
-    edges = np.unique(ordered) if bins else ordered[:1]
+    edges = np.unique(ordered)
     if len(edges) > bins + 1:
         edges = np.unique(ordered[np.linspace(0, len(ordered) - 1, bins + 1).round().astype(int)])
     return np.concatenate([edges, np.full(bins + 1 - len(edges), edges[-1])])

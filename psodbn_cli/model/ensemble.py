@@ -1,6 +1,6 @@
 """A weighted list of nets, each with the preprocessing it was trained on."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +11,7 @@ from psodbn_cli.data.targets import TargetScale
 from psodbn_cli.model.plain import from_plain, to_plain
 from psodbn_cli.nets.device import engine
 from psodbn_cli.nets.inference import BLOCK, Inference
+from psodbn_cli.nets.lookup import lookup_pays, with_lookup
 from psodbn_cli.nets.net import Arrays, Net
 
 CHUNK_CELLS = 500_000  # encoded at a time: they stay in the cache
@@ -20,6 +21,14 @@ CHUNK_CELLS = 500_000  # encoded at a time: they stay in the cache
 class Preprocessing:
     encoder: Encoder
     targets: TargetScale
+
+    def reader(self, nets: Sequence[Net]) -> tuple[Callable[[np.ndarray], np.ndarray], list[Net]]:
+        """The quicker form of the encoder on a CPU, and these nets made to read it."""
+        if lookup_pays(self.encoder.ramps):
+            return self.encoder.compact, [
+                with_lookup(net, self.encoder.ramp_centre) for net in nets
+            ]
+        return self.encoder, list(nets)
 
 
 @dataclass(frozen=True)
@@ -41,11 +50,12 @@ class Ensemble:
             stacks.setdefault((member.preprocessing, member.net.kind), []).append(member)
         with engine():
             for (own, _), members in stacks.items():
-                infer = Inference([member.net for member in members])
-                step = max(1, CHUNK_CELLS // len(own.encoder.centre) // BLOCK) * BLOCK
+                encode, nets = own.reader([member.net for member in members])
+                infer = Inference(nets)
+                step = max(1, CHUNK_CELLS // encode(x[:1]).shape[1] // BLOCK) * BLOCK
                 for start in range(0, len(x), step):
                     rows = slice(start, start + step)
-                    outputs = own.targets.decode(infer(own.encoder(x[rows])))
+                    outputs = own.targets.decode(infer(encode(x[rows])))
                     for member, output in zip(members, outputs, strict=True):
                         total[rows] += member.weight * output
         return total / sum(member.weight for member in self.members)

@@ -20,7 +20,7 @@ class Net:
     arrays: Arrays
     activation: str
     residual: bool = False
-    sources: tuple[int, ...] = ()  # with attention: the column behind each input unit
+    sources: tuple[int, ...] = ()  # the column behind each input unit
 
     @property
     def hidden(self) -> tuple[int, ...]:

@@ -44,6 +44,10 @@ class Parameters:
     def __len__(self) -> int:
         return len(self.shapes)
 
+    def buffer(self, rows: int, columns: int) -> Tensor:
+        """Uninitialised room for a matrix per net."""
+        return self.flat.new_empty(len(self), rows, columns)
+
     def zeros(self) -> "Parameters":
         return Parameters(self.shapes, self.flat.dtype, self.device)
 

@@ -11,7 +11,9 @@ import torch
 from torch import Tensor
 
 from psodbn_cli.nets.activations import ACTIVATIONS
+from psodbn_cli.nets.dense import Dense, Gated
 from psodbn_cli.nets.device import product
+from psodbn_cli.nets.lookup import CENTRE, Lookup
 from psodbn_cli.nets.net import Net
 from psodbn_cli.nets.parameters import Parameters
 
@@ -30,9 +32,6 @@ class Stack:
     def net(self, slot: int) -> Net:
         return replace(self.template, arrays=self.parameters.arrays(slot))
 
-    def buffer(self, units: int, batch: int) -> Tensor:
-        return self.parameters.flat.new_empty(len(self), units, batch)
-
     def mask(self, layer: int) -> Tensor | None:
         """(nets, units, 1): 1 for real units and 0 for padding; None if there is no padding."""
         widths = [shapes[f"bias{layer}"][0] for shapes in self.parameters.shapes]
@@ -42,31 +41,12 @@ class Stack:
         return real[:, :, None].to(self.parameters.flat)
 
 
-class Dense:
-    """An affine layer and the buffers for one batch size."""
-
-    def __init__(self, stack: Stack, weight: str, bias: str, batch: int) -> None:
-        self.names = weight, bias
-        self.weight, self.bias = stack.parameters[weight], stack.parameters[bias]
-        self.transposed = self.weight.mT
-        self.drive = stack.buffer(self.weight.shape[1], batch)
-
-    def forward(self, below: Tensor) -> Tensor:
-        self.below = below
-        return product(self.weight, below, self.drive).add_(self.bias)
-
-    def backward(self, delta: Tensor, gradients: Parameters) -> None:
-        weight, bias = self.names
-        product(delta, self.below.mT, gradients[weight])
-        torch.sum(delta, 2, keepdim=True, out=gradients[bias])
-
-
 class Hidden:
     """`mask · (dropout · activation(dense(below)) + below)`, skipping the parts not in use."""
 
-    def __init__(self, stack: Stack, layer: int, batch: int) -> None:
+    def __init__(self, stack: Stack, layer: int, batch: int, dense: Dense | None = None) -> None:
         net = stack.template
-        self.dense = Dense(stack, f"weight{layer}", f"bias{layer}", batch)
+        self.dense = dense or Dense(stack.parameters, f"weight{layer}", f"bias{layer}", batch)
         self.activation = ACTIVATIONS[net.activation]
         drive = self.dense.drive
         self.out, self.delta = torch.empty_like(drive), torch.empty_like(drive)
@@ -105,44 +85,21 @@ class Hidden:
                 below[:, : self.joined] += self.delta[:, : self.joined]
 
 
-class Attention:
-    """Scales each column's input units by `columns · softmax(dense(columns))`, row by row.
-
-    Inputs lie in memory a row at a time, so this works on (nets, batch, units).
-    """
-
-    def __init__(self, stack: Stack, batch: int) -> None:
-        self.dense = Dense(stack, "attention", "attention_bias", batch)
-        self.columns, sources = self.dense.weight.shape[1], stack.template.sources
-        self.member = torch.eye(self.columns)[None, :, sources].to(self.dense.weight)
-        self.out, self.delta = stack.buffer(batch, len(sources)), stack.buffer(batch, len(sources))
-        self.by_column = stack.buffer(batch, self.columns)
-
-    def forward(self, inputs: Tensor) -> Tensor:
-        self.shares = self.dense.forward(inputs[:, : self.columns]).softmax(1)
-        torch.mul(self.shares.mT, self.columns, out=self.by_column)
-        return product(self.by_column, self.member, self.out).mul_(inputs.mT).mT
-
-    def backward(self, above: Hidden, gradients: Parameters) -> None:
-        product(above.delta.mT, above.dense.weight, self.delta).mul_(self.out)
-        delta = product(self.delta, self.member.mT, self.by_column).mT  # at each log-gate
-        self.dense.backward(delta - self.shares * delta.sum(1, keepdim=True), gradients)
-
-
 class Pass:
     """A stack's layers with buffers for one batch size. Each call overwrites the last's result."""
 
     def __init__(self, stack: Stack, batch: int) -> None:
-        views = stack.parameters.views
-        self.attention = Attention(stack, batch) if "attention" in views else None
-        self.hidden = [Hidden(stack, layer, batch) for layer in range(stack.depth)]
-        self.output = Dense(stack, f"weight{stack.depth}", f"bias{stack.depth}", batch)
+        parameters, views = stack.parameters, stack.parameters.views
+        special = Lookup if CENTRE in views else Gated if "attention" in views else None
+        first = special(parameters, stack.template.sources, batch) if special else None
+        self.hidden = [Hidden(stack, i, batch, None if i else first) for i in range(stack.depth)]
+        self.output = Dense(parameters, f"weight{stack.depth}", f"bias{stack.depth}", batch)
         self.linear = views.get("linear")
         self.straight = torch.empty_like(self.output.drive)
 
     def forward(self, inputs: Tensor, dropout: Sequence[Tensor] = ()) -> Tensor:
         """(nets, outputs, batch). `dropout` holds a factor for every unit of every hidden layer."""
-        units = self.attention.forward(inputs) if self.attention else inputs
+        units = inputs
         for index, layer in enumerate(self.hidden):
             units = layer.forward(units, dropout[index] if dropout else None)
         outputs = self.output.forward(units)
@@ -164,5 +121,3 @@ class Pass:
         for index in range(len(self.hidden) - 1, 0, -1):
             self.hidden[index].backward(gradients, self.hidden[index - 1].delta)
         self.hidden[0].backward(gradients, None)
-        if self.attention:
-            self.attention.backward(self.hidden[0], gradients)

@@ -16,7 +16,16 @@ def encoder(x, encoding, bins=4, categorical=None):
 def test_ramps_rise_across_their_own_quantile_bin():
     own = encoder(np.arange(9.0)[:, None], "piecewise")
     ramps = (own(np.array([[-3.0], [3.0], [7.5]])) + own.centre)[:, 1:]
-    np.testing.assert_allclose(ramps, [[0, 0, 0, 0], [1, 0.5, 0, 0], [1, 1, 1, 0.75]], atol=1e-6)
+    np.testing.assert_allclose(ramps, [[0, 0, 0, 0], [1, 0.5, 0, 0], [1, 1, 1, 0.75]], atol=1e-4)
+
+
+def test_the_compact_form_holds_the_sum_of_each_features_ramps():
+    x = np.c_[X[:, 0], np.arange(80) % 2, np.maximum(X[:, 1], 1.2)]  # the last has ties
+    own = encoder(x[:60], "piecewise", 8)
+    units, compact = own(x), own.compact(x)
+    np.testing.assert_array_equal(compact[:, :3], units[:, :3])
+    sums = (units + own.centre)[:, 3:].reshape(80, 2, 8).sum(2)
+    np.testing.assert_allclose(compact[:, 3:], sums, atol=1e-5)
 
 
 @pytest.mark.parametrize("encoding", ENCODINGS)

@@ -6,6 +6,7 @@ import torch
 from torch.nn import functional
 
 from psodbn_cli.nets.adam import Adam
+from psodbn_cli.nets.lookup import with_lookup
 from psodbn_cli.nets.losses import HUBER_DELTA, loss_gradient
 from psodbn_cli.nets.net import Net, draw_layers
 from psodbn_cli.nets.schedules import schedule
@@ -77,6 +78,31 @@ def test_a_padded_stack_gives_autograds_gradients(
             np.testing.assert_allclose(ours, 0 if name == "linear" else p[name].grad, atol=1e-10)
             total += np.abs(ours).sum()
     assert gradients.flat.abs().sum() == pytest.approx(total)  # the padding gets no gradient
+
+
+@pytest.mark.parametrize("attention", [False, True])
+@pytest.mark.parametrize("shared_input", [False, True])
+def test_looking_ramps_up_equals_multiplying_them_out(attention, shared_input):
+    torch.manual_seed(0)
+    nets = [make_net(hidden, 1, "silu", attention) for hidden in WIDTHS]
+    centres = torch.rand(1 if shared_input else 3, 3, 1, dtype=torch.float64)
+    columns = torch.randn(len(centres), COLUMNS, BATCH, dtype=torch.float64)
+    positions = torch.rand(len(centres), 2, BATCH, dtype=torch.float64) * torch.tensor([[2], [1]])
+    positions[:, :, 0], positions[:, :, 1] = 0, torch.tensor([2, 1])  # at the very ends
+    ramps = (positions[:, [0, 0, 1]] - torch.tensor([[0], [1], [0]])).clamp(0, 1) - centres
+    compact = [
+        with_lookup(net, centres[i % len(centres), :, 0].numpy()) for i, net in enumerate(nets)
+    ]
+
+    results = []
+    for stack, rest in ((Stack(nets), ramps), (Stack(compact), positions)):
+        passes, gradients = Pass(stack, BATCH), stack.parameters.zeros()
+        for _ in range(2):
+            out = passes.forward(torch.cat([columns, rest], 1)).clone()
+            passes.backward(out.sin(), gradients)
+            stack.parameters.flat.sub_(gradients.flat, alpha=0.01)
+        results.append({"out": out} | {name: gradients[name] for name in nets[0].arrays})
+    torch.testing.assert_close(*results)
 
 
 def test_adam_follows_torchs_with_a_rate_and_decay_per_net():

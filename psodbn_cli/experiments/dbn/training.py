@@ -15,6 +15,7 @@ from psodbn_cli.model.ensemble import Ensemble, Member, Preprocessing, join_arra
 from psodbn_cli.nets.device import engine
 from psodbn_cli.nets.feed import Feed, Rows
 from psodbn_cli.nets.fine_tuning import Course, Tuned, Tuning, fine_tune
+from psodbn_cli.nets.lookup import without_lookup
 from psodbn_cli.nets.net import Arrays, Net, draw_layers
 from psodbn_cli.nets.pretraining import Pretraining, pretrain
 from psodbn_cli.nets.ridge import ridge
@@ -45,32 +46,29 @@ class StackTask:
     def __call__(self, problem: Problem) -> Arrays:
         """For each net: `error` (NaN if it failed), and what the regime keeps."""
         with engine():
-            recipe = self.fits[0].recipe
+            recipe, device = self.fits[0].recipe, self.regime.device
             parts = dict.fromkeys(fit.part for fit in self.fits)
-            folds = {part: _Fold(problem, part, recipe) for part in parts}
+            folds = {part: _Fold(problem, part, recipe, device) for part in parts}
             own = [folds[fit.part] for fit in self.fits]
-            nets = [fold.draw_net(fit) for fit, fold in zip(self.fits, own, strict=True)]
-            train = Feed([fold.train for fold in own], self.regime.device)
             tuned = fine_tune(
-                self._pretrained(nets, own, train),
+                [fold.readable(net) for fold, net in zip(own, self._pretrained(own), strict=True)],
                 [_tuning(fit) for fit in self.fits],
-                train,
-                Feed([fold.validation for fold in own], self.regime.device),
+                Feed([fold.train for fold in own], device),
+                Feed([fold.validation for fold in own], device),
                 course := self._course(),
             )
         return join_arrays([self._report(*pair, course) for pair in zip(tuned, own, strict=True)])
 
-    def _pretrained(self, nets: list[Net], folds: list["_Fold"], train: Feed) -> list[Net]:
+    def _pretrained(self, folds: list["_Fold"]) -> list[Net]:
+        nets = [fold.draw_net(fit) for fit, fold in zip(self.fits, folds, strict=True)]
         slots = [slot for slot, fit in enumerate(self.fits) if fit.recipe.pretrain_epochs]
         if not slots:
             return nets
         rows = [folds[slot].unsupervised for slot in slots]
-        reusable = rows == [fold.train for fold in folds]
-        settings = [folds[slot].pretraining(self.fits[slot]) for slot in slots]
         trained = pretrain(
             [nets[slot] for slot in slots],
-            settings,
-            train if reusable else Feed(rows, self.regime.device),
+            [folds[slot].pretraining(self.fits[slot]) for slot in slots],
+            Feed(rows, self.regime.device),
             self.fits[0].batch,
             self.fits[0].recipe.cd_steps,
         )
@@ -99,14 +97,15 @@ class StackTask:
         report = {"error": np.array(tuned.error * unit)}
         if not math.isfinite(tuned.error):
             return report
-        model, rows = Ensemble([Member(tuned.net, fold.preprocessing)]), fold.validation.indices
+        net = without_lookup(tuned.net)
+        model, rows = Ensemble([Member(net, fold.preprocessing)]), fold.validation.indices
         if self.regime.glimpse:
             report["glimpse"] = model(fold.problem.x[sample(rows, self.regime.glimpse)])
         if self.regime.keep:
             steps = np.minimum(
                 course.check_every * np.arange(1, len(tuned.curve) + 1), len(course.factors)
             )
-            report |= {f"net/{name}": array for name, array in tuned.net.arrays.items()}
+            report |= {f"net/{name}": array for name, array in net.arrays.items()}
             report["curve"] = np.array(tuned.curve) * unit
             report["epochs"] = steps // self.fits[0].steps_per_epoch
             report["outputs"] = model(fold.problem.x[rows])
@@ -122,20 +121,26 @@ def fit_preprocessing(problem: Problem, part: Part, encoding: str, bins: int) ->
 class _Fold:
     """What the nets of a stack share when they train on the same part."""
 
-    def __init__(self, problem: Problem, part: Part, recipe: Recipe) -> None:
-        self.problem = problem
+    def __init__(self, problem: Problem, part: Part, recipe: Recipe, device: str) -> None:
+        self.problem, self.lookup = problem, device == "cpu"
         self.preprocessing = own = fit_preprocessing(problem, part, recipe.encoding, recipe.bins)
+        encode = own.reader([])[0] if self.lookup else own.encoder
         self.train = Rows(
             part.train,
-            lambda rows: own.encoder(problem.x[rows]),
+            lambda rows: encode(problem.x[rows]),
             lambda rows: own.targets.encode(problem.y[rows]),
         )
         self.validation = replace(self.train, indices=part.validation)
-        self.unsupervised = self.train
-        if len(part.unlabelled):
-            rows = np.concatenate([part.train, part.unlabelled])
-            self.unsupervised = Rows(rows, self.train.inputs, _no_targets)
+        self.unsupervised = Rows(
+            np.concatenate([part.train, part.unlabelled]),
+            lambda rows: own.encoder(problem.x[rows]),
+            lambda rows: np.zeros((len(rows), 1), np.float32),
+        )
         self.linear = self._fit_linear() if recipe.linear_path else None
+
+    def readable(self, net: Net) -> Net:
+        """The net, made to read this fold's training and validation rows."""
+        return self.preprocessing.reader([net])[1][0] if self.lookup else net
 
     def draw_net(self, fit: Fit) -> Net:
         encoder, recipe = self.preprocessing.encoder, fit.recipe
@@ -171,7 +176,3 @@ class _Fold:
 def _tuning(fit: Fit) -> Tuning:
     r = fit.recipe
     return Tuning(fit.seed, r.learning_rate, r.weight_decay, r.dropout, r.lasso, r.loss)
-
-
-def _no_targets(rows: np.ndarray) -> np.ndarray:
-    return np.zeros((len(rows), 1), np.float32)
