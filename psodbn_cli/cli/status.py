@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -61,15 +60,11 @@ def _record(run: ListedRun, keys: list[str]) -> dict[str, Any]:
 
 def _write_csv(records: list[dict[str, Any]]) -> None:
     from psodbn_cli.cli.outputs import output_file
-    from psodbn_cli.config.loading import flatten
+    from psodbn_cli.report.listing import flat_rows
     from psodbn_cli.store.formats import write_csv
 
-    rows = [
-        {key.removeprefix("settings."): value for key, value in flatten(record).items()}
-        for record in records
-    ]
     with output_file(None) as file:
-        write_csv(file, [rows], for_excel=False)
+        write_csv(file, [flat_rows(records)], for_excel=False)
 
 
 def _show_runs(runs: list[ListedRun], keys: list[str]) -> None:
@@ -101,13 +96,14 @@ def _scores(run: ListedRun) -> list[str]:
 
 
 def _settings(run: ListedRun, keys: list[str]) -> str:
+    from psodbn_cli.report.wording import assignment
+
     texts = []
     for key in keys:
         if (value := run.settings.get(key)) is None:
             continue
         if key.endswith("path"):
             value = Path(value).name
-        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-        texts.append(f"{key}={text}")
+        texts.append(assignment(key, value))
     more = len(texts) - _SETTINGS_SHOWN
     return " ".join(texts[:_SETTINGS_SHOWN]) + (f" and {more} more" if more > 0 else "")

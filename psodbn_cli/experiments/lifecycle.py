@@ -22,7 +22,7 @@ from psodbn_cli.config.loading import (
 from psodbn_cli.config.run import RunConfig
 from psodbn_cli.errors import InputError, PsodbnError
 from psodbn_cli.experiments.environment import describe_attempt
-from psodbn_cli.experiments.identity import require_same_run
+from psodbn_cli.experiments.identity import differences, require_same_run
 from psodbn_cli.experiments.modes import Plan, load_mode, make_plan
 from psodbn_cli.experiments.progress import Progress
 from psodbn_cli.experiments.rounds import new_round, round_configs
@@ -60,13 +60,13 @@ def search(config: RunConfig, launch: Launch, out: Path | None, name: str) -> Ou
     if not launch.finals:
         _require_finals(settings_of(config))
     if out is None:
-        return _train(make_plan(config), launch, lambda: RunFolder.fresh(RUNS, name))
+        return _train(make_plan(config), launch, lambda: RunFolder.fresh(RUNS, name), given=config)
     folder = RunFolder(out)
     manifest = Manifest.read(folder) if folder.holds_run() else None
     plan = make_plan(config)
     if manifest:
         require_same_run(folder, manifest, plan)
-    return _finished(folder, launch) or _train(plan, launch, lambda: folder)
+    return _finished(folder, launch) or _train(plan, launch, lambda: folder, given=config)
 
 
 def resume(path: Path, launch: Launch, assignments: Iterable[str] = ()) -> Outcome:
@@ -131,7 +131,11 @@ def _finished(folder: RunFolder, launch: Launch) -> Outcome | None:
 
 
 def _train(
-    plan: Plan, launch: Launch, place: Callable[[], RunFolder], section: Settings | None = None
+    plan: Plan,
+    launch: Launch,
+    place: Callable[[], RunFolder],
+    section: Settings | None = None,
+    given: RunConfig | None = None,
 ) -> Outcome:
     """Run the mode, in a new round if a `finals` section is given.
 
@@ -142,6 +146,8 @@ def _train(
         folder = place()
         with locked(folder):
             manifest = _open_manifest(folder, plan, launch.progress)
+            if given and not manifest.attempts:
+                manifest.defaulted = list(differences(settings_of(given), manifest.config))
             attempt = describe_attempt(device, pool.workers, manifest.attempts)
             manifest.attempts.append(attempt)
             if attempt.changes:
@@ -184,7 +190,7 @@ def _report(folder: RunFolder, result: dict[str, Any], launch: Launch) -> None:
         from psodbn_cli.report.run import write_report
 
         record = Record.read(folder.path, json.loads(json_text(result)))
-        messages = write_report(record, folder.path)
+        messages = write_report(record, folder.path, workers=launch.workers)
     except Exception as error:  # no figure is worth a finished run
         command = f"psodbn report {shlex.quote(str(folder.path))}"
         messages = [f"The report could not be drawn ({error!r}). Try again with: {command}"]

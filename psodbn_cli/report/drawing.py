@@ -1,6 +1,7 @@
 """How every figure looks, which fonts it uses, and how it becomes a file."""
 
 import io
+import logging
 import re
 import warnings
 from collections.abc import Iterable, Iterator
@@ -85,6 +86,8 @@ class Chart:
 def styled(texts: Iterable[str]) -> Iterator[list[str]]:
     """Draw in the block, with fonts for these texts. Gives the advice on fonts, if any."""
     families, complete = fonts_for("".join(texts))
+    # Many CJK fonts have no bold face, of which Matplotlib complains.
+    logging.getLogger(font_manager.__name__).setLevel(logging.ERROR)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         with matplotlib.style.context(["default", _STYLE | {"font.family": families}]):
@@ -137,8 +140,9 @@ def log_if_wide(axes: Axes, name: Literal["x", "y"], values: Any, ratio: float =
         return False
     axes.set(**{f"{name}scale": "log"})
     axis, decades = getattr(axes, f"{name}axis"), np.log10(high / low)
-    crowded = decades > (1.5 if name == "x" else 2.5)
-    axis.set_major_locator(ticker.LogLocator(subs=(1,) if crowded else (1, 2, 5), numticks=7))
+    room = axis.get_tick_space() / decades  # labels that fit in a decade
+    steps = (1, 2, 5) if room >= 4 else (1, 3) if room >= 2.5 or decades < 1.2 else (1,)
+    axis.set_major_locator(ticker.LogLocator(subs=steps, numticks=8))
     axis.set_minor_locator(ticker.NullLocator())
     axis.set_major_formatter(lambda value, _: f"{value:,.0f}" if value >= 1000 else f"{value:g}")
     return True

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -32,6 +33,7 @@ class Intervals:
     partial: bool  # the result is a mean over repeats, and these are of predictions.csv alone
 
 
+@lru_cache(1)
 def intervals(record: Record) -> Intervals | None:
     """None where there are too few test rows."""
     result, dataset = record.result, record.config["dataset"]
@@ -126,7 +128,7 @@ def _units(record: Record) -> tuple[np.ndarray, str]:
     if "group" in record.test:
         return np.unique(record.test["group"], return_inverse=True)[1], "groups of test rows"
     if record.in_time_order:
-        blocks = math.isqrt(rows)
+        blocks = min(rows, max(LEAST_UNITS, math.isqrt(rows)))
         return np.arange(rows) * blocks // rows, "blocks of consecutive test rows"
     return np.arange(rows), "test rows"
 

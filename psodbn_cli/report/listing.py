@@ -39,6 +39,14 @@ def differing_keys(runs: list[ListedRun]) -> list[str]:
     ]
 
 
+def flat_rows(records: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Nested records as rows of a table, in which a setting has the column of its own key."""
+    return [
+        {key.removeprefix("settings."): value for key, value in flatten(record).items()}
+        for record in records
+    ]
+
+
 def _candidates(directory: Path) -> Iterator[Path]:
     for name, folders, files in os.walk(directory, followlinks=True):
         path = Path(name)

@@ -42,6 +42,11 @@ class Record:
             name if self.home == self.folder else f"{name}, round {self.folder.path.resolve().name}"
         )
 
+    @property
+    def source(self) -> str:
+        dataset = self.config["dataset"]
+        return Path(dataset.get("path") or dataset.get("builtin") or "simulated data").name
+
     def table(self, name: str) -> pd.DataFrame:
         """Empty if it is absent. An unfinished round's tables may be the round's before it."""
         if name not in self._tables:
@@ -73,6 +78,12 @@ class Record:
     @cached_property
     def classes(self) -> list[str]:
         return self._named("probability_")
+
+    @cached_property
+    def network(self) -> dict[str, Any]:
+        """A co-evolved net's weights before and after pruning."""
+        drawn = self.result and self.folder.has("network.json")
+        return dict(self.folder.read_json("network.json")) if drawn else {}
 
     @property
     def in_time_order(self) -> bool:

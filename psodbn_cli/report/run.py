@@ -1,12 +1,16 @@
 """A run's report.html and figures/."""
 
-from collections.abc import Callable, Iterable, Iterator
+import sys
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import yaml
 
+from psodbn_cli.compute.cores import available_cores
+from psodbn_cli.compute.executor import open_executor
 from psodbn_cli.report import page, summary
-from psodbn_cli.report.charts import finals, fit, scores, search
+from psodbn_cli.report.charts import finals, fit, network, scores, search
 from psodbn_cli.report.drawing import DPI, Chart, styled
 from psodbn_cli.report.record import Record
 from psodbn_cli.store import atomic
@@ -14,6 +18,7 @@ from psodbn_cli.store.folder import FIGURES, REPORT
 
 Drawer = Callable[[Record], Iterator[Chart]]
 
+MOST_WORKERS = 4
 SECTIONS: dict[str, list[Drawer]] = {
     "The model": [
         scores.baselines,
@@ -23,9 +28,11 @@ SECTIONS: dict[str, list[Drawer]] = {
         fit.scatter,
         fit.samples,
         fit.residuals,
+        network.pruning,
     ],
     "The search": [
         search.convergence,
+        network.training,
         search.swarm,
         finals.ranks,
         finals.learning_curves,
@@ -35,24 +42,32 @@ SECTIONS: dict[str, list[Drawer]] = {
 
 
 def write_report(
-    record: Record, place: Path, kinds: Iterable[str] = (), dpi: int = DPI
+    record: Record,
+    place: Path,
+    kinds: Sequence[str] = (),
+    dpi: int = DPI,
+    workers: int | None = None,
 ) -> list[str]:
     """Write the figures, then the page, into `place`. Returns what the user should be told."""
-    names = [*record.targets, *record.classes, *record.table("importance.csv").get("column", [])]
-    with styled(names) as messages:
-        sections = {
-            heading: [
-                page.draw(chart, dpi, place / FIGURES, kinds)
-                for drawer in drawers
-                for chart in drawer(record)
-            ]
-            for heading, drawers in SECTIONS.items()
-        }
     facts, finished = summary.facts(record), bool(record.result)
+    answer = summary.answer(record) if finished else None
+    names = [*record.targets, *record.classes, *record.table("importance.csv").get("column", [])]
+    names += record.network.get("inputs", [])
+    # The search's figures take longest, so they start first.
+    drawers = [drawer for own in reversed(SECTIONS.values()) for drawer in own]
+    # Only a fork inherits the style, and starts sooner than the figures are drawn.
+    workers = min(workers or available_cores(), MOST_WORKERS) if sys.platform == "linux" else 1
+    with styled(names) as messages, open_executor(workers) as pool:
+        work = pool.map(_draw, (record, dpi, place / FIGURES, kinds), drawers)
+        drawn = {drawers[index]: figures for index, figures in work}
+    sections = {
+        heading: [figure for drawer in own for figure in drawn[drawer]]
+        for heading, own in SECTIONS.items()
+    }
     content = page.html(
         title=record.name,
         subtitle=f"Predicting {facts['Target']} from {facts['Data']}",
-        answer=summary.answer(record) if finished else None,
+        answer=answer,
         notes=record.result.get("notes", []) if finished else [summary.unfinished(record)],
         tables=summary.score_tables(record) if finished else [],
         sections=sections,
@@ -63,6 +78,11 @@ def write_report(
         place.mkdir(parents=True, exist_ok=True)
     atomic.write_file(place / REPORT, content)
     return messages
+
+
+def _draw(job: tuple[Record, int, Path, Sequence[str]], drawer: Drawer) -> list[dict[str, Any]]:
+    record, dpi, folder, kinds = job
+    return [page.draw(chart, dpi, folder, kinds) for chart in drawer(record)]
 
 
 def _shareable(config: dict[str, dict[str, str]]) -> dict[str, object]:

@@ -1,7 +1,6 @@
 """What a report says in words and tables."""
 
 from collections.abc import Iterator
-from pathlib import PurePath
 from typing import Any
 
 from psodbn_cli.metrics import LABELS
@@ -97,11 +96,10 @@ def score_tables(record: Record) -> Iterator[Table]:
 
 def facts(record: Record) -> dict[str, str]:
     """Where the numbers come from."""
-    data, dataset = record.manifest.data, record.config["dataset"]
+    data = record.manifest.data
     inputs = sum(column["role"] == "input" for column in data.columns)
-    source = PurePath(dataset["path"]).name if dataset.get("path") else dataset.get("builtin")
     lines = {
-        "Data": f"{source or 'simulated'}: {data.rows:,} rows, {inputs:,} inputs",
+        "Data": f"{record.source}: {data.rows:,} rows, {inputs:,} inputs",
         "Target": ", ".join(record.targets),
         "Rows dropped": "; ".join(f"{rows:,} {why}" for why, rows in data.dropped.items()),
         "Notes": " ".join(data.notes),

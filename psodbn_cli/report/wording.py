@@ -1,5 +1,6 @@
 """Scores, settings and verdicts as text, for the terminal and the report alike."""
 
+import json
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -99,6 +100,11 @@ def setting(value: Any) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     return f"{value:.3g}" if isinstance(value, float) else str(value)
+
+
+def assignment(key: str, value: Any) -> str:
+    """A setting in full, as `--set` takes it."""
+    return f"{key}={value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
 
 
 def best_first(baselines: Mapping[str, Scores], metric: str) -> list[str]:

@@ -41,6 +41,7 @@ class Manifest(BaseModel):
     seconds: float = 0.0
     config: dict[str, Any]
     rounds: list[dict[str, Any]] = []  # each round's `finals`; empty if only the config's ran
+    defaulted: list[str] = []  # the settings that were worked out, not given
     data: DataRecord
     attempts: list[Attempt] = []
 

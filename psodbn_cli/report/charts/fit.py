@@ -28,7 +28,7 @@ from psodbn_cli.report.wording import best_first, decimals, score
 MOST_TARGETS = 4
 MOST_DOTS = 5000
 MOST_SAMPLES = 80
-MOST_STEPS = 300
+MOST_STEPS = 200
 
 
 def samples(record: Record) -> Iterator[Chart]:
@@ -61,7 +61,7 @@ def scatter(record: Record) -> Iterator[Chart]:
     if not targets:
         return
     train = record.side("train")
-    crossed = record.predicts("out_of_fold")
+    crossed, forecast = record.predicts("out_of_fold"), record.predicts("persistence")
     sides = {
         "Train": (train, "predicted"),
         "Validation": (train, "out_of_fold")
@@ -74,24 +74,28 @@ def scatter(record: Record) -> Iterator[Chart]:
     figure, grid = panels(*size, len(targets), len(sides), sharex="row", sharey="row")
     waiting = iter(grid)
     for target in targets:
-        limits = []
+        limits, what = [], "change in " * forecast + brief(target, 14 if forecast else 22)
         for (name, (rows, prefix)), axes in zip(sides.items(), waiting, strict=False):
-            pairs = rows[[f"actual_{target}", f"{prefix}_{target}"]].dropna().to_numpy(float)
+            pairs = rows[[f"actual_{target}", f"{prefix}_{target}"]]
+            pairs = pairs.sub(rows[f"persistence_{target}"] if forecast else 0, axis=0)
+            pairs = pairs.dropna().to_numpy(float)
             _dots(axes, *pairs.T)
             scores = regression_scores(pairs[:, :1], pairs[:, 1:], [target])
             rmse = score(scores["rmse"], decimals([scores["rmse"]]))
             text = f"RMSE {rmse}\nR² {score(scores['r2'], 4)}"
             axes.text(0.04, 0.98, text, transform=axes.transAxes, va="top", size=8)
             axes.axline((pairs[0, 0],) * 2, slope=1, color=INK, linewidth=0.8, linestyle="--")
-            axes.set(title=f"{name}, {len(pairs):,} rows", xlabel=f"Actual {brief(target, 22)}")
+            axes.set(title=f"{name}, {len(pairs):,} rows", xlabel=f"Actual {what}")
             if not limits:
-                axes.set_ylabel(f"Predicted {brief(target, 22)}")
+                axes.set_ylabel(f"Predicted {what}")
             limits += [pairs.min(), pairs.max()]
         margin = 0.05 * np.ptp(limits) or 1
         span = min(limits) - margin, max(limits) + margin
         axes.set(xlim=span, ylim=span)
         axes.locator_params(nbins=3 if np.abs(span).max() >= 1e4 else 6)
     caption = "A perfect prediction lies on the dashed line."
+    if forecast:
+        caption += " These are changes from the last known value, as any trend flatters levels."
     if crossed:
         caption += " Each validation row is predicted by nets that did not train on it."
     if max(len(rows) for rows, _ in sides.values()) > MOST_DOTS:

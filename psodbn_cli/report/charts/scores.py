@@ -1,6 +1,7 @@
 """The model beside its baselines: with intervals, over repeats, and class by class."""
 
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -64,13 +65,14 @@ def baselines(record: Record) -> Iterator[Chart]:
     if not record.result or not (found := intervals(record)):
         return
     higher = record.result["metric"] in HIGHER_IS_BETTER
-    ordered = sorted(found.scores.items(), key=lambda item: item[1].value, reverse=higher)
+    shown, remark = _on_scale(found.scores, {n: own.value for n, own in found.scores.items()})
+    ordered = sorted(shown.items(), key=lambda item: item[1].value, reverse=higher)
     figure, (axes,) = panels(NARROW, 1.0 + 0.3 * len(ordered))
     for place, (name, own) in enumerate(ordered):
         colour = BLUE if name == "model" else GREY
         axes.plot([own.low, own.high], [place, place], color=colour, linewidth=2)
         axes.plot(own.value, place, "o", color=colour, markersize=6, markeredgecolor="white")
-    log_if_wide(axes, "x", list(found.scores.values()))
+    log_if_wide(axes, "x", list(shown.values()))
     axes.set_yticks(range(len(ordered)), [name for name, _ in ordered])
     axes.set_ylim(len(ordered) - 0.5, -0.5)
     axes.set_xlabel(f"{score_label(record)}; {'higher' if higher else 'lower'} is better")
@@ -79,7 +81,7 @@ def baselines(record: Record) -> Iterator[Chart]:
         weight, across = "bold" if name == "model" else "normal", axes.get_yaxis_transform()
         text = score(own.value, places)
         axes.text(1.02, place, text, transform=across, va="center", size=8, weight=weight)
-    caption = f"Lines are 95% intervals, from {found.method}."
+    caption = f"Lines are 95% intervals, from {found.method}.{remark}"
     caption += " These are the scores of the rows in predictions.csv." if found.partial else ""
     yield Chart("baselines", "The model and the baselines", caption, figure)
 
@@ -88,12 +90,14 @@ def repeats(record: Record) -> Iterator[Chart]:
     if len(record.result.get("repeats") or []) < 2:
         return
     higher = record.result["metric"] in HIGHER_IS_BETTER
-    samples = sorted(repeat_scores(record).items(), key=lambda own: own[1].mean(), reverse=higher)
+    scores = repeat_scores(record)
+    shown, remark = _on_scale(scores, {name: own.mean() for name, own in scores.items()})
+    samples = sorted(shown.items(), key=lambda own: own[1].mean(), reverse=higher)
     figure, (axes,) = panels(NARROW, 1.0 + 0.36 * len(samples))
     boxes(axes, dict(samples), "model")
     axes.set_xlabel(score_label(record))
     caption = f"A dot for each of {len(samples[0][1])} repeats; boxes are quartiles and the median."
-    yield Chart("repeats", "Spread over repeats", caption, figure)
+    yield Chart("repeats", "Spread over repeats", caption + remark, figure)
 
 
 def confusion(record: Record) -> Iterator[Chart]:
@@ -125,3 +129,12 @@ def confusion(record: Record) -> Iterator[Chart]:
     if len(kept) < len(record.classes):
         caption += f" These are the {len(kept)} commonest of {len(record.classes)} classes."
     yield Chart("confusion", "Confusion matrix", caption, figure)
+
+
+def _on_scale(scores: dict[str, Any], centres: dict[str, float]) -> tuple[dict[str, Any], str]:
+    """Without the `mean` baseline if it would squeeze the others together, and a word on that."""
+    others = {name: own for name, own in scores.items() if name != "mean"}
+    values, mean = np.concatenate(list(others.values())), centres.get("mean")
+    if mean is None or np.abs(values - mean).min() <= np.ptp(values):
+        return scores, ""
+    return others, f" The mean baseline, at {score(mean, decimals([mean]))}, is off the scale."

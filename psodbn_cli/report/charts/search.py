@@ -1,12 +1,14 @@
 """The search: how it converged, where the swarm went, and the price of a smaller net."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
+from matplotlib.figure import Figure
 
 from psodbn_cli.report.drawing import (
     BLUE,
@@ -27,14 +29,20 @@ from psodbn_cli.report.record import Record
 from psodbn_cli.report.wording import label, setting
 
 _NOT_SETTINGS = ["repeat", "restart", "iteration", "particle", "parameters", "cached", "status"]
-_STAR = {"marker": "*", "markersize": 13, "color": RED, "markeredgecolor": "white", "linestyle": ""}
-_PANELS_ACROSS = 4
+_STAR: dict[str, Any] = {
+    "marker": "*",
+    "markersize": 13,
+    "color": RED,
+    "markeredgecolor": "white",
+    "linestyle": "",
+}
+_PANELS_ACROSS = 5
 
 
 def fitness_label(record: Record) -> str:
     metric = record.config.get("fitness", {}).get("metric")
     if not metric:
-        return "Cost"
+        return "Training MSE (scaled targets)" if record.config["mode"] == "coevolution" else "Cost"
     name = f"Validation {label(metric)}".replace("Log", "log")
     if metric == "log_loss":
         return name
@@ -44,15 +52,15 @@ def fitness_label(record: Record) -> str:
 
 def by_iteration(history: pd.DataFrame, column: str) -> pd.DataFrame:
     """A row per iteration and a column per swarm. One that has stopped keeps its last value."""
-    swarms = [name for name in ("repeat", "restart") if name in history]
+    swarms = [name for name in ("repeat", "window", "restart") if name in history]
     table = history.set_index(["iteration", *swarms])[[column]]
     return table.unstack(swarms).ffill() if swarms else table
 
 
-def mean_and_range(axes: Axes, table: pd.DataFrame, **style: object) -> None:
+def mean_and_range(axes: Axes, table: pd.DataFrame, **style: Any) -> None:
     """The mean of the columns as a line, in a band from their lowest to their highest."""
     marker = "o" if len(table) <= 30 else ""
-    (line,) = axes.plot(table.index, table.mean(axis=1), marker=marker, markersize=3, **style)  # type: ignore[arg-type]
+    (line,) = axes.plot(table.index, table.mean(axis=1), marker=marker, markersize=3, **style)
     if table.shape[1] > 1:
         low, high = table.min(axis=1), table.max(axis=1)
         axes.fill_between(table.index, low, high, color=line.get_color(), alpha=0.15, linewidth=0)
@@ -63,19 +71,23 @@ def convergence(record: Record) -> Iterator[Chart]:
     history = record.table("history.csv")
     if not len(history) or history["best_fitness"].isna().all():
         return
-    figure, (left, right) = panels(WIDE, 2.9, columns=2)
+    figure, (left, right) = panels(WIDE, 3.0, columns=2)
     best, mean = by_iteration(history, "best_fitness"), by_iteration(history, "mean_fitness")
     mean_and_range(left, best, color=BLUE, label="Best so far")
     mean_and_range(left, mean, color=RED, linestyle="--", label="Mean of the population")
+    repeats = len(record.result.get("repeats", [])) if "best_fitness_sd" in history else 0
     log_if_wide(left, "y", [best.to_numpy(), mean.to_numpy()])
     left.set(xlabel="Iteration", ylabel=fitness_label(record))
-    left.legend()
+    legend_above(figure, left)
     mean_and_range(right, by_iteration(history, "diversity"), color=GREEN)
-    right.set(xlabel="Iteration", ylabel="Diversity (share of the ranges)", ylim=(0, None))
-    caption = "Lower fitness is better. Diversity falls as the population gathers in one place."
+    right.set(xlabel="Iteration", ylabel="Diversity (each range is 1)", ylim=(0, None))
+    caption = "Lower is better. Diversity is the mean distance from the population's centre."
+    if repeats:
+        caption += f" Lines are means over {repeats:,} repeats."
     if best.shape[1] > 1:
         caption += f" Lines are means over {best.shape[1]} searches, and bands their range."
-    yield Chart("convergence", "Convergence and diversity", caption, figure)
+    title = "Cost curve" if fitness_label(record) == "Cost" else "Convergence"
+    yield Chart("convergence", f"{title} and diversity", caption, figure)
 
 
 def swarm(record: Record) -> Iterator[Chart]:
@@ -101,7 +113,7 @@ def pareto(record: Record) -> Iterator[Chart]:
     axes.plot(sizes, errors, "o-", color=BLUE, drawstyle="steps-post", label="Pareto front")
     best = trials.loc[_winning_trial(record, trials)]
     if len(best):
-        axes.plot(best["parameters"], best["fitness"], label="Winner", **_STAR)  # type: ignore[arg-type]
+        axes.plot(best["parameters"], best["fitness"], label="Winner", **_STAR)
     log_if_wide(axes, "x", trials["parameters"])
     log_if_wide(axes, "y", trials["fitness"])
     axes.margins(0.08)
@@ -122,36 +134,44 @@ def pareto(record: Record) -> Iterator[Chart]:
 def _slices(
     record: Record, trials: pd.DataFrame, settings: pd.DataFrame, winner: pd.Index
 ) -> Chart:
-    across = min(_PANELS_ACROSS, settings.shape[1])
-    down = -(-settings.shape[1] // across)
-    figure, grid = panels(
-        WIDE if across > 1 else NARROW, 1.2 + 1.35 * down, down, across, sharey=True
-    )
+    figure, grid, beside = _grid(settings.shape[1])
     shades = ScalarMappable(Normalize(0.5, trials["iteration"].max() + 0.5), "viridis_r")
     colours, fitness = shades.to_rgba(trials["iteration"].to_numpy()), trials["fitness"]
-    for axes, (name, values) in zip(grid, settings.items(), strict=False):
+    # A few poor candidates would squeeze the contest among the good ones into a line.
+    low = fitness.min()
+    top = min(fitness.max(), low + 2.5 * (fitness.quantile(0.75) - low or np.inf))
+    hidden, margin = int((fitness > top).sum()), 0.06 * (top - low or low or 1)
+    for axes, (name, values) in zip(grid, settings.items(), strict=True):
         places = _places(axes, values)
         axes.scatter(places, fitness, 10, colours, linewidths=0)
-        axes.plot(places[winner], fitness[winner], **_STAR | {"markersize": 11})  # type: ignore[arg-type]
+        axes.plot(places[winner], fitness[winner], **_STAR | {"markersize": 11})
+        wide = log_if_wide(axes, "y", [low, top])
+        axes.set_ylim(low / 1.15 if wide else low - margin, top + margin * (not hidden))
         axes.set_xlabel(str(name))
-    for axes in grid[settings.shape[1] :]:
-        axes.remove()
-    # A few poor candidates would squeeze the contest among the good ones into a line.
-    top = min(fitness.max(), fitness.min() + 2.5 * (fitness.quantile(0.75) - fitness.min()))
-    hidden = int((fitness > top).sum()) if top > fitness.min() else 0
-    if not log_if_wide(grid[0], "y", [fitness.min(), top]) and hidden:
-        grid[0].set_ylim(bottom=fitness.min() - 0.08 * (top - fitness.min()))
-    if hidden:
-        grid[0].set_ylim(top=top)
-    figure.supylabel(fitness_label(record), fontsize=9)
-    bar = figure.colorbar(
-        shades, ax=grid[: settings.shape[1]], label="Iteration", aspect=12 * down + 8, pad=0.02
-    )
-    whole_ticks(bar.ax.yaxis)
+        inches = axes.get_position().height * figure.get_figheight()
+        axes.xaxis.set_label_coords(0.5, -0.25 / inches)  # Matplotlib's search for it is slow
+    figure.supylabel(fitness_label(record), x=0.005, fontsize=9)
+    whole_ticks(figure.colorbar(shades, beside, label="Iteration").ax.yaxis)
     caption = "Each dot is a candidate, by one setting at a time."
     caption += " The star is the winner." * len(winner)
     caption += f" {hidden} of {len(trials)} lie above the top edge." if hidden else ""
     return Chart("swarm", "The swarm over the searched settings", caption, figure)
+
+
+def _grid(count: int) -> tuple[Figure, list[Axes], Axes]:
+    """Panels, and the axes for a colour bar. Laid out by hand, which halves the time they take."""
+    down = -(-count // _PANELS_ACROSS)
+    across = -(-count // down)
+    width, height = WIDE if across > 1 else NARROW, 0.1 + 1.6 * down + 0.8 * (down == 1)
+    figure, top, bottom = Figure((width, height)), 1 - 0.1 / height, 0.55 / height
+    cells = figure.add_gridspec(
+        down, across, left=0.8 / width, right=1 - 0.75 / width, top=top, bottom=bottom
+    )
+    cells.update(wspace=0.18, hspace=0.5)
+    grid = [figure.add_subplot(cells[number]) for number in range(count)]
+    for number, axes in enumerate(grid):
+        axes.tick_params(labelleft=number % across == 0, labelsize=7.5)
+    return figure, grid, figure.add_axes((1 - 0.62 / width, bottom, 0.1 / width, top - bottom))
 
 
 def _plane(record: Record, trials: pd.DataFrame, settings: pd.DataFrame, winner: pd.Index) -> Chart:
@@ -160,7 +180,7 @@ def _plane(record: Record, trials: pd.DataFrame, settings: pd.DataFrame, winner:
     (first, x), (second, y) = settings.loc[order].items()
     top = trials["fitness"].quantile(0.9)
     dots = axes.scatter(x, y, 22, trials["fitness"][order], cmap="viridis", vmax=top, linewidths=0)
-    axes.plot(x[winner], y[winner], **_STAR)  # type: ignore[arg-type]
+    axes.plot(x[winner], y[winner], **_STAR)
     axes.set(xlabel=f"{first} (units)".capitalize(), ylabel=f"{second} (units)".capitalize())
     figure.colorbar(dots, label=fitness_label(record), extend="max").outline.set_edgecolor(INK)
     caption = "Each dot is a candidate; darker is better." + " The star is the winner." * len(
@@ -197,8 +217,9 @@ def _places(axes: Axes, values: pd.Series) -> pd.Series:
     """Where the values lie on the x axis, which this sets up. Few distinct ones are spread out."""
     levels = sorted(values.dropna().unique().tolist())
     if values.dtype.kind in "if" and len(levels) > 4:
+        axes.margins(x=0.12)
         if not log_if_wide(axes, "x", levels, ratio=15):
-            axes.locator_params("x", nbins=4)
+            axes.locator_params("x", nbins=3)
         return values
     axes.set_xticks(range(len(levels)), [setting(level) for level in levels])
     axes.set_xlim(-0.5, len(levels) - 0.5)

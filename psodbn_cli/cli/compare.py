@@ -1,0 +1,117 @@
+"""`compare`: runs side by side, grouped by their settings."""
+
+from __future__ import annotations
+
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from psodbn_cli.cli.options import JsonOption
+from psodbn_cli.cli.terminal import printable, show, show_table, tell
+from psodbn_cli.errors import InputError
+
+if TYPE_CHECKING:
+    from psodbn_cli.report.comparison import Comparison
+
+
+class Format(StrEnum):
+    TABLE = "table"
+    CSV = "csv"
+    JSON = "json"
+    MARKDOWN = "markdown"
+    LATEX = "latex"
+    HTML = "html"
+
+
+_BY_SUFFIX = {
+    ".csv": Format.CSV,
+    ".json": Format.JSON,
+    ".md": Format.MARKDOWN,
+    ".tex": Format.LATEX,
+    ".html": Format.HTML,
+}
+
+
+def compare(
+    runs: Annotated[list[Path], typer.Argument(metavar="RUN...", help="Runs, or folders of runs.")],
+    form: Annotated[
+        Format | None, typer.Option("--format", help="Default: by the name after -o, or a table.")
+    ] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="FILE", help="Where to write. Default: stdout."),
+    ] = None,
+    figures: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Draw box plots and mean convergence, as PNG and PDF."),
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Compare settings over seeds: best, mean, SD and a Wilcoxon test.
+
+    Runs that differ only by seed form a group. Groups are ranked by validation score.
+    """
+    from psodbn_cli.cli.outputs import is_stdout, output_file, run_inputs
+    from psodbn_cli.report import comparison, standings
+
+    form = Format.JSON if as_json else form
+    if output and not is_stdout(output) and form in (None, Format.TABLE):
+        if form or output.suffix.lower() not in _BY_SUFFIX:
+            raise InputError(f"Give -o a name that ends in one of {', '.join(_BY_SUFFIX)}.")
+        form = _BY_SUFFIX[output.suffix.lower()]
+    found = comparison.compare(runs)
+    notes = standings.notes(found)
+    page = _draw(found, figures) if figures or form == Format.HTML else b""
+    if form in (None, Format.TABLE):
+        for table in standings.tables(found):
+            show_table(table.rows, table.headings, table.numeric, table.bold)
+            show()
+        show("\n".join(notes))
+    else:
+        paths = [run.listed.path for own in found.groups for run in own.runs + own.unfinished]
+        with output_file(output, (source for path in paths for source in run_inputs(path))) as file:
+            file.write(page if form == Format.HTML else _text(found, form, is_stdout(output)))
+        if form == Format.CSV:
+            tell("\n".join(notes))
+    if written := [str(path) for path in (output, figures) if not is_stdout(path)]:
+        tell(f"Wrote {' and '.join(written)}")
+
+
+def _text(found: Comparison, form: Format | None, piped: bool) -> bytes:
+    import io
+
+    from psodbn_cli.report import markup, standings
+    from psodbn_cli.report.listing import flat_rows
+    from psodbn_cli.store.formats import json_text, write_csv
+
+    notes = standings.notes(found)
+    if form == Format.JSON:
+        return json_text({"groups": standings.records(found), "notes": notes}).encode()
+    if form == Format.CSV:
+        write_csv(file := io.BytesIO(), [flat_rows(standings.records(found))], for_excel=not piped)
+        return file.getvalue()
+    write = markup.latex if form == Format.LATEX else markup.markdown
+    return printable(write(list(standings.tables(found)), notes)).encode()
+
+
+def _draw(found: Comparison, folder: Path | None) -> bytes:
+    """The page; and the figures as files, if there is a folder for them."""
+    from psodbn_cli.report import page, standings
+    from psodbn_cli.report.charts.groups import charts
+    from psodbn_cli.report.drawing import DPI, styled
+
+    names = [standings.settings_text(group) for group in found.groups]
+    names += [name for group in found.groups for name in group.first.record.targets]
+    with styled(names) as messages:
+        drawn = [page.draw(chart, DPI, folder, ["pdf"]) for chart in charts(found)]
+    for message in messages:
+        tell(message)
+    return page.html(
+        title="Comparison of runs",
+        subtitle="Runs that differ only by seed form a group.",
+        notes=standings.notes(found),
+        tables=standings.tables(found),
+        sections={"Figures": drawn},
+    )

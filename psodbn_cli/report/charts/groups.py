@@ -1,0 +1,68 @@
+"""The groups of a comparison: box plots of their test scores, and their mean convergence."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from psodbn_cli.report.charts.scores import boxes, score_label
+from psodbn_cli.report.charts.search import by_iteration, fitness_label, mean_and_range
+from psodbn_cli.report.comparison import Comparison, Group
+from psodbn_cli.report.drawing import (
+    COLOURS,
+    WIDE,
+    Chart,
+    brief,
+    legend_above,
+    log_if_wide,
+    panels,
+    series_style,
+)
+from psodbn_cli.report.standings import settings_text
+
+
+def charts(comparison: Comparison) -> Iterator[Chart]:
+    for number, contest in enumerate(comparison.contests, 1):
+        suffix = f"-{number}" if len(comparison.contests) > 1 else ""
+        yield _box_plots(contest, suffix)
+        yield from _convergence(contest, suffix)
+
+
+def _box_plots(contest: list[Group], suffix: str) -> Chart:
+    figure, (axes,) = panels(WIDE, 1.0 + 0.4 * len(contest))
+    boxes(axes, {_name(group): group.values for group in contest}, _name(contest[0]))
+    axes.set_xlabel(score_label(contest[0].first.record))
+    caption = "A dot for each run or repeat; boxes are quartiles and the median."
+    return Chart(f"scores{suffix}", "Test scores", caption, figure)
+
+
+def _convergence(contest: list[Group], suffix: str) -> Iterator[Chart]:
+    """Of the leading groups whose fitness is of one kind."""
+    curves = {group: table for group in contest if len(table := _best_fitness(group))}
+    if not curves:
+        return
+    measure = fitness_label(next(iter(curves)).first.record)
+    shown = [own for own in curves if fitness_label(own.first.record) == measure][: len(COLOURS)]
+    figure, (axes,) = panels(WIDE, 3.2 + 0.1 * len(shown))
+    for number, group in enumerate(shown):
+        mean_and_range(axes, curves[group], label=_name(group), **series_style(number))
+    log_if_wide(axes, "y", pd.concat([curves[group].stack() for group in shown]))
+    axes.set(xlabel="Iteration", ylabel=measure)
+    legend_above(figure, axes, columns=2)
+    caption = (
+        "The best fitness so far: the mean of each group's searches, in a band of their range."
+    )
+    if len(shown) < len(contest):
+        caption += f" {len(shown)} of the {len(contest)} groups are shown."
+    yield Chart(f"mean-convergence{suffix}", "Mean convergence", caption, figure)
+
+
+def _best_fitness(group: Group) -> pd.DataFrame:
+    histories = [table for run in group.runs if len(table := run.record.table("history.csv"))]
+    if not histories:
+        return pd.DataFrame()
+    curves = [by_iteration(history, "best_fitness") for history in histories]
+    return pd.concat(curves, axis=1, ignore_index=True).sort_index().ffill()
+
+
+def _name(group: Group) -> str:
+    return ": ".join(filter(None, [group.name, brief(settings_text(group), 44)]))
