@@ -1,6 +1,6 @@
 """A weighted list of nets, each with the preprocessing it was trained on."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,14 +22,6 @@ class Preprocessing:
     encoder: Encoder
     targets: TargetScale
 
-    def reader(self, nets: Sequence[Net]) -> tuple[Callable[[np.ndarray], np.ndarray], list[Net]]:
-        """The quicker form of the encoder on a CPU, and these nets made to read it."""
-        if lookup_pays(self.encoder.ramps):
-            return self.encoder.compact, [
-                with_lookup(net, self.encoder.ramp_centre) for net in nets
-            ]
-        return self.encoder, list(nets)
-
 
 @dataclass(frozen=True)
 class Member:
@@ -50,7 +42,13 @@ class Ensemble:
             stacks.setdefault((member.preprocessing, member.net.kind), []).append(member)
         with engine():
             for (own, _), members in stacks.items():
-                encode, nets = own.reader([member.net for member in members])
+                nets, lookup = (
+                    [member.net for member in members],
+                    lookup_pays(own.encoder.ramps, BLOCK),
+                )
+                encode = own.encoder.compact if lookup else own.encoder
+                if lookup:
+                    nets = [with_lookup(net, own.encoder.ramp_centre) for net in nets]
                 infer = Inference(nets)
                 step = max(1, CHUNK_CELLS // encode(x[:1]).shape[1] // BLOCK) * BLOCK
                 for start in range(0, len(x), step):

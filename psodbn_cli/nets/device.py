@@ -10,7 +10,7 @@ from torch import Tensor
 from psodbn_cli.errors import InputError
 
 # Below this many multiply-adds, oneDNN's 11 µs of set-up outweighs its faster kernels.
-ONEDNN_FROM = 1_000_000
+ONEDNN_FROM = 300_000
 
 
 def choose_device(requested: str) -> str:

@@ -17,12 +17,11 @@ from psodbn_cli.nets.net import Net
 from psodbn_cli.nets.parameters import Parameters
 
 CENTRE = "ramp_centre"  # the array that makes a net read its ramps this way
-WORTHWHILE = 16  # ramps per ramped column, from which this beats a plain product
 
 
-def lookup_pays(counts: np.ndarray) -> bool:
-    """`counts` holds each column's number of ramps."""
-    return bool(counts.sum() > WORTHWHILE * np.count_nonzero(counts))
+def lookup_pays(counts: np.ndarray, batch: int) -> bool:
+    """Whether this beats a plain product on a CPU, given each column's number of ramps."""
+    return batch > 128 and bool(counts.sum() > 40 * np.count_nonzero(counts))
 
 
 def with_lookup(net: Net, centre: np.ndarray) -> Net:

@@ -13,7 +13,6 @@ from psodbn_cli.nets.net import Arrays
 
 MOST_CELLS = 40_000_000  # a larger table is sampled, as these learners copy it several times
 ROUNDS = 100  # scikit-learn's default for boosting
-TREE_ROWS = 50_000  # a tree of a forest draws at most so many
 
 
 def mean_outputs(problem: Problem) -> np.ndarray:
@@ -60,10 +59,9 @@ class BaselineTask:
 
     def _learner(self, problem: Problem, target: np.ndarray) -> Any:
         if self.name == "forest":
-            from sklearn.ensemble import RandomForestClassifier
+            from psodbn_cli.experiments.dbn.forest import Forest
 
-            rows = TREE_ROWS if len(target) > TREE_ROWS else None
-            return RandomForestClassifier(max_samples=rows, random_state=self.seed)
+            return Forest(self.seed)
         if self.name == "boosting":
             from sklearn import ensemble
 

@@ -6,8 +6,10 @@ from itertools import pairwise
 
 import numpy as np
 
+from psodbn_cli.data.encoding import ramp_counts
 from psodbn_cli.experiments.dbn.problem import Part, Problem
 from psodbn_cli.experiments.dbn.recipe import Recipe
+from psodbn_cli.nets.lookup import lookup_pays
 
 CACHED_FLOATS = 400_000  # a stack that touches more in a step falls out of a core's cache
 
@@ -27,6 +29,10 @@ class Fit:
     @property
     def steps_per_epoch(self) -> int:
         return -(-self.part.epoch // self.batch)
+
+    def looks_up(self, problem: Problem) -> bool:
+        counts = ramp_counts(problem.features, self.recipe.encoding, self.recipe.bins)
+        return lookup_pays(counts, self.batch)
 
     @property
     def kind(self) -> tuple[object, ...]:
@@ -58,11 +64,14 @@ def stack_seconds(stack: Sequence[Fit], problem: Problem) -> float:
     """A rough time on one core, for ordering tasks and for planning within a budget."""
     first, widths = stack[0], _padded_widths(stack, problem)
     weights = [below * above for below, above in pairwise(widths)]
-    inputs = weights[0] * (3.6 if first.recipe.attention else 2)
-    per_row = (inputs + 3 * sum(weights[1:])) / 70e9 + sum(widths) * 0.6e-9
-    step = 25e-6 * len(weights) + len(stack) * (first.batch * per_row + sum(weights) * 1e-9)
-    pretrain = 2 * np.mean([fit.recipe.pretrain_epochs for fit in stack])
-    return float(0.01 + (first.recipe.epochs + pretrain) * first.steps_per_epoch * step)
+    products = (3.6 if first.recipe.attention else 2) * weights[0] + 3 * sum(weights[1:])
+    dense = products / 70e9 + sum(widths) * 0.6e-9  # per net and row
+    tuning = dense * 0.55 if first.looks_up(problem) else dense
+    pretraining = 1.3 * np.mean([fit.recipe.pretrain_epochs for fit in stack])
+    fixed = 25e-6 * len(weights) + len(stack) * sum(weights) * 1.5e-9
+    epochs = [(first.recipe.epochs, tuning), (pretraining, dense)]
+    steps = sum(count * (fixed + len(stack) * first.batch * row) for count, row in epochs)
+    return float(0.01 + steps * first.steps_per_epoch)
 
 
 def _padded_widths(stack: Sequence[Fit], problem: Problem) -> list[int]:

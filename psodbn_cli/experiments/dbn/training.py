@@ -15,7 +15,7 @@ from psodbn_cli.model.ensemble import Ensemble, Member, Preprocessing, join_arra
 from psodbn_cli.nets.device import engine
 from psodbn_cli.nets.feed import Feed, Rows
 from psodbn_cli.nets.fine_tuning import Course, Tuned, Tuning, fine_tune
-from psodbn_cli.nets.lookup import without_lookup
+from psodbn_cli.nets.lookup import with_lookup, without_lookup
 from psodbn_cli.nets.net import Arrays, Net, draw_layers
 from psodbn_cli.nets.pretraining import Pretraining, pretrain
 from psodbn_cli.nets.ridge import ridge
@@ -46,9 +46,10 @@ class StackTask:
     def __call__(self, problem: Problem) -> Arrays:
         """For each net: `error` (NaN if it failed), and what the regime keeps."""
         with engine():
-            recipe, device = self.fits[0].recipe, self.regime.device
+            first, device = self.fits[0], self.regime.device
+            lookup = device == "cpu" and first.looks_up(problem)
             parts = dict.fromkeys(fit.part for fit in self.fits)
-            folds = {part: _Fold(problem, part, recipe, device) for part in parts}
+            folds = {part: _Fold(problem, part, first.recipe, lookup) for part in parts}
             own = [folds[fit.part] for fit in self.fits]
             tuned = fine_tune(
                 [fold.readable(net) for fold, net in zip(own, self._pretrained(own), strict=True)],
@@ -121,10 +122,10 @@ def fit_preprocessing(problem: Problem, part: Part, encoding: str, bins: int) ->
 class _Fold:
     """What the nets of a stack share when they train on the same part."""
 
-    def __init__(self, problem: Problem, part: Part, recipe: Recipe, device: str) -> None:
-        self.problem, self.lookup = problem, device == "cpu"
+    def __init__(self, problem: Problem, part: Part, recipe: Recipe, lookup: bool) -> None:
+        self.problem, self.lookup = problem, lookup
         self.preprocessing = own = fit_preprocessing(problem, part, recipe.encoding, recipe.bins)
-        encode = own.reader([])[0] if self.lookup else own.encoder
+        encode = own.encoder.compact if lookup else own.encoder
         self.train = Rows(
             part.train,
             lambda rows: encode(problem.x[rows]),
@@ -140,7 +141,7 @@ class _Fold:
 
     def readable(self, net: Net) -> Net:
         """The net, made to read this fold's training and validation rows."""
-        return self.preprocessing.reader([net])[1][0] if self.lookup else net
+        return with_lookup(net, self.preprocessing.encoder.ramp_centre) if self.lookup else net
 
     def draw_net(self, fit: Fit) -> Net:
         encoder, recipe = self.preprocessing.encoder, fit.recipe

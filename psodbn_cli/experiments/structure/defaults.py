@@ -56,7 +56,7 @@ def resolve(
     if finals.patience == "auto":
         patience = (finals.epochs or epochs) if stopping else None
         finals = finals.model_copy(update={"patience": patience})
-    pso = _filled(config.pso, particles=12, iterations=5 if train >= 2000 else 6)
+    pso = _filled(config.pso, particles=12, iterations=4 if train >= 2000 else 6)
     sections = {"split": split, "fitness": fitness, "dbn": dbn, "finals": finals, "pso": pso}
     return config.model_copy(update=sections)
 
@@ -75,11 +75,11 @@ def _ranges(rows: int, features: Features, classes: int, epochs: int) -> dict[st
         "bins": between(1, max(1, bins), "log"),
         "linear_path": choice(False, True) if classes else choice(True),
         "attention": choice(False, 1 < len(features) <= ATTENTION_COLUMNS),
-        "pretrain_epochs": choice(0, math.ceil(epochs / 16), math.ceil(epochs / 6)),
+        "pretrain_epochs": choice(0, math.ceil(epochs / 32), math.ceil(epochs / 10)),
         "learning_rate": between(0.0015, 0.03, "log"),
         "weight_decay": between(0.01, 2.0, "log"),
         "dropout": choice(0.0, 0.05, 0.15, 0.3),
-        "lasso": between(1e-5, 2e-3, "log"),
+        "lasso": between(5e-6, 2e-3, "log"),
         "loss": choice("log_loss") if classes else choice("mse", "huber"),
     }
 

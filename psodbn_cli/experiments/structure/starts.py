@@ -11,7 +11,7 @@ _RECIPES = (
     # All-round: a few bins and a little of every regulariser.
     (2, 64, 64, "relu", 8, False, _MOST, 0.005, 0.1, 0.05, 1.5e-4, "huber", False),
     # Fine detail in a few columns, such as places or codes.
-    (2, 64, 128, "relu", _MOST, True, 1, 0.01, 0.1, 0.05, 1.5e-4, "huber", False),
+    (2, 64, 128, "relu", _MOST, True, 2, 0.01, 0.1, 0.15, 1.5e-4, "huber", False),
     # A smooth law, measured with little noise.
     (2, 48, 48, "silu", 1, False, 0, 0.012, 0.1, 0.0, 2e-4, "mse", False),
     # Noisy and nearly linear.
@@ -21,7 +21,7 @@ _RECIPES = (
     # Noisy, with some structure.
     (2, 48, 48, "relu", 3, False, 1, 0.003, 1.0, 0.15, 4e-4, "mse", True),
     # Many bins, lightly regularised.
-    (2, 64, 96, "relu", _MOST, False, 0, 0.01, 0.1, 0.05, 4e-5, "huber", False),
+    (2, 64, 96, "relu", _MOST, True, 0, 0.008, 0.1, 0.05, 2e-5, "huber", False),
     # Few columns matter.
     (3, 48, 48, "silu", 1, False, 0, 0.012, 0.1, 0.0, 1.2e-3, "mse", True),
 )
