@@ -16,6 +16,9 @@ LABELS = {
     "rpd": "RPD",
     "scaled_mse": "Scaled MSE",
     "pcd": "PCD",
+    "mean_error": "Mean error",
+    "median_error": "Median",
+    "p90_error": "90th pct",
     "accuracy": "Accuracy",
     "precision": "Precision",
     "recall": "Recall",
@@ -24,6 +27,7 @@ LABELS = {
 }
 HIGHER_IS_BETTER = {"r2", "rpd", "pcd", "accuracy", "precision", "recall", "f1"}
 HEADLINES = (
+    ("mean_error", "median_error", "p90_error"),
     ("accuracy", "f1", "log_loss"),
     ("scaled_mse", "mse", "rmse", "pcd"),  # R² is left out: any trend flatters it
     ("rmse", "mae", "r2"),
@@ -55,7 +59,9 @@ def forecast_scores(
     the share of consecutive pairs in which forecast and target move the same way."""
     scores = regression_scores(actual, predicted, names)
     scaled = np.mean(((predicted - actual) / spans) ** 2, axis=0)
-    alike = np.sign(np.diff(predicted, axis=0)) == np.sign(np.diff(actual, axis=0))
+    # Rounded, so that a constant forecast does not move by its last bit.
+    ours, theirs = (np.diff(own, axis=0) / spans for own in (predicted, actual))
+    alike = np.sign(ours.round(12)) == np.sign(theirs.round(12))
     each = [
         {"scaled_mse": float(error), "pcd": float(pairs.mean()) if len(pairs) else None}
         for error, pairs in zip(scaled, alike.T, strict=True)
@@ -82,6 +88,18 @@ def diebold_mariano(ours: np.ndarray, theirs: np.ndarray, horizon: int) -> float
     correction = (steps - horizon) * (steps - horizon + 1) / steps**2
     with np.errstate(divide="ignore"):
         return float(stdtr(steps - 1, -gain.mean() * np.sqrt(correction / variance)))
+
+
+def position_scores(actual: np.ndarray, predicted: np.ndarray, axes: Sequence[str]) -> Scores:
+    """Of (tags, axes) arrays: statistics of the distances, and the mean error along each axis."""
+    offsets = np.abs(predicted - actual)
+    distances = np.linalg.norm(offsets, axis=1)
+    return {
+        "mean_error": float(distances.mean()),
+        "median_error": float(np.median(distances)),
+        "p90_error": float(np.quantile(distances, 0.9)),
+        "per_axis": dict(zip(axes, offsets.mean(0).tolist(), strict=True)),
+    }
 
 
 def class_scores(actual: np.ndarray, chances: np.ndarray, classes: Sequence[str]) -> Scores:

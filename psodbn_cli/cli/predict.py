@@ -78,8 +78,7 @@ class _Prediction:
 
         from psodbn_cli.data.reading import naming, read_chunks
 
-        frames = read_chunks(data, self._model.schema, sheet)
-        for frame in frames if self._model.streams else [pd.concat(frames)]:
+        for frame in self._model.pieces(read_chunks(data, self._model.schema, sheet), tell):
             with naming(data):
                 predicted = self._model.predict(frame)
             self.rows += len(predicted)
@@ -111,6 +110,7 @@ class _Prediction:
             tell(f"The predictions are not scored: {error}")
             self._scoring = False
             return
-        made = predicted.iloc[:, 0].notna().to_numpy()  # a series' first rows have no forecast
+        # A series' first rows have no forecast, and a tag that no reader heard has no position.
+        made = predicted[f"predicted_{self._model.schema.targets[0]}"].notna().to_numpy()
         if actual is not None and (known := made & ~np.isnan(actual).any(axis=1)).any():
             self._labelled.append((actual[known], predicted[known]))

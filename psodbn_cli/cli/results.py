@@ -6,8 +6,15 @@ from typing import Any
 
 from psodbn_cli.cli.terminal import command, show, show_table
 from psodbn_cli.metrics import headline
-from psodbn_cli.report.wording import class_tables, contenders, score_table, setting, verdict
-from psodbn_cli.store.folder import REPORT
+from psodbn_cli.report.wording import (
+    class_tables,
+    contenders,
+    position_table,
+    score_table,
+    setting,
+    verdict,
+)
+from psodbn_cli.store.folder import REPORT, TIMINGS, RunFolder
 
 
 def show_result(run: Path, result: Mapping[str, Any]) -> None:
@@ -20,6 +27,9 @@ def show_result(run: Path, result: Mapping[str, Any]) -> None:
     show()
     title = "Test, mean ± SD" if result.get("sd") else "Test"
     table = score_table(title, contenders(result), headline(result["test"]))
+    if "per_axis" in result["test"]:
+        folder = RunFolder(run)
+        table = position_table(result, folder.read_json(TIMINGS) if folder.has(TIMINGS) else {})
     show_table(table.rows, table.headings, table.numeric, table.bold)
     show()
     for table in class_tables(result):

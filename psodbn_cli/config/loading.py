@@ -19,7 +19,7 @@ from psodbn_cli.errors import InputError
 Settings = dict[str, Any]
 
 MAX_BYTES = 1_000_000
-PATH_KEYS = ("path", "test_path")
+PATH_KEYS = ("path", "test_path", "positions_path")
 _SCALES = {"linear", "log", "choice"}
 _ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
 

@@ -27,12 +27,12 @@ def _one_of(values: Any) -> Any:
     return range_of(values, numeric=False)
 
 
-def _seconds(given: Any) -> Any:
+def as_seconds(given: Any) -> Any:
     if not isinstance(given, str):
         return given
     amount = r"(\d+(?:\.\d+)?) *(h|m|s)(?:ours?|rs?|in(?:ute)?s?|ec(?:ond)?s?)? *"
     if not re.fullmatch(f"(?:{amount})+", given.lower()):
-        raise ValueError("give a running time such as 90s, 10m or 1h30m")
+        raise ValueError("give a time such as 90s, 10m or 1h30m")
     unit = {"h": 3600, "m": 60, "s": 1}
     return sum(float(number) * unit[name] for number, name in re.findall(amount, given.lower()))
 
@@ -97,7 +97,7 @@ class FinalsConfig(Section):
 class StructureConfig(RunConfig):
     mode: Literal["structure"] = "structure"
     repeats: int = Field(1, ge=1, le=1000)
-    budget: Annotated[Annotated[float, Field(gt=0)] | None, BeforeValidator(_seconds)] = None
+    budget: Annotated[Annotated[float, Field(gt=0)] | None, BeforeValidator(as_seconds)] = None
     dbn: DbnConfig = DbnConfig()
     fitness: FitnessConfig = FitnessConfig()
     pso: SwarmConfig = SwarmConfig()

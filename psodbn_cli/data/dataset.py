@@ -127,7 +127,7 @@ def build_dataset(table: Table, config: DatasetConfig, reads_text: bool = False)
         roles=roles,
         dropped=dict(+dropped),
         notes=(*notes, *_row_notes(rows, schema, +dropped), *group_notes),
-        fingerprint=_fingerprint(schema, rows["x"], rows["y"], rows.get("test"), times, groups),
+        fingerprint=fingerprint_of(schema, rows["x"], rows["y"], rows.get("test"), times, groups),
         series=series,
         words=tuple(map(count_words, rows["text"].T)) if schema.texts else (),
     )
@@ -214,7 +214,7 @@ def _row_notes(rows: dict[str, np.ndarray], schema: Schema, dropped: Counter[str
     return notes
 
 
-def _fingerprint(schema: Schema, *arrays: np.ndarray | None) -> str:
+def fingerprint_of(schema: Schema, *arrays: np.ndarray | None) -> str:
     labels = [schema.names, schema.classes, *(column.levels for column in schema.inputs)]
     digest = hashlib.sha256(json.dumps([[*map(fold, names)] for names in labels]).encode())
     for array in (np.empty(0) if array is None else array for array in arrays):

@@ -121,6 +121,17 @@ def fit_encoder(x: np.ndarray, features: Features, encoding: str, bins: int = 0)
     return replace(encoder, centre=centre)
 
 
+def centring_encoder(centre: np.ndarray) -> Encoder:
+    """For inputs that are scaled already, and are never blank."""
+    columns, zeros, none = np.arange(len(centre)), np.zeros(len(centre)), np.zeros(0)
+    far, counts = zeros + np.finfo(np.float32).max, 0 * columns
+    features = Features(columns, -far, far, counts, columns[:0], columns[:0])
+    knots = np.zeros((2, 0, KNOTS))
+    return Encoder(
+        features, zeros, zeros + 1, zeros, knots, counts, none, none, centre, len(centre)
+    )
+
+
 def _bin_edges(ordered: np.ndarray, bins: int) -> np.ndarray:
     """`bins + 1` rising edges. Where ties leave fewer, the last is repeated."""
     edges = np.unique(ordered)

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 PACKAGES = {
     "structure": "psodbn_cli.experiments.structure",
+    "rfid": "psodbn_cli.experiments.rfid",
     "ecbo": "psodbn_cli.experiments.ecbo",
     "coevolution": "psodbn_cli.experiments.coevolution",
 }

@@ -19,6 +19,11 @@ Shared = TypeVar("Shared")
 Task = TypeVar("Task")
 
 
+def perform(shared: Shared, task: Callable[[Shared], Arrays]) -> Arrays:
+    """The function to map over tasks that are themselves callable."""
+    return task(shared)
+
+
 @dataclass(frozen=True)
 class _Timed:
     """A task function that also reports how long it ran on its worker."""

@@ -14,6 +14,7 @@ from psodbn_cli.store.folder import MANIFEST, DamagedRunError, RunFolder
 FORMAT = 1
 DESCRIPTION, NETS = "model.json", "nets.safetensors"
 KINDS = {
+    "positions": "psodbn_cli.model.locator:Locator",
     "table": "psodbn_cli.model.table:Model",
     "series": "psodbn_cli.model.series:Forecaster",
     "text": "psodbn_cli.model.text:TextModel",

@@ -1,5 +1,6 @@
 """A model that predicts a table's target row by row."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -29,6 +30,12 @@ class Model:
         """
         outputs = self.ensemble(self.inputs(frame))
         return pd.DataFrame(predicted_columns(self.schema, outputs), index=frame.index)
+
+    def pieces(
+        self, frames: Iterator[pd.DataFrame], say: Callable[[str], None]
+    ) -> Iterator[pd.DataFrame]:
+        """A file's chunks as the tables to give `predict`. `say` takes remarks on them."""
+        return frames if self.streams else iter([pd.concat(frames)])
 
     def inputs(self, frame: pd.DataFrame) -> np.ndarray:
         """The numbers that the nets' preprocessing takes."""

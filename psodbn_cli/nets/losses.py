@@ -16,6 +16,10 @@ def loss_gradient(losses: Sequence[str], like: Tensor) -> Callable[[Tensor, Tens
     batch = like.shape[2]
     if losses[0] == "log_loss":
         return lambda outputs, targets: outputs.softmax(1).sub_(targets).div_(batch)
+    if losses[0] == "distance":  # a unit vector away from the target
+        return lambda outputs, targets: outputs.sub_(targets).mul_(
+            outputs.square().sum(1, keepdim=True).add_(1e-8).rsqrt_().div_(batch)
+        )
     table = like.new_tensor([SLOPE_AND_LIMIT[loss] for loss in losses]) / batch
     slope, high = (column.view(-1, 1, 1).expand_as(like).contiguous() for column in table.T)
     low = -high
@@ -23,8 +27,10 @@ def loss_gradient(losses: Sequence[str], like: Tensor) -> Callable[[Tensor, Tens
 
 
 def row_errors(measure: str, outputs: Tensor, targets: Tensor) -> Tensor:
-    """(nets, batch): the `mse`, `mae` or `log_loss` of each row."""
+    """(nets, batch): the `mse`, `mae`, Euclidean `distance` or `log_loss` of each row."""
     if measure == "log_loss":
         return -(outputs.log_softmax(1) * targets).sum(1)
     errors = outputs - targets
+    if measure == "distance":
+        return errors.square().sum(1).sqrt()
     return (errors.square() if measure == "mse" else errors.abs()).mean(1)

@@ -11,6 +11,8 @@ from psodbn_cli.metrics import HIGHER_IS_BETTER, LABELS, headline
 Scores = Mapping[str, Any]
 ScoreRow = tuple[str, Scores, Scores]  # a name, its scores and their SDs
 
+_YARDSTICKS = ("nets_alone", "noise_floor")  # scores of a positioning run that are no baselines
+
 
 @dataclass(frozen=True)
 class Table:
@@ -31,6 +33,22 @@ def contenders(result: Mapping[str, Any]) -> list[ScoreRow]:
     for name in best_first(baselines, result["metric"]):
         rows.append((name, baselines[name], spread.get("baselines", {}).get(name) or {}))
     return rows
+
+
+def position_table(result: Mapping[str, Any], timings: Mapping[str, Scores]) -> Table:
+    """Each method's distances, its mean error along each axis, and its times."""
+    rows = contenders(result)
+    rows += [(key.replace("_", " "), result[key], {}) for key in _YARDSTICKS if key in result]
+    axes = {axis: f"Along {axis}" for axis in result["test"]["per_axis"]}
+    rows = [(n, {**s, **{axes[a]: e for a, e in s["per_axis"].items()}}, sd) for n, s, sd in rows]
+    table = score_table("Test", rows, [*headline(result["test"]), *axes.values()])
+    times = [timings.get(name, {}) for name, _, _ in rows]
+    cells = [
+        [*row, score(own.get("train_seconds"), 1), score(own.get("predict_seconds"), 3)]
+        for row, own in zip(table.rows, times, strict=True)
+    ]
+    headings = [*table.headings, "Train s", "Predict s"]
+    return Table(headings, cells, range(1, len(headings)), table.bold)
 
 
 def score_table(

@@ -21,10 +21,11 @@ CONFIG = "config.yaml"
 MANIFEST = "manifest.json"
 RESULT = "result.json"
 REPORT, FIGURES = "report.html", "figures"
+TIMINGS = "timings.json"  # apart from the result, which is the same to the bit in every run
 LOCK = ".lock"
 OWNER = ".owner"
 ROUND_OUTPUTS = (RESULT, "finals.csv", "curves.csv", "importance.csv", "predictions.csv", "model")
-_SEARCH_OUTPUTS = ("trials.csv", "history.csv", "pareto.csv")
+_SEARCH_OUTPUTS = ("trials.csv", "history.csv", "pareto.csv", "convergence.csv", TIMINGS)
 _CONTENTS = {*ROUND_OUTPUTS, *_SEARCH_OUTPUTS, CONFIG, MANIFEST, REPORT, "journal", "rounds"}
 
 

@@ -1,0 +1,55 @@
+"""`simulate`: the built-in warehouse's fingerprints as CSV."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from psodbn_cli.cli.options import SetOption
+from psodbn_cli.cli.terminal import command, show
+from psodbn_cli.errors import InputError
+
+
+def simulate(
+    config: Annotated[
+        Path | None,
+        typer.Argument(metavar="[CONFIG]", help="An rfid config, for its simulator and seed."),
+    ] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output", "-o", metavar="OUT.csv", help="For the reference tags. Default: stdout."
+        ),
+    ] = None,
+    test_output: Annotated[
+        Path | None, typer.Option("--test", metavar="TEST.csv", help="For the test tags.")
+    ] = None,
+    assignments: SetOption = None,
+) -> None:
+    """Write the fingerprints of a simulated RFID warehouse."""
+    from psodbn_cli.cli.outputs import is_stdout, output_file, require_csv_name
+    from psodbn_cli.config.examples import examples
+    from psodbn_cli.config.loading import load_config
+    from psodbn_cli.config.rfid import RfidConfig
+    from psodbn_cli.data.rfid.warehouse import Warehouse
+    from psodbn_cli.store.formats import write_csv
+
+    loaded = load_config(config or examples()["rfid"], assignments or ())
+    if not isinstance(loaded, RfidConfig):
+        raise InputError(f"{config} has no simulator. Give a config with mode: rfid, or none.")
+    paths = [output, test_output] if test_output else [output]
+    if len({None if path is None or is_stdout(path) else path.resolve() for path in paths}) < len(
+        paths
+    ):
+        raise InputError("-o and --test name the same file. Give each its own.")
+    for path in paths:
+        require_csv_name(path)
+    inputs = [path for _, path in loaded.dataset if isinstance(path, Path)]
+    tables = Warehouse(loaded.simulator).survey(loaded.seed)
+    for path, table, kind in zip(paths, tables, ("reference", "test"), strict=False):
+        with output_file(path, inputs) as file:
+            write_csv(file, [table])
+        if not any(map(is_stdout, paths)):
+            show(f"Wrote {len(table):,} fingerprints of {kind} tags to {path}")
+    if not any(map(is_stdout, paths)):
+        show(f"Next: {command('init', output)}")

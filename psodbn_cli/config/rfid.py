@@ -1,0 +1,115 @@
+"""The settings of `mode: rfid`. What is left at None is sized from the survey."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, StrictBool, field_validator, model_validator
+
+from psodbn_cli.config.dataset import DatasetConfig, Name, Names, as_list
+from psodbn_cli.config.optimiser import SwarmConfig
+from psodbn_cli.config.run import RunConfig
+from psodbn_cli.config.section import Section
+from psodbn_cli.config.structure import MOST_LAYERS, as_seconds
+from psodbn_cli.config.warehouse import WarehouseConfig
+
+_OF_OTHER_MODES = ("categorical", "text", "horizon", "start", "end")
+
+Width = Annotated[int, Field(ge=1, le=16_384, strict=True)]
+Widths = Annotated[
+    tuple[Width, ...], BeforeValidator(as_list), Field(min_length=1, max_length=MOST_LAYERS)
+]
+Epochs = Annotated[int, Field(ge=1, le=1_000_000)]
+
+
+class SurveyConfig(DatasetConfig):
+    """A wide table, with a column per reader, or a log, with a row per read."""
+
+    builtin: Literal["warehouse"] | None = None  # type: ignore[assignment]
+    no_signal: Annotated[tuple[float, ...], BeforeValidator(as_list)] = ()
+    tag: Name | None = None
+    reader: Names = ()  # of a log; several, such as a host and its antenna, name a reader together
+    rssi: Name | None = None  # of a log
+    positions_path: Path | None = None
+    window: Annotated[Annotated[float, Field(ge=0.001)] | None, BeforeValidator(as_seconds)] = None
+
+    @model_validator(mode="after")
+    def _only_positioning(self) -> Self:
+        if keys := [key for key in _OF_OTHER_MODES if getattr(self, key)]:
+            raise ValueError(f"{keys[0]} has no use in rfid mode, so leave it out")
+        if self.task == "classification":
+            raise ValueError("rfid mode predicts coordinates, so leave out task")
+        if self.builtin and (self.test_path or self.positions_path):
+            raise ValueError("the simulator makes all tags; give path to use files instead")
+        return self
+
+
+class PositioningNet(Section):
+    """The DBN, and how its gradient steps are taken."""
+
+    layers: Widths | Literal["rule"] | None = None
+    rule_constant: int = Field(10, ge=1, le=10)  # the a in √(inputs + outputs) + a
+    activation: Literal["relu", "silu", "sigmoid"] = "silu"
+    encoding: Literal["standard", "squared", "minmax"] | None = None
+    pretrain_epochs: int | None = Field(None, ge=0, le=100_000)
+    pretrain_rate: float | None = Field(None, gt=0)  # None stays: a stable rate
+
+    batch_size: int = Field(128, ge=1, le=65_536)
+    learning_rate: float | None = Field(None, gt=0)
+    weight_decay: float | None = Field(None, ge=0)
+    loss: Literal["distance", "mse", "mae"] = "distance"
+
+    # None stays in these three: short trials on validation rows decide.
+    reader_dropout: float | None = Field(None, ge=0, le=0.5)
+    gain_noise: float | None = Field(None, ge=0)  # SD, in the signals' units
+    radio_map: StrictBool | None = None
+
+    @field_validator("layers", mode="before")
+    @classmethod
+    def _only_one_word(cls, value: Any) -> Any:
+        if isinstance(value, str) and value != "rule":
+            raise ValueError("give widths such as [100, 10], or the word rule")
+        return value
+
+
+class WeightSwarmConfig(SwarmConfig):
+    """A particle is a net's parameter vector. Unset keys follow from `gradient_steps`."""
+
+    gradient_steps: int | None = Field(None, ge=0, le=1_000_000)  # per iteration; 0: swarm alone
+    fitness: Literal["distance", "mae"] = "distance"
+    max_position: float = Field(10.0, gt=0, le=1e6)  # x_max
+    hidden_biases: StrictBool = True  # False: no part of a particle
+    target_error: float | None = Field(None, ge=0)  # in the coordinates' units
+
+
+class BlendConfig(Section):
+    """Whether the saved model may mix in weighted k-nearest neighbours."""
+
+    wknn: StrictBool = True
+    slots: StrictBool | None = None  # whether tags sit at surveyed points; None stays: they may
+
+
+class BaselinesConfig(Section):
+    """Epochs that stay None give a net as many gradient steps as a particle takes."""
+
+    bp_layers: Widths = (128,)
+    bp_epochs: Epochs | None = None
+    dbn_epochs: Epochs | None = None
+
+
+class RfidConfig(RunConfig):
+    mode: Literal["rfid"] = "rfid"
+    dataset: SurveyConfig
+    simulator: WarehouseConfig = WarehouseConfig()
+    dbn: PositioningNet = PositioningNet()
+    pso: WeightSwarmConfig = WeightSwarmConfig()
+    blend: BlendConfig = BlendConfig()
+    baselines: BaselinesConfig = BaselinesConfig()
+
+    @model_validator(mode="after")
+    def _split_by_point(self) -> Self:
+        if self.split.method == "chronological":
+            raise ValueError(
+                "split.method: rfid mode holds out whole reference points; "
+                "to test on a later survey, give it as dataset.test_path"
+            )
+        return self

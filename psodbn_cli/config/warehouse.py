@@ -1,0 +1,63 @@
+"""The `simulator:` section: a room, its readers and its radio."""
+
+from itertools import product
+from typing import Annotated, Any, Self
+
+from pydantic import Field, ValidationError, field_validator, model_validator
+from pydantic_core.core_schema import ValidatorFunctionWrapHandler
+
+from psodbn_cli.config.section import Section
+
+Length = Annotated[float, Field(gt=0, le=10_000)]
+Place = tuple[float, ...]
+
+
+class WarehouseConfig(Section):
+    """Lengths are in metres, strengths in dBm."""
+
+    room: tuple[Length, ...] = Field((10.0, 10.0, 4.0), min_length=2, max_length=3)
+    readers: Annotated[int, Field(ge=1, strict=True)] | tuple[Place, ...] = 4
+    spacing: float = Field(1.0, ge=0.001)  # of the reference grid
+    samples: int = Field(3, ge=1)  # fingerprints per reference point
+    test_tags: int = Field(500, ge=1, le=100_000)
+
+    power: float = Field(-40.0, ge=-100, le=-20)  # P₀, at 1 m
+    exponent: float = Field(2.2, gt=0, le=10)  # n
+    sigma: float = Field(2.0, ge=0, le=50)  # σ of one read, in dB
+    reads: int = Field(10, ge=1)  # averaged in a fingerprint
+    sensitivity: float = Field(-90.0, ge=-140, le=-20)  # a weaker mean is not heard
+
+    @field_validator("readers", mode="wrap")
+    @classmethod
+    def _one_message_for_both_forms(cls, value: Any, check: ValidatorFunctionWrapHandler) -> Any:
+        try:
+            return check(value)
+        except ValidationError:
+            raise ValueError("give a count, or places as [[0, 0, 0], [10, 0, 4], …]") from None
+
+    @model_validator(mode="after")
+    def _readers_fit_the_room(self) -> Self:
+        if isinstance(self.readers, int):
+            if self.readers > (most := len(_usual_places(len(self.room)))):
+                raise ValueError(f"for more than {most} readers, list their places")
+        elif any(len(place) != len(self.room) for place in self.readers):
+            raise ValueError(f"each reader needs {len(self.room)} coordinates, as the room has")
+        return self
+
+    @property
+    def places(self) -> tuple[Place, ...]:
+        """Where the readers are."""
+        if not isinstance(self.readers, int):
+            return self.readers
+        return tuple(
+            tuple(share * side for share, side in zip(place, self.room, strict=True))
+            for place in _usual_places(len(self.room))[: self.readers]
+        )
+
+
+def _usual_places(axes: int) -> list[Place]:
+    """As shares of the room: corners, then the middles of walls, at alternating heights."""
+    outline = [(0, 0), (1, 0), (1, 1), (0, 1), (0.5, 0), (0.5, 1), (0, 0.5), (1, 0.5)]
+    if axes == 2:
+        return list(outline)
+    return [(*spot, (n + turn) % 2) for turn, (n, spot) in product((0, 1), enumerate(outline))]

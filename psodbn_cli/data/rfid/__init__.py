@@ -1,0 +1,1 @@
+"""Signal-strength fingerprints: from wide tables, from read logs, or simulated."""

@@ -1,0 +1,102 @@
+"""A read log as a wide table: a row per tag, or per tag and time window."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from psodbn_cli.data.cells import cell_error, parse_labels, sample
+from psodbn_cli.data.limits import check_size
+from psodbn_cli.data.names import fold, listed
+from psodbn_cli.data.parser import CellParser
+from psodbn_cli.data.rfid.headings import Headings
+from psodbn_cli.data.rfid.signals import Hearing, read_signals
+from psodbn_cli.data.schema import Column
+from psodbn_cli.errors import InputError
+
+TAG, WINDOW = "tag", "window_start"
+_CLOCK = r"\s*\d\d?:\d\d:\d\d(\.\d+)?\s*"
+
+
+def aggregate(
+    parser: CellParser, names: Headings, hearing: Hearing, window: float | None, kept: Sequence[str]
+) -> pd.DataFrame:
+    """Each reader's mean signal, in the order of the first reads and indexed by their rows.
+
+    Reads that differ in a `kept` column, such as those of a tag that was moved, stay apart.
+    """
+    frame = parser.frame
+    if names.tag is None and not kept:
+        raise InputError(
+            "the read log has no column of tag IDs. Call it tag, or name it in dataset.tag. "
+            f"There are: {listed(frame.columns)}."
+        )
+    signals = hearing(read_signals(frame[names.rssi], parser))
+    readers = _readers(frame, names, ~np.isnan(signals))
+    keys = pd.DataFrame(index=frame.index)
+    if names.tag:
+        keys[TAG] = tag_ids(frame[names.tag])
+        if (blank := keys[TAG].isna().to_numpy()).any():
+            raise cell_error(frame[names.tag], blank, "is no tag ID", "Give every read its tag.")
+    if window and names.time:
+        keys[WINDOW] = _window_starts(frame[names.time], parser, window)
+    for name in kept:
+        keys[name] = _spread_over_tags(frame[name], parser, keys.get(TAG))
+    if clash := [name for name in readers.categories if fold(name) in map(fold, keys.columns)]:
+        raise InputError(f"a reader cannot be called {listed(clash)}, as a column is. Rename it.")
+
+    rows = keys.groupby(list(keys), sort=False, dropna=False).ngroup().to_numpy()
+    first, width = np.unique(rows, return_index=True)[1], len(readers.categories)
+    check_size(len(first), width)
+    heard = ~np.isnan(signals)
+    cells, size = (rows * width + readers.codes)[heard], len(first) * width
+    sums, counts = np.bincount(cells, signals[heard], size), np.bincount(cells, None, size)
+    means = np.divide(sums, counts, out=np.full(size, np.nan), where=counts > 0).round(9)
+    wide = pd.DataFrame(means.reshape(len(first), width), frame.index[first], readers.categories)
+    return pd.concat([keys.iloc[first], wide], axis=1)
+
+
+def tag_ids(cells: pd.Series) -> pd.Series:
+    """IDs as text. A tag keeps its first spelling, as hexadecimal has no letter case."""
+    codes, labels = parse_labels(cells)
+    ids = pd.Series(np.array([*labels, None], object)[np.nan_to_num(codes, nan=-1).astype(int)])
+    return ids.groupby(ids.str.casefold(), dropna=False).transform("first").set_axis(cells.index)
+
+
+def _readers(frame: pd.DataFrame, names: Headings, heard: np.ndarray) -> pd.Categorical:
+    parts = []
+    for name in names.reader:
+        parts.append(tag_ids(frame[name]))
+        if (blank := parts[-1].isna().to_numpy() & heard).any():
+            raise cell_error(frame[name], blank, "names no reader", "Give every read its reader.")
+    return pd.Categorical(parts[0].str.cat(parts[1:], sep="/") if parts[1:] else parts[0])
+
+
+def _spread_over_tags(cells: pd.Series, parser: CellParser, tags: pd.Series | None) -> pd.Series:
+    """A column's values. One that is written beside only some of a tag's reads holds for all."""
+    numbers, bad = parser.numbers(cells)
+    values = tag_ids(cells) if bad.any() else pd.Series(numbers, cells.index)
+    if tags is None or not values.hasnans:
+        return values
+    by_tag = values.groupby(tags.to_numpy())
+    return values.where(by_tag.transform("nunique") != 1, by_tag.transform("first"))
+
+
+def _window_starts(cells: pd.Series, parser: CellParser, window: float) -> np.ndarray:
+    """Windows begin at multiples of their length, so they do not depend on where a file does."""
+    clock = sample(cells).astype("string[pyarrow]").str.fullmatch(_CLOCK).fillna(False).all()
+    dated = not clock and parser.holds_dates(cells)
+    if clock:
+        seconds = pd.to_timedelta(cells.astype(str), errors="coerce").dt.total_seconds().to_numpy()
+    elif dated:
+        seconds = parser.dates(cells) * 86_400
+    else:
+        seconds = parser.values(cells, Column(str(cells.name), "numeric"))
+    if (blank := np.isnan(seconds)).any():
+        raise cell_error(cells, blank, "is no time", "dataset.window needs the time of every read.")
+    while np.median(seconds) > 1e11:  # Unix time in milli-, micro- or nanoseconds
+        seconds = seconds / 1000
+    milliseconds = np.round(seconds * 1000) // round(window * 1000) * round(window * 1000)
+    if dated or np.median(seconds) > 1e9:
+        return milliseconds.astype("datetime64[ms]")
+    return milliseconds / 1000

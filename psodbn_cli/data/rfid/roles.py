@@ -1,0 +1,80 @@
+"""Which columns of a wide training table are readers, and which coordinates."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from psodbn_cli.config.rfid import SurveyConfig
+from psodbn_cli.data.names import listed, select
+from psodbn_cli.data.parser import CellParser
+from psodbn_cli.data.rfid.headings import axes_among, named_like_a_signal
+from psodbn_cli.data.rfid.signals import USUAL_CODES, holds_dbm, read_signals, signal_cells
+from psodbn_cli.errors import InputError
+
+NEVER_HEARD, NO_SIGNALS = "never heard", "not signal strengths"
+
+
+def choose_axes(columns: Sequence[str], config: SurveyConfig) -> tuple[str, ...]:
+    if not config.target:
+        if usual := axes_among(columns):
+            return usual[0]
+        raise InputError(
+            "there are no columns x and y. Name the coordinates in dataset.target, or give a file "
+            f"of tags and positions as dataset.positions_path. There are: {listed(columns)}."
+        )
+    axes = select(config.target, columns, "dataset.target")
+    if len(axes) > 3:
+        raise InputError(f"dataset.target: a position has up to 3 coordinates, not {listed(axes)}.")
+    return tuple(axes)
+
+
+def require_lengths(axes: Sequence[str], positions: np.ndarray) -> None:
+    """Degrees are not the same length north and east, so errors in them would mean nothing."""
+    angles = [at for at, name in enumerate(axes) if name.lower().startswith(("lon", "lng", "lat"))]
+    known = positions[~np.isnan(positions).any(axis=1)][:, angles]
+    if known.size and np.abs(known).max() <= 180 and np.ptp(known, axis=0).max() < 1:
+        raise InputError(
+            f"{listed(axes[at] for at in angles)} are in degrees. "
+            "Convert them to a length, such as UTM metres."
+        )
+
+
+def choose_readers(
+    parser: CellParser, config: SurveyConfig, taken: Sequence[str], from_log: bool
+) -> tuple[dict[str, np.ndarray], dict[str, str]]:
+    """The values of each signal column, and why each other one that is not `taken` is left out."""
+    frame = parser.frame
+    columns = [name for name in frame.columns if name not in taken]
+    left_out = dict.fromkeys(select(config.ignore, columns, "dataset.ignore"), "in dataset.ignore")
+    if config.features:
+        wanted = set(select(config.features, columns, "dataset.features"))
+        others = [name for name in columns if name not in wanted]
+        left_out = dict.fromkeys(others, "not in dataset.features") | left_out
+    columns = [name for name in columns if name not in left_out]
+    if config.features or from_log:
+        return {name: read_signals(frame[name], parser) for name in columns}, left_out
+
+    axes = {name for names in axes_among(columns) for name in names} | {"z", "Z"}
+    cells = {n: signal_cells(frame[n], parser) for n in columns if frame[n].dtype.kind != "M"}
+    numeric = {
+        name: values
+        for name, (values, bad) in cells.items()
+        if name not in axes and bad.sum() <= (~np.isnan(values)).sum()
+    }
+    readers = [name for name, values in numeric.items() if holds_dbm(values, config.no_signal)]
+    readers = readers or [name for name in numeric if named_like_a_signal(name)]
+    if not readers:
+        raise InputError(
+            "no column holds signal strengths in dBm, such as -63. Name the readers' columns in "
+            "dataset.features or, for a log with a row per read, set dataset.tag, dataset.reader "
+            f"and dataset.rssi. There are: {listed(frame.columns)}."
+        )
+    chosen = {
+        name: read_signals(frame[name], parser) if cells[name][1].any() else numeric[name]
+        for name in readers
+    }
+    codes = [*USUAL_CODES, *config.no_signal]
+    for name in (name for name in columns if name not in chosen):
+        silent = name in numeric and (np.isin(numeric[name], codes) | np.isnan(numeric[name])).all()
+        left_out[name] = NEVER_HEARD if silent else NO_SIGNALS
+    return chosen, left_out

@@ -1,0 +1,111 @@
+"""Which values are signals, and how they become a net's inputs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from psodbn_cli.data.cells import require_numbers
+from psodbn_cli.data.parser import CellParser
+
+USUAL_CODES = (0.0, 100.0)
+WEAKEST, STRONGEST = -150.0, 30.0  # dBm: no radio reports beyond these
+USUALLY_BELOW = -15.0  # dBm: the median of any real reader
+FILLER_SHARE = 0.1  # a weakest value that fills so many cells was written for "not heard"
+MARGIN = 0.1  # how many SDs silence lies below the weakest signal
+_UNBOUNDED = 1e30
+
+
+@dataclass(frozen=True)
+class Hearing:
+    """A value is a signal if it lies in (low, high] and is none of the codes."""
+
+    codes: np.ndarray
+    low: float
+    high: float
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        """The values, with NaN where nothing was heard."""
+        heard = (values > self.low) & (values <= self.high) & ~np.isin(values, self.codes)
+        return np.where(heard, values, np.nan)
+
+
+def fit_hearing(values: np.ndarray, no_signal: Sequence[float]) -> tuple[Hearing, list[str]]:
+    """How a survey writes "not heard", and a note if that was worked out."""
+    values = values[~np.isnan(values)]
+    distinct, counts = np.unique(values, return_counts=True)
+    plain = ~np.isin(distinct, [*USUAL_CODES, *no_signal])
+    if _in_dbm(distinct[plain]):
+        codes, low, high = [*USUAL_CODES], WEAKEST, STRONGEST
+        first = np.flatnonzero(plain & (distinct > low))[0]
+        if counts[first] == counts.max() > FILLER_SHARE * len(values) and plain.sum() > 10:
+            codes.append(distinct[first])
+    else:
+        negative = plain.any() and np.median(distinct[plain]) < 0
+        codes, low, high = [*USUAL_CODES] if negative else [0.0], -_UNBOUNDED, _UNBOUNDED
+    hearing = Hearing(np.array(no_signal or codes, float), low, high)
+    assumed = np.isnan(hearing(distinct)) & ~np.isin(distinct, no_signal)
+    if not assumed.any():
+        return hearing, []
+    shown = ", ".join(f"{value:g}" for value in distinct[assumed][:8])
+    return hearing, [
+        f'The value {shown} is read as "not heard" ({counts[assumed].sum():,} cells), which is '
+        "weaker than any signal. dataset.no_signal sets that code."
+    ]
+
+
+def holds_dbm(values: np.ndarray, no_signal: Sequence[float]) -> bool:
+    """Whether a column's values are those of a reader, unlike a floor number or a timestamp."""
+    return _in_dbm(values[~np.isin(values, [*USUAL_CODES, *no_signal])])
+
+
+def _in_dbm(values: np.ndarray) -> bool:
+    distinct = np.unique(values[~np.isnan(values)])
+    possible = values[(values > WEAKEST) & (values <= STRONGEST)]
+    others = ((distinct <= WEAKEST) | (distinct > STRONGEST)).sum()  # codes, such as -999 or 255
+    few_others = others <= max(2, len(distinct) // 10)
+    return bool(len(possible) and few_others and np.median(possible) < USUALLY_BELOW)
+
+
+def signal_cells(cells: pd.Series, parser: CellParser) -> tuple[np.ndarray, np.ndarray]:
+    """Values, which may be followed by dBm, and the mask of unreadable cells."""
+    values, bad = parser.numbers(cells)
+    if not bad.any():
+        return values, bad
+    text = cells.astype("string[pyarrow]").str.replace(r"(?i)\s*dBm?\s*$", "", regex=True)
+    return parser.numbers(text)
+
+
+def read_signals(cells: pd.Series, parser: CellParser) -> np.ndarray:
+    fix = 'Correct it, or list it in dataset.missing if it means "not heard".'
+    return require_numbers(cells, *signal_cells(cells, parser), fix)
+
+
+@dataclass(frozen=True)
+class SignalScale:
+    """`(clip(signal − floor, 0, ceiling) / unit) ** power`, and 0 where nothing was heard."""
+
+    floor: float
+    ceiling: np.ndarray  # per reader; 0 for one that no training row heard
+    unit: float  # one for all readers, so that a decibel weighs the same in each
+    power: int
+
+    def strengths(self, signals: np.ndarray) -> np.ndarray:
+        """How far above silence each signal is, in its own units."""
+        return np.fmin(np.fmax(signals - self.floor, 0), self.ceiling)
+
+    def inputs(self, strengths: np.ndarray) -> np.ndarray:
+        return (strengths / self.unit) ** self.power
+
+
+def fit_signal_scale(signals: np.ndarray, encoding: str) -> SignalScale:
+    """`squared` stresses strong signals, which says more where most readers are out of range."""
+    heard = ~np.isnan(signals)
+    values = signals[heard]
+    spread = float(values.std()) or 1.0
+    floor = float(values.min()) - MARGIN * spread
+    span = float(values.max()) - floor
+    unit = {"standard": spread, "squared": spread * 2**0.5, "minmax": span}[encoding]
+    ceiling = (span + spread) * heard.any(axis=0)
+    return SignalScale(floor, ceiling, unit, 2 if encoding == "squared" else 1)

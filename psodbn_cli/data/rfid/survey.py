@@ -1,0 +1,242 @@
+"""From a dataset config to fingerprints and their positions."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from psodbn_cli.config.rfid import RfidConfig, SurveyConfig
+from psodbn_cli.data.dataset import Dataset, fingerprint_of
+from psodbn_cli.data.layout import Table
+from psodbn_cli.data.names import find, listed, locate
+from psodbn_cli.data.parser import CellParser
+from psodbn_cli.data.reading import naming, read_sibling, read_table
+from psodbn_cli.data.rfid.headings import Headings
+from psodbn_cli.data.rfid.logs import TAG, WINDOW, aggregate, tag_ids
+from psodbn_cli.data.rfid.references import References, read_references
+from psodbn_cli.data.rfid.roles import NEVER_HEARD, choose_axes, choose_readers, require_lengths
+from psodbn_cli.data.rfid.signals import fit_hearing, read_signals
+from psodbn_cli.data.rfid.tables import Reception
+from psodbn_cli.data.rfid.warehouse import Warehouse
+from psodbn_cli.data.roles import Role
+from psodbn_cli.data.schema import Column, Conventions, Schema
+from psodbn_cli.errors import InputError
+
+FEWEST_POINTS = 4
+UNHEARD = "heard by no reader"
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    dataset: Dataset  # `x` is NaN where not heard; `groups` are the reference points
+    labels: pd.DataFrame  # each row's tag and time window, where there are any
+    reception: Reception
+
+
+def load_survey(config: RfidConfig) -> Survey:
+    own = config.dataset
+    if own.path is None:
+        references, tags = Warehouse(config.simulator).survey(config.seed)
+        return build_survey(Table(references), own, Table(tags))
+    return build_survey(read_table(own.path, own.sheet, own.encoding, own.header, own.target), own)
+
+
+def build_survey(table: Table, config: SurveyConfig, test: Table | None = None) -> Survey:
+    """Type a table that is in memory, and add the test rows: the given ones or the config's."""
+    source = config.path or config.builtin
+    with naming(source):
+        names = Headings.of(list(table.frame.columns), config)
+    references = read_references(config, names) if config.positions_path else None
+    with naming(source):
+        reading = _Reading(table, config, names, references)
+    parts, notes, dropped = [reading.training], reading.notes, Counter(table.dropped)
+    if path := config.test_path or (config.test_sheet and config.path):
+        test = read_sibling(path, reading.schema, config.test_sheet)
+    if test is not None:
+        with naming(path):
+            parts.append(reading.test_rows(test))
+        dropped.update(test.dropped)
+
+    x, y = (np.concatenate([getattr(part, key) for part in parts]) for key in ("x", "y"))
+    y[np.isnan(y).any(axis=1)] = np.nan
+    labels = pd.concat([part.labels for part in parts])
+    given = np.arange(len(x)) >= len(parts[0].x)
+    if references and (unheard := references.unheard(labels[TAG])):
+        notes.append(f"{len(unheard):,} reference tag(s) have no reads: {listed(unheard)}.")
+    heard = ~np.isnan(x).all(axis=1)
+    dropped[UNHEARD] = int((~heard & ~given).sum())
+    dropped[f"test rows {UNHEARD}, so neither placed nor scored"] = int((~heard & given).sum())
+    x, y, labels, given = x[heard], y[heard], labels[heard], given[heard]
+    groups = _groups(y, labels.pop("group") if config.group else None)
+    notes += [f"Dropped {count:,} row(s): {reason}." for reason, count in (+dropped).items()]
+    notes += _position_notes(y, labels, given if test else None)
+    given_test = given if test else None
+    dataset = Dataset(
+        config=config.model_copy(update={"target": reading.schema.targets, "task": "regression"}),
+        schema=reading.schema,
+        x=x,
+        y=y,
+        source_rows=labels.index.to_numpy() + 1,
+        given_test=given_test,
+        times=None,
+        groups=groups,
+        roles=reading.roles(),
+        dropped=dict(+dropped),
+        notes=tuple(notes),
+        fingerprint=fingerprint_of(reading.schema, x, y, given_test, groups),
+    )
+    return Survey(dataset, labels.reset_index(drop=True), reading.reception)
+
+
+@dataclass(frozen=True, eq=False)
+class _Fingerprints:
+    x: np.ndarray
+    y: np.ndarray
+    labels: pd.DataFrame
+
+
+class _Reading:
+    """Decides from the training table alone what its columns and codes mean."""
+
+    def __init__(
+        self, table: Table, config: SurveyConfig, names: Headings, references: References | None
+    ) -> None:
+        self.references, self.notes = references, list(table.notes)
+        columns = list(table.frame.columns)
+        conventions = Conventions(
+            encoding=table.encoding,
+            header=config.header,
+            decimal=config.decimal,
+            date_format=config.date_format,
+            missing=config.missing,
+            positions=() if table.has_header else tuple(columns),
+        )
+        parser = CellParser(table.frame, conventions, table.separator)
+        conventions = replace(conventions, shown_decimal=parser.decimal)
+        axes = references.axes if references else choose_axes(columns, config)
+        self.group = [find(config.group, columns, "dataset.group")] if config.group else []
+        taken = [*(() if references else axes), *self.group]
+
+        if names.is_log:
+            if config.window and not names.time:
+                raise InputError("dataset.window needs the time of each read. Set dataset.time.")
+            reads = read_signals(table.frame[names.rssi], parser)
+            hearing, said = fit_hearing(reads, config.no_signal)
+            wide = aggregate(parser, names, hearing, config.window, taken)
+            self.notes.append(_log_note(names, len(reads), len(wide), config.window))
+            parser = CellParser(wide, conventions)
+        keys = [TAG, WINDOW] if names.is_log else [names.tag or "", names.time or ""]
+        values, self.left_out = choose_readers(parser, config, [*taken, *keys], names.is_log)
+        x = np.array(list(values.values())).reshape(-1, len(parser.frame)).T
+        if not names.is_log:
+            hearing, said = fit_hearing(x, config.no_signal)
+            names = replace(names, tag=names.tag or _only_text(parser, self.left_out))
+            self.left_out.pop(names.tag or "", None)
+        x = hearing(x)
+        live = ~np.isnan(x).all(axis=0)
+        if not live.any():
+            raise InputError(
+                "no reader heard any tag. Check dataset.no_signal and dataset.features."
+            )
+        self.left_out |= {
+            name: NEVER_HEARD for name, on in zip(values, live, strict=True) if not on
+        }
+        self.notes += [*said, *_left_out_notes(self.left_out)]
+
+        readers = tuple(Column(name, "numeric") for name in values if name not in self.left_out)
+        ignored = tuple(name for name, why in self.left_out.items() if why != NEVER_HEARD)
+        self.schema = Schema(readers, axes, (), conventions)
+        self.reception = Reception(names, hearing, config.window, ignored)
+        self.training = self._fingerprints(parser.frame, x[:, live])
+        require_lengths(axes, self.training.y)
+        self._drop_a_flat_axis(assumed=not config.target)
+
+    def test_rows(self, table: Table) -> _Fingerprints:
+        wide = self.reception.widened(table.frame, self.schema, self.group)
+        said = [note for note in table.notes if note not in self.notes]
+        said += self.reception.notes(wide, self.schema)
+        self.notes += [f"Test data: {note}" for note in said]
+        return self._fingerprints(wide, self.reception.signals(wide, self.schema))
+
+    def roles(self) -> tuple[Role, ...]:
+        x, y, tag = self.training.x, self.training.y, self.reception.headings.tag
+        roles = [Role(tag, "left out", "text", "the tag's ID")] if tag else []
+        for column, values in zip(self.schema.inputs, x.T, strict=True):
+            heard = f"heard in {1 - np.isnan(values).mean():.0%} of rows"
+            roles.append(Role(column.name, "input", "numeric", f"{_span(values)}; {heard}"))
+        roles += [Role(name, "left out", "", why) for name, why in self.left_out.items()]
+        roles += [Role(name, "group", "category", "stays on one side") for name in self.group]
+        for name, values in zip(self.schema.targets, y.T, strict=True):
+            roles.append(Role(name, "target", "numeric", _span(values)))
+        return tuple(roles)
+
+    def _fingerprints(self, wide: pd.DataFrame, x: np.ndarray) -> _Fingerprints:
+        labels = self.reception.labels(wide)
+        if self.references:
+            y = self.references.of(labels.get(TAG))[:, : len(self.schema.targets)].copy()
+        else:
+            y = self.schema.target_matrix(wide)
+        if y is None or np.isnan(y).any(axis=1).all():
+            raise InputError(
+                f"no row has values of {listed(self.schema.targets)}. "
+                "To locate tags whose positions are unknown, use psodbn predict after the search."
+            )
+        for at in locate(self.group, wide.columns).values():
+            labels["group"] = tag_ids(wide.iloc[:, at])
+        return _Fingerprints(x, y, labels)
+
+    def _drop_a_flat_axis(self, assumed: bool) -> None:
+        axes, y = self.schema.targets, self.training.y
+        if assumed and len(axes) == 3 and np.nanmin(y[:, 2]) == np.nanmax(y[:, 2]):
+            self.notes.append(f"{axes[2]!r} is the same everywhere, so positions are 2-D.")
+            self.left_out[axes[2]] = "constant"
+            self.schema = replace(self.schema, targets=axes[:2])
+            self.training = replace(self.training, y=y[:, :2])
+
+
+def _only_text(parser: CellParser, left_out: dict[str, str]) -> str | None:
+    """A table's one column of words is taken for the tags' IDs."""
+    frame = parser.frame
+    others = [name for name in left_out if not parser.holds_dates(frame[name])]
+    words = [n for n in others if frame[n].head(50).astype(str).str.contains(r"[^\W\d]").all()]
+    return words[0] if len(words) == 1 and frame[words[0]].notna().all() else None
+
+
+def _groups(y: np.ndarray, named: pd.Series | None) -> np.ndarray:
+    keys = pd.DataFrame(y) if named is None else named.to_frame()
+    groups = keys.groupby(list(keys), sort=False).ngroup().to_numpy(float)
+    return pd.factorize(np.where(np.isnan(groups), -1 - np.arange(len(y)), groups))[0]
+
+
+def _position_notes(y: np.ndarray, labels: pd.DataFrame, given: np.ndarray | None) -> list[str]:
+    known = ~np.isnan(y[:, 0])
+    points = len(np.unique(y[known if given is None else known & ~given], axis=0))
+    if points < FEWEST_POINTS:
+        raise InputError(
+            f"Tags were heard at only {points} reference point(s); at least {FEWEST_POINTS} "
+            "are needed. Check dataset.target."
+        )
+    if given is not None and not (known & given).any():
+        raise InputError("No reader heard any test tag that has a position. Check the test data.")
+    if known.all():
+        return []
+    tags = f": {listed(labels[TAG][~known].unique())}" if TAG in labels else ""
+    return [f"{(~known).sum():,} fingerprint(s) have no position and serve only pretraining{tags}."]
+
+
+def _log_note(names: Headings, reads: int, rows: int, window: float | None) -> str:
+    per = f"tag, position and {window:g} s" if window else "tag and position"
+    return (
+        f"Read as a log: {names.rssi!r} of {reads:,} reads is averaged by {listed(names.reader)} "
+        f"into {rows:,} fingerprints, one per {per}."
+    )
+
+
+def _left_out_notes(left_out: dict[str, str]) -> list[str]:
+    reasons = dict.fromkeys(why for why in left_out.values() if "dataset." not in why)
+    return [f"Left out {listed(n for n in left_out if left_out[n] == w)}: {w}." for w in reasons]
+
+
+def _span(values: np.ndarray) -> str:
+    return f"{np.nanmin(values):.7g} to {np.nanmax(values):.7g}"

@@ -1,0 +1,102 @@
+"""Any wide table or read log as the signals of readers that are already known."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from psodbn_cli.data.names import listed, locate
+from psodbn_cli.data.parser import CellParser
+from psodbn_cli.data.rfid.headings import Headings, axes_among
+from psodbn_cli.data.rfid.logs import TAG, WINDOW, aggregate, tag_ids
+from psodbn_cli.data.rfid.signals import Hearing, holds_dbm, read_signals, signal_cells
+from psodbn_cli.data.schema import Schema
+from psodbn_cli.errors import InputError
+
+
+@dataclass(frozen=True)
+class Reception:
+    """What a training table decided about reading its siblings."""
+
+    headings: Headings
+    hearing: Hearing
+    window: float | None
+    ignored: tuple[str, ...]  # its other columns, which are no unknown readers
+
+    def is_log(self, frame: pd.DataFrame) -> bool:
+        return self.headings.within(_columns(frame)).is_log
+
+    def widened(
+        self, frame: pd.DataFrame, schema: Schema, kept: Sequence[str] = ()
+    ) -> pd.DataFrame:
+        """A log aggregated; a wide table as it is."""
+        columns = _columns(frame)
+        names = self.headings.within(columns)
+        if not names.is_log:
+            return frame
+        present = [columns[at] for at in locate([*schema.targets, *kept], columns).values()]
+        parser = CellParser(frame.set_axis(columns, axis=1), schema.conventions)
+        return aggregate(parser, names, self.hearing, self.window, present)
+
+    def signals(self, wide: pd.DataFrame, schema: Schema) -> np.ndarray:
+        """(rows, readers), NaN where not heard. An absent reader heard nothing."""
+        found, parser = self._found(wide, schema), CellParser(wide, schema.conventions)
+        values = np.full((len(wide), len(schema.inputs)), np.nan)
+        for index, column in enumerate(schema.inputs):
+            if column.name in found:
+                values[:, index] = read_signals(wide.iloc[:, found[column.name]], parser)
+        return self.hearing(values)
+
+    def labels(self, wide: pd.DataFrame) -> pd.DataFrame:
+        """The tag and the time window of each row, as far as the table has them."""
+        columns = _columns(wide)
+        tag = TAG if TAG in columns else self.headings.within(columns).tag
+        labels = {TAG: tag_ids(wide.iloc[:, columns.index(tag)]).to_numpy()} if tag else {}
+        window = {WINDOW: wide[WINDOW].to_numpy()} if WINDOW in columns else {}
+        return pd.DataFrame(labels | window, index=wide.index)
+
+    def absent(self, wide: pd.DataFrame, schema: Schema) -> list[str]:
+        found = self._found(wide, schema)
+        return [column.name for column in schema.inputs if column.name not in found]
+
+    def notes(self, wide: pd.DataFrame, schema: Schema) -> list[str]:
+        """Names the readers that the table lacks, and those that only it has."""
+        columns, parser = _columns(wide), CellParser(wide, schema.conventions)
+        known = {*locate([*schema.names, *self.ignored], columns).values()}
+        axes = {name for names in axes_among(columns) for name in names}
+        unknown = [
+            name
+            for at, name in enumerate(columns)
+            if at not in known and name not in axes and _is_reader(wide.iloc[:, at], parser)
+        ]
+        notes = []
+        if absent := self.absent(wide, schema):
+            notes.append(
+                f"{len(absent):,} of {len(schema.inputs):,} readers are absent and count as not "
+                f"hearing any tag, which misplaces tags in their range: {listed(absent)}."
+            )
+        if unknown:
+            notes.append(f"Ignored readers that training never heard from: {listed(unknown)}.")
+        return notes
+
+    def _found(self, wide: pd.DataFrame, schema: Schema) -> dict[str, int]:
+        readers = [column.name for column in schema.inputs]
+        found = locate(readers, wide.columns)
+        if not found and len(wide):
+            raise InputError(
+                f"the table has none of the readers {listed(readers)}. "
+                f"It has {listed(wide.columns)}."
+            )
+        return found
+
+
+def _columns(frame: pd.DataFrame) -> list[str]:
+    return [str(name) for name in frame.columns]
+
+
+def _is_reader(cells: pd.Series, parser: CellParser) -> bool:
+    try:
+        return cells.dtype.kind != "M" and holds_dbm(signal_cells(cells, parser)[0], ())
+    except InputError:  # a column that is not used may be written in any way
+        return False

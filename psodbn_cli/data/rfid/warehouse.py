@@ -1,0 +1,98 @@
+"""The simulated warehouse: log-distance path loss with shadowing."""
+
+import math
+from itertools import product
+
+import numpy as np
+import pandas as pd
+
+from psodbn_cli.config.warehouse import WarehouseConfig
+from psodbn_cli.data.limits import check_size
+from psodbn_cli.errors import InputError
+
+NEAREST = 0.2  # m; the law has no meaning at the antenna itself
+PRECISION = 2  # decimals of a reported strength
+FIRST_CELLS, KEPT_CELLS, ENOUGH_CELLS = 16_000, 512, 60  # of the posterior's integration grid
+
+
+class Warehouse:
+    def __init__(self, config: WarehouseConfig) -> None:
+        self.config, self.room = config, np.array(config.room)
+        self.readers = np.array(config.places).reshape(-1, len(self.room))
+        self.noise = config.sigma / math.sqrt(config.reads)  # SD of a fingerprint's mean
+        if np.linalg.matrix_rank(self.readers - self.readers[:1]) < len(self.room):
+            shape = "plane" if len(self.room) == 3 else "line"
+            raise InputError(
+                f"simulator.readers: they all lie in one {shape}, so a tag and its mirror image "
+                f"sound alike. Give at least {len(self.room) + 1}, with one outside that {shape}."
+            )
+
+    def expected(self, positions: np.ndarray) -> np.ndarray:
+        """(tags, readers): P₀ − 10·n·log₁₀(d / 1 m)."""
+        distances = np.linalg.norm(positions[:, None] - self.readers, axis=2)
+        loss = 10 * self.config.exponent * np.log10(np.maximum(distances, NEAREST))
+        return self.config.power - loss
+
+    def survey(self, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """Wide tables of the reference tags on their grid, and of test tags that lie anywhere."""
+        config = self.config
+        counts = np.maximum(2, np.round(self.room / config.spacing)).astype(int)
+        check_size(math.prod(counts.tolist()) * config.samples, len(self.readers) + 4)
+        references = np.repeat(self._cell_centres(counts), config.samples, axis=0)
+        # Separate streams, so that another grid leaves the test tags as they were.
+        first, second = np.random.default_rng(seed).spawn(2)
+        tags = second.random((config.test_tags, len(self.room))) * self.room
+        return self._table("R", references, first), self._table("T", tags, second)
+
+    def posterior_mean(self, signals: np.ndarray) -> np.ndarray:
+        """Where tags are on average, given the true law and that they lie anywhere in the room.
+
+        `signals` is (tags, readers), NaN where not heard.
+        """
+        side = (self.room.prod() / FIRST_CELLS) ** (1 / len(self.room))
+        counts = np.clip(np.ceil(self.room / side), 1, FIRST_CELLS).astype(int)
+        cells = self._cell_centres(counts)
+        expected = np.ascontiguousarray(self.expected(cells).T)
+        return np.array([self._integrate(own, cells, expected, counts) for own in signals])
+
+    def _integrate(
+        self, signal: np.ndarray, cells: np.ndarray, expected: np.ndarray, counts: np.ndarray
+    ) -> np.ndarray:
+        """Halve the likeliest cells until the posterior is spread over enough of them."""
+        corners = np.array(list(product((-0.5, 0.5), repeat=len(self.room)))) * self.room / counts
+        for level in range(1, 13):
+            logs = self._log_likelihood(signal, expected)
+            weights = np.exp(np.maximum(logs - logs.max(), -50))
+            weights /= weights.sum()
+            mean = weights @ cells
+            if weights @ weights < 1 / ENOUGH_CELLS:
+                break
+            likeliest = cells[np.argpartition(logs, -KEPT_CELLS)[-KEPT_CELLS:]]
+            cells = (likeliest[:, None] + corners / 2**level).reshape(-1, len(self.room))
+            expected = self.expected(cells).T
+        return mean
+
+    def _log_likelihood(self, signal: np.ndarray, expected: np.ndarray) -> np.ndarray:
+        """Of each cell, given its (readers, cells) expected strengths."""
+        heard, noise = ~np.isnan(signal), math.hypot(self.noise, 10.0**-PRECISION / 12**0.5)
+        misses = expected[heard] - signal[heard, None]
+        logs = np.einsum("rc,rc->c", misses, misses) / (-2 * noise**2)
+        if not heard.all():
+            from scipy.special import log_ndtr
+
+            logs += log_ndtr((self.config.sensitivity - expected[~heard]) / noise).sum(0)
+        return logs
+
+    def _cell_centres(self, counts: np.ndarray) -> np.ndarray:
+        shares = (np.indices(counts.tolist()).reshape(len(counts), -1).T + 0.5) / counts
+        return shares * self.room
+
+    def _table(self, prefix: str, positions: np.ndarray, rng: np.random.Generator) -> pd.DataFrame:
+        positions = positions.round(4)
+        signals = rng.normal(self.expected(positions), self.noise)
+        signals[signals < self.config.sensitivity] = np.nan
+        return pd.DataFrame(
+            {"tag": [f"{prefix}{number + 1:05}" for number in range(len(positions))]}
+            | {f"reader_{n + 1}": own.round(PRECISION) for n, own in enumerate(signals.T)}
+            | dict(zip("xyz", positions.T, strict=False))
+        )

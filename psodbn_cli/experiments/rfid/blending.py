@@ -1,0 +1,77 @@
+"""Choosing WKNN's k, and its part in the saved model, on validation rows.
+
+A tag may lie anywhere, or sit in a surveyed slot. A row stands for the first kind when its whole
+reference point is barred from its neighbours, and for the second when only the row itself is.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from psodbn_cli.data.features import sample
+from psodbn_cli.experiments.rfid.site import Site
+from psodbn_cli.model.neighbours import Blend, Matches, Neighbours
+from psodbn_cli.nets.net import Arrays
+
+KS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 20, 25, 32)
+SHARES = (0.25, 0.5, 0.75, 1.0)
+REFERENCES, SLOT_ROWS = 50_000, 4000  # the most that are searched, and tried as tags in slots
+SHARE_GAIN, SLOT_GAIN = 0.02, 0.1  # a smaller gain is not worth saving the fingerprints
+
+
+def reference_rows(site: Site) -> np.ndarray:
+    return sample(np.arange(len(site.positions)), REFERENCES)
+
+
+def neighbours_of(site: Site) -> Neighbours:
+    rows = reference_rows(site)
+    return Neighbours(site.strengths[rows], site.positions[rows])
+
+
+def slot_rows(site: Site) -> np.ndarray:
+    return sample(np.sort(np.concatenate([part.validation for part in site.parts])), SLOT_ROWS)
+
+
+@dataclass(frozen=True)
+class MatchTask:
+    """The neighbours of every reference row at other points, or of `slot_rows` at any point."""
+
+    in_slots: bool
+
+    def __call__(self, site: Site) -> Arrays:
+        everything = np.arange(len(site.positions))
+        rows, labels = (slot_rows(site), everything) if self.in_slots else (everything, site.points)
+        barred = labels[rows], labels[reference_rows(site)]
+        return dict(vars(neighbours_of(site).match(site.strengths[rows], KS[-1], barred)))
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Validation rows as tags of one kind."""
+
+    actual: np.ndarray
+    estimates: np.ndarray  # by nets that never saw the row's point
+    matches: Matches
+
+    def error(self, blend: Blend) -> float:
+        return float(
+            np.linalg.norm(blend(self.estimates, self.matches) - self.actual, axis=1).mean()
+        )
+
+
+def choose_blend(anywhere: Trial, in_slots: Trial, slots: bool | None) -> tuple[int, Blend]:
+    """The k of WKNN by itself, and the best blend. `slots` is what the user knows of the tags."""
+    weight = {False: 0.0, None: 0.5, True: 1.0}[slots]
+
+    def error(blend: Blend) -> float:
+        return weight * in_slots.error(blend) + (1 - weight) * anywhere.error(blend)
+
+    main = in_slots if slots else anywhere
+    blend = min((Blend(k, share) for k in KS for share in SHARES), key=main.error)
+    if main.error(blend) > (1 - SHARE_GAIN) * main.error(Blend()):
+        blend = Blend()
+    reaches = np.quantile(in_slots.matches.distances[:, 0], np.linspace(0.05, 1, 20))
+    snapping = min((replace(blend, reach=float(r) + 1e-6) for r in reaches), key=error)
+    if weight and error(snapping) < (1 - SLOT_GAIN) * error(blend):
+        return min(KS, key=lambda k: error(Blend(k, 1.0))), snapping
+    return min(KS, key=lambda k: main.error(Blend(k, 1.0))), blend

@@ -1,0 +1,91 @@
+"""The settings that are sized from the survey."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from psodbn_cli.config.rfid import PositioningNet, RfidConfig, WeightSwarmConfig
+
+MANY_READERS = 16
+MAPPED_READERS, MAPPED_POINTS = 32, 20  # a radio map has at most and at least so many
+PRETRAINING_STEPS = 50  # per layer
+
+HYBRID = {"particles": 3, "iterations": 20, "inertia": 0.3, "c1": 0.5, "c2": 0.5}
+HYBRID |= {"initial_velocity": 0.0, "mutation_scale": 0.0005}
+SWARM_ALONE: dict[str, Any] = {"particles": 40, "iterations": 200, "fitness": "mae"}
+SWARM_ALONE |= {"max_position": 1.0, "initial_velocity": 0.1, "max_velocity": 0.1}
+SWARM_ALONE |= {"mutation_scale": 0.02}
+
+
+@dataclass(frozen=True)
+class Outline:
+    """What the defaults depend on, measured on the reference rows."""
+
+    rows: int
+    points: int
+    readers: int
+    axes: int
+    coverage: float  # the share of cells that hold a signal
+    spread: float  # the signals' SD
+
+    @classmethod
+    def of(cls, signals: np.ndarray, positions: np.ndarray) -> "Outline":
+        heard, points = ~np.isnan(signals), len(np.unique(positions, axis=0))
+        shape = len(signals), points, signals.shape[1], positions.shape[1]
+        return cls(*shape, float(heard.mean()), float(signals[heard].std()))
+
+    @property
+    def sparse(self) -> bool:
+        """Whether most readers are out of a tag's range, as in a building with Wi-Fi."""
+        return self.coverage < 0.5
+
+
+def resolve(config: RfidConfig, outline: Outline) -> RfidConfig:
+    many, alone = outline.readers > MANY_READERS, config.pso.gradient_steps == 0
+    epoch = math.ceil(outline.rows / config.dbn.batch_size)
+    dbn = config.dbn.filled(
+        layers=(128,) * 4 if many else (32,) * 4,
+        encoding="squared" if outline.sparse else "standard",
+        pretrain_epochs=min(10, math.ceil(PRETRAINING_STEPS / epoch)),
+        learning_rate=0.01 if many else 0.02,
+        weight_decay=0.05 if many else 0.01,
+    )
+    if dbn.layers == "rule":
+        width = round(math.sqrt(outline.readers + outline.axes)) + dbn.rule_constant
+        dbn = dbn.model_copy(update={"layers": (width, width)})
+    pso = _with_defaults(config.pso, SWARM_ALONE if alone else HYBRID)
+    steps = min(max(16 * epoch, 2000), 10_000)
+    resolved = {
+        "dbn": dbn.filled(reader_dropout=0.0, gain_noise=0.0, radio_map=False) if alone else dbn,
+        "pso": pso.filled(gradient_steps=math.ceil(steps / pso.size[1])),
+        "split": config.split.filled(folds=1 if alone else 5),
+        "baselines": config.baselines.filled(
+            **{"bp_epochs": 1000, "dbn_epochs": 200} if alone else {}
+        ),
+    }
+    return config.model_copy(update=resolved)
+
+
+def augmentations(dbn: PositioningNet, outline: Outline) -> tuple[list[PositioningNet], float]:
+    """The ways to fill in what `dbn` leaves open, and how much worse than the best one may score.
+
+    The first within that margin is taken. In a sparse survey the harshest comes first, since
+    validation rows share the survey's day and devices, and so understate what it is worth.
+    """
+    low, high = (float(f"{share * outline.spread:.2g}") for share in (0.25, 0.4))
+    if outline.sparse:
+        options = [(False, 0.3, high), (False, 0.15, low), (False, 0.0, 0.0)]
+    else:
+        mapped = outline.readers <= MAPPED_READERS and outline.points >= MAPPED_POINTS
+        options = [(mapped, 0.0, 0.0), (False, 0.0, 0.0), (False, 0.15, 0.0), (False, 0.0, low)]
+    filled = [dbn.filled(radio_map=m, reader_dropout=d, gain_noise=g) for m, d, g in options]
+    return list(dict.fromkeys(filled)), 0.05 if outline.sparse else 0.02
+
+
+def _with_defaults(pso: WeightSwarmConfig, defaults: dict[str, Any]) -> WeightSwarmConfig:
+    wanted = defaults | {"patience": None}
+    unset = {key: value for key, value in wanted.items() if key not in pso.model_fields_set}
+    sized = {key: wanted[key] for key in ("particles", "iterations")}
+    return pso.model_copy(update=unset).filled(**sized)

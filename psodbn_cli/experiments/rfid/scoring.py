@@ -1,0 +1,183 @@
+"""The saved model, and its scores beside the baselines': the only code that reads test targets."""
+
+import time
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from psodbn_cli.config.rfid import PositioningNet
+from psodbn_cli.data.rfid.warehouse import Warehouse
+from psodbn_cli.experiments.rfid.blending import Trial, choose_blend, neighbours_of, slot_rows
+from psodbn_cli.experiments.rfid.planning import RfidPlan, dimension
+from psodbn_cli.experiments.rfid.remarks import describe_model, remarks
+from psodbn_cli.experiments.rfid.site import Site
+from psodbn_cli.experiments.rfid.swarm import HISTORY
+from psodbn_cli.experiments.rfid.training import as_ensemble
+from psodbn_cli.metrics import Scores, position_scores
+from psodbn_cli.model.ensemble import Ensemble
+from psodbn_cli.model.locator import Locator
+from psodbn_cli.model.neighbours import Blend, Matches
+from psodbn_cli.model.table import target_columns
+from psodbn_cli.nets.net import Arrays
+
+
+@dataclass(frozen=True)
+class Method:
+    """Nets that were trained in one way, and the fold of each."""
+
+    dbn: PositioningNet
+    folds: list[int]
+    results: list[Arrays]
+    seconds: float
+
+    @property
+    def failed(self) -> bool:
+        return not all(np.isfinite(own["validation_error"][-1]) for own in self.results)
+
+    def ensemble(self, site: Site, fold: int | None = None) -> Ensemble:
+        pairs = zip(self.folds, self.results, strict=True)
+        return as_ensemble(
+            site, [own for f, own in pairs if fold in (None, f)], self.dbn.activation
+        )
+
+    def out_of_fold(self, site: Site) -> np.ndarray:
+        """Each reference row by the nets that validate on it. With one fold, every row by those."""
+        estimates = np.empty_like(site.positions)
+        for fold, part in enumerate(site.parts):
+            rows = part.validation if site.parts[1:] else np.arange(len(estimates))
+            estimates[rows] = self.ensemble(site, fold)(site.scale.inputs(site.strengths[rows]))
+        return estimates
+
+    def curve(self, name: str) -> pd.Series:
+        """The mean over the nets, by iteration. One that has stopped keeps its last value."""
+        curve = pd.DataFrame([own[name] for own in self.results]).T.ffill().mean(axis=1)
+        return curve.set_axis(pd.RangeIndex(1, len(curve) + 1, name="iteration"))
+
+
+class Scoring:
+    """`known` holds each method's positions for the reference rows, `unseen` for the test rows."""
+
+    def __init__(
+        self, plan: RfidPlan, methods: dict[str, Method], elsewhere: Matches, in_slots: Matches
+    ) -> None:
+        self.plan, site = plan, plan.site
+        self.diverged = [name for name, own in methods.items() if own.failed]
+        self.methods = {name: own for name, own in methods.items() if not own.failed}
+        self.validated = np.sort(np.concatenate([part.validation for part in site.parts]))
+        self.known = {name: own.out_of_fold(site) for name, own in self.methods.items()}
+        nets, rows, slots = self.known["model"], self.validated, slot_rows(site)
+        self.k, blend = choose_blend(
+            Trial(site.positions[rows], nets[rows], elsewhere.of(rows)),
+            Trial(site.positions[slots], nets[slots], in_slots),
+            plan.config.blend.slots,
+        )
+        blend = blend if plan.config.blend.wknn else Blend()
+        self.known["model"] = blend(nets, elsewhere)
+        self.known |= {"wknn": elsewhere.wknn(self.k), "nearest": elsewhere.wknn(1)}
+        self.known["mean"] = np.tile(site.axes.mean, (len(nets), 1))
+
+        neighbours = neighbours_of(site)
+        self.model = Locator(
+            plan.dataset.schema,
+            methods["model"].ensemble(site),
+            plan.survey.reception,
+            site.scale,
+            blend,
+            None if blend == Blend() else neighbours,
+        )
+        signals = plan.dataset.x[plan.split.test]
+        strengths = site.scale.strengths(signals)
+        self.unseen: dict[str, np.ndarray] = {}
+        self.timings: dict[str, dict[str, float]] = {}
+        self._predict("model", self.model.locate, signals)
+        for name in [name for name in self.methods if name != "model"]:
+            self._predict(name, self.methods[name].ensemble(site), site.scale.inputs(strengths))
+        self._predict("wknn", lambda x: neighbours.match(x, self.k).wknn(self.k), strengths)
+        self._predict("nearest", lambda x: neighbours.match(x, 1).wknn(1), strengths)
+        self.unseen["mean"] = np.tile(site.axes.mean, (len(signals), 1))
+        self.baselines = [name for name in self.unseen if name != "model"]
+        self.others = {}
+        if self.model.neighbours:
+            self.others["nets_alone"] = self.model.ensemble(site.scale.inputs(strengths))
+        if plan.config.dataset.builtin and (floor := self._noise_floor(signals)) is not None:
+            self.others["noise_floor"] = floor
+
+    def result(self, trials: list[dict[str, Any]]) -> dict[str, Any]:
+        plan, model, rows = self.plan, self.methods["model"], self.validated
+        keys = ("activation", "encoding", "radio_map", "reader_dropout", "gain_noise")
+        actual, axes = plan.site.positions[rows], plan.dataset.schema.targets
+        result = {
+            "mode": "rfid",
+            "metric": "mean_error",
+            "winner": {"hidden": list(model.dbn.layers or ())}
+            | {key: getattr(model.dbn, key) for key in keys}
+            | {"dimension": dimension(plan.config, plan.outline)},
+            "model": describe_model(plan.config, len(model.results), self.model.blend),
+            "test": self._test(self.unseen["model"]),
+            "validation": position_scores(actual, self.known["model"][rows], axes),
+            "baselines": {name: self._test(self.unseen[name]) for name in self.baselines},
+            **{name: self._test(own) for name, own in self.others.items()},
+            "rows": {
+                "train": plan.outline.rows,
+                "validation": len(rows),
+                "test": len(plan.split.test),
+            },
+            "search": {
+                "fitness": plan.config.pso.fitness,
+                "iterations": len(model.curve("best_fitness")),
+                "best_fitness": model.curve("best_fitness").iloc[-1],
+            },
+            "augmentation": trials,
+            "wknn_k": self.k,
+            "blend": asdict(self.model.blend) if self.model.neighbours else None,
+        }
+        return result | {"notes": remarks(result, plan, self.diverged)}
+
+    def history(self) -> pd.DataFrame:
+        return pd.DataFrame({n: self.methods["model"].curve(n) for n in HISTORY}).reset_index()
+
+    def convergence(self) -> pd.DataFrame:
+        curves = {name: own.curve("validation_error") for name, own in self.methods.items()}
+        return pd.concat(curves, names=["method"]).rename("validation_error").reset_index()
+
+    def predictions(self) -> pd.DataFrame:
+        """Reference rows have out-of-fold positions, and neighbours from other points only."""
+        dataset, split = self.plan.dataset, self.plan.split
+        rows = np.concatenate([split.dev, split.test])
+        sides = np.repeat(["train", "test"], [len(split.dev), len(split.test)]).astype(object)
+        sides[self.validated] = "validation"
+        blank = np.full_like(self.known["model"], np.nan)
+        columns = {"row": dataset.source_rows[rows], "split": sides}
+        columns |= {name: own.to_numpy()[rows] for name, own in self.plan.survey.labels.items()}
+        columns["readers_heard"] = (~np.isnan(dataset.x[rows])).sum(axis=1)
+        columns |= target_columns(dataset.schema, "actual", dataset.y[rows])
+        for name, unseen in (self.unseen | self.others).items():
+            positions = np.concatenate([self.known.get(name, blank), unseen])
+            prefix = "predicted" if name == "model" else name
+            columns |= target_columns(dataset.schema, prefix, positions)
+        return pd.DataFrame(columns).iloc[np.argsort(rows)]
+
+    def _predict(
+        self, name: str, locate: Callable[[np.ndarray], np.ndarray], x: np.ndarray
+    ) -> None:
+        start = time.perf_counter()
+        self.unseen[name] = locate(x)
+        trained = self.methods[name].seconds if name in self.methods else 0.0
+        self.timings[name] = {
+            "train_seconds": trained,
+            "predict_seconds": time.perf_counter() - start,
+        }
+
+    def _noise_floor(self, signals: np.ndarray) -> np.ndarray | None:
+        """None if a reader was left out, as it would then count as silent."""
+        warehouse = Warehouse(self.plan.config.simulator)
+        same = signals.shape[1] == len(warehouse.readers)
+        whole = self.plan.dataset.schema.targets == tuple("xyz"[: len(warehouse.room)])
+        return warehouse.posterior_mean(signals) if same and whole else None
+
+    def _test(self, positions: np.ndarray) -> Scores:
+        dataset = self.plan.dataset
+        return position_scores(dataset.y[self.plan.split.test], positions, dataset.schema.targets)

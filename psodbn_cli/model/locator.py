@@ -1,0 +1,99 @@
+"""A model that locates tags from their signal strengths."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+
+from psodbn_cli.data.rfid.signals import SignalScale
+from psodbn_cli.data.rfid.tables import Reception
+from psodbn_cli.data.schema import Schema
+from psodbn_cli.metrics import Scores, position_scores
+from psodbn_cli.model.ensemble import Ensemble
+from psodbn_cli.model.neighbours import Blend, Neighbours
+from psodbn_cli.model.plain import from_plain, to_plain
+from psodbn_cli.model.table import Model, target_columns
+from psodbn_cli.nets.net import Arrays
+
+_MAP = ("neighbours.strengths", "neighbours.positions")
+
+
+@dataclass(frozen=True)
+class Locator(Model):
+    """Raw values pass through `reception.hearing`, `scale`, the nets and perhaps `blend`."""
+
+    kind: ClassVar[str] = "positions"
+
+    reception: Reception
+    scale: SignalScale
+    blend: Blend
+    neighbours: Neighbours | None  # None: the nets alone
+
+    def predict(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """A row per row of a wide table, or per tag (and time window) of a read log.
+
+        Beside `predicted_<axis>` stand `tag`, `readers_heard` and `status`. A tag that no reader
+        heard has the status `not heard` and no position.
+        """
+        wide = self.reception.widened(frame, self.schema)
+        if self.reception.absent(wide, self.schema):
+            warnings.warn(" ".join(self.reception.notes(wide, self.schema)), stacklevel=2)
+        signals = self.reception.signals(wide, self.schema)
+        heard = (~np.isnan(signals) & (self.scale.ceiling > 0)).sum(axis=1)
+        positions = np.where(heard[:, None] > 0, self.locate(signals), np.nan)
+        return self.reception.labels(wide).assign(
+            **target_columns(self.schema, "predicted", positions),
+            readers_heard=heard,
+            status=np.where(heard > 0, "placed", "not heard"),
+        )
+
+    def locate(self, signals: np.ndarray) -> np.ndarray:
+        """(rows, readers), NaN where not heard, to (rows, axes)."""
+        strengths = self.scale.strengths(signals)
+        estimates = self.ensemble(self.scale.inputs(strengths))
+        if self.neighbours is None:
+            return estimates
+        return self.blend(estimates, self.neighbours.match(strengths, self.blend.k))
+
+    def pieces(
+        self, frames: Iterator[pd.DataFrame], say: Callable[[str], None]
+    ) -> Iterator[pd.DataFrame]:
+        first = next(frames)
+        frames, said = chain([first], frames), set()
+        if self.reception.is_log(first):
+            frames = iter([self.reception.widened(pd.concat(frames), self.schema)])
+        for wide in frames:
+            for note in self.reception.notes(wide, self.schema):
+                if note not in said:
+                    say(note)
+                said.add(note)
+            absent = self.reception.absent(wide, self.schema)
+            yield wide.reindex(columns=[*wide.columns, *absent]) if absent else wide
+
+    def score(self, actual: np.ndarray, predicted: pd.DataFrame) -> Scores:
+        """Scores of the rows that were placed."""
+        positions = predicted[[f"predicted_{axis}" for axis in self.schema.targets]].to_numpy(float)
+        placed = ~np.isnan(positions[:, 0])
+        return position_scores(actual[placed], positions[placed], self.schema.targets)
+
+    def store(self) -> tuple[dict[str, Any], Arrays]:
+        description, arrays = super().store()
+        parts = {name: to_plain(getattr(self, name)) for name in ("reception", "scale", "blend")}
+        if own := self.neighbours:
+            arrays |= dict(zip(_MAP, (own.strengths, own.positions), strict=True))
+        return description | parts, arrays
+
+    @classmethod
+    def restore(cls, description: dict[str, Any], arrays: Arrays) -> Self:
+        return cls(
+            Schema.from_json(description["schema"]),
+            Ensemble.restore(description, {k: v for k, v in arrays.items() if k not in _MAP}),
+            from_plain(Reception, description["reception"]),
+            from_plain(SignalScale, description["scale"]),
+            from_plain(Blend, description["blend"]),
+            Neighbours(*(arrays[name] for name in _MAP)) if _MAP[0] in arrays else None,
+        )
