@@ -19,7 +19,6 @@ dbn:
   schedule: constant
   loss: mse
   # None of the additions that the default search tries.
-  bins: 1
   linear_path: false
   attention: false
   weight_decay: 0

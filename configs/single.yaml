@@ -8,7 +8,6 @@ dbn:
   layers: [{log: [8, 96]}]
   depth: [1, 3]
   encoding: standard
-  bins: 1
   linear_path: false
   attention: false
   pretrain_epochs: {log: [5, 60]}

@@ -20,7 +20,8 @@ from psodbn_cli.store.folder import REPORT, TIMINGS, RunFolder
 def show_result(run: Path, result: Mapping[str, Any]) -> None:
     show()
     if winner := result.get("winner"):
-        settings = [f"{key}={setting(value)}" for key, value in winner.items() if value is not None]
+        shown = [key for key in result.get("searched", winner) if winner[key] is not None]
+        settings = [f"{key}={setting(winner[key])}" for key in shown]
         show(f"Winner: {', '.join(settings)}")
     if result.get("model"):
         show(f"Model: {result['model']}")

@@ -10,7 +10,7 @@ MOST_LEVELS = 200  # rarer categories of a column share the all-zero code
 TAIL = 0.01  # share of the rows on each side that may be wild
 WILD = 2.0  # a value this many central spans outside the central span is wild
 REACH = 20.0  # how many central spans beyond the data a trend is followed
-SAMPLE = 100_000  # rows that are enough for any statistic of a column
+SAMPLE = 32_768  # rows that are enough for any statistic of a column
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-CACHED_CELLS = 48_000_000  # encoded cells that a feed keeps; beyond that it encodes as it goes
+CACHED_CELLS = 16_000_000  # encoded cells that a feed keeps; beyond that it encodes as it goes
 BLOCK_ROWS = 16_384
 BLOCK_CELLS = 2_000_000
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from psodbn_cli.config.dataset import SplitConfig
 from psodbn_cli.data.dataset import Dataset
-from psodbn_cli.data.features import Features, fit_features
+from psodbn_cli.data.features import Features, fit_features, sample
 from psodbn_cli.data.splits import Split, is_chronological, make_folds
 from psodbn_cli.data.trends import limited_to
 from psodbn_cli.errors import InputError
@@ -44,10 +44,10 @@ class Part:
     unlabelled: np.ndarray = field(compare=False, repr=False)  # more rows to pretrain on
 
     def subset(self, rows: int, rng: np.random.Generator) -> "Part":
-        """With at most so many training rows, and as many of each other kind."""
-        train, validation, unlabelled = (
-            np.sort(rng.permutation(own)[:rows])
-            for own in (self.train, self.validation, self.unlabelled)
+        """With at most so many training and unlabelled rows, and enough validation rows."""
+        validation = sample(self.validation)
+        train, unlabelled = (
+            np.sort(rng.permutation(own)[:rows]) for own in (self.train, self.unlabelled)
         )
         return replace(
             self,

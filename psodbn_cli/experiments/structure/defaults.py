@@ -11,7 +11,7 @@ from psodbn_cli.data.features import Features
 S = TypeVar("S", bound=Section)
 
 HOLD_OUT_FROM = 60_000  # labelled training rows; fewer are cross-validated
-SEARCH_ROWS = 20_000
+SEARCH_ROWS = 100_000
 STEADY_ROWS = 2500  # validation rows that rank candidates well enough
 STOPPING_ROWS = 100  # on fewer validation rows, early stopping mostly fits their noise
 MOST_RAMPS = 1024
@@ -42,16 +42,18 @@ def resolve(
     epochs = max(dbn.epochs.values)
     if dbn.layers and not dbn.depth:
         dbn = _filled(dbn, depth=choice(len(dbn.layers)))
+    if dbn.encoding and "piecewise" not in dbn.encoding.values:
+        dbn = _filled(dbn, bins=choice(1))
     dbn = _filled(dbn, **_ranges(light, features, classes, epochs))
 
     stopping = held >= STOPPING_ROWS
-    final_steps = min(max(3 * steps, train / 3), 3000) if train < 100_000 else 12 * train / batch
-    longer = max(epochs * light // train, _epochs(final_steps, train, batch) if stopping else 0)
+    final_steps = max(min(max(3 * steps, train / 3), 3000), 20 * train / batch)
+    longer = max(epochs, _epochs(final_steps, train, batch)) if stopping else epochs
     finals = _filled(
         config.finals,
         top_k=6 if train < 2000 else 4,
         seeds=2 if train < 2000 else 1,
-        epochs=max(1, longer) if choice(epochs) == dbn.epochs else None,
+        epochs=longer if choice(epochs) == dbn.epochs else None,
     )
     if finals.patience == "auto":
         patience = (finals.epochs or epochs) if stopping else None
