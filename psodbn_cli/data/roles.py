@@ -76,8 +76,9 @@ class Casting:
             names = next(([name] for name in reversed(free) if self._could_be_target(name)), [])
             if not names:
                 raise InputError("no column is left to be the target. Set dataset.target.")
+            place = "the last column" + " before the text" * self._is_text(free[-1])
             self.notes.append(
-                f"The target is {names[0]!r}, the last column. Set dataset.target to change that."
+                f"The target is {names[0]!r}, {place}. Set dataset.target to change that."
             )
         if self.group in names or time in names:
             raise InputError("a target cannot also be dataset.group or dataset.time.")

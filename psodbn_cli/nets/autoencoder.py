@@ -14,6 +14,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from psodbn_cli.nets.device import product
 from psodbn_cli.nets.net import Net
 
 
@@ -57,12 +58,14 @@ class Code(NamedTuple):
 
 
 class Objective:
-    """C on each run's own rows: `inputs` (rows, units) and one-hot `targets` (rows, classes)."""
+    """C on each run's own rows: `inputs` (rows, units), the same as `wanted` of the decoder, in
+    [0, 1], and one-hot `targets` (rows, classes)."""
 
     def __init__(
         self,
         layout: Layout,
         inputs: Sequence[np.ndarray],
+        wanted: Sequence[np.ndarray],
         targets: Sequence[np.ndarray],
         *,
         eta: float,
@@ -71,29 +74,29 @@ class Objective:
         device: str = "cpu",
     ) -> None:
         self.layout, self.eta, self.mu, self.decay, self.device = layout, eta, mu, decay, device
-        self.inputs = self._stacked(inputs)
-        self.wanted = self._stacked([_unit_range(own) for own in inputs])[:, None]
-        self.shares = self._stacked([own / len(own) for own in targets]).flatten(1)[:, :, None]
-        self.real = self._stacked([np.ones((len(own), 1)) for own in inputs]).mT
+        # A last input of 1 takes the bias into the product, and marks the rows that are real.
+        self.inputs = self._stacked(
+            [np.pad(own, ((0, 0), (0, 1)), constant_values=1) for own in inputs]
+        )
+        self.wanted = self._stacked(wanted)[:, None]
+        self.shares = self._stacked([own / len(own) for own in targets])[:, None]
 
     def encode(self, bodies: np.ndarray) -> Code:
         """Of encoder bodies (runs, bodies, dim)."""
         w, b, b_back = self._tensor(bodies).split(self.layout.encoder, 2)
-        shape = *bodies.shape[:2], self.layout.hidden, -1
-        w = w.reshape(shape)
-        units = torch.baddbmm(b.flatten(1)[:, :, None], w.flatten(1, 2), self.inputs)
-        units = units.sigmoid_().view(shape)
-        misses = (w.mT @ units).add_(b_back[..., None]).sigmoid_().sub_(self.wanted)
-        return Code(units, (misses.square_().sum(2) @ self.real)[:, :, 0] / 2)
+        w = w.unflatten(2, (self.layout.hidden, -1))
+        affine = torch.cat([w, b[..., None]], 3)
+        units = _times(affine, self.inputs[:, None]).sigmoid_()
+        misses = _times(w.mT, units).add_(b_back[..., None]).sigmoid_().sub_(self.wanted)
+        misses *= self.inputs[:, None, -1:]
+        return Code(units, misses.square_().sum((2, 3)) / 2)
 
     def cost(self, code: Code, bodies: np.ndarray) -> np.ndarray:
         """(runs, bodies), of many codes with one classifier body a run, or the other way round."""
         theta, c = self._tensor(bodies).split(self.layout.classifier, 2)
-        # Several classifiers read one code in a single product.
-        stacked = theta.reshape(len(bodies), 1, -1, self.layout.hidden)
-        logits = (stacked @ code.units).view(len(bodies), -1, c.shape[2], self.inputs.shape[2])
-        likelihood = logits.add_(c[..., None]).log_softmax(2).flatten(2) @ self.shares
-        j = self.decay / 2 * theta.square().sum(2) - likelihood[:, :, 0]
+        logits = _times(theta.unflatten(2, (self.layout.classes, -1)), code.units)
+        likelihood = logits.add_(c[..., None]).log_softmax(2).mul_(self.shares).sum((2, 3))
+        j = self.decay / 2 * theta.square().sum(2) - likelihood
         # In float32, a typical ηR would vanish beside J.
         return (self.eta * code.error.double() + self.mu * j.double()).cpu().numpy()
 
@@ -106,7 +109,11 @@ class Objective:
         return padded.mT.contiguous()
 
 
-def _unit_range(inputs: np.ndarray) -> np.ndarray:
-    """A sigmoid reconstructs values in [0, 1], where min-max inputs lie already."""
-    span = np.ptp(inputs, axis=0)
-    return (inputs - inputs.min(axis=0)) / np.where(span > 0, span, 1)
+def _times(weights: Tensor, units: Tensor) -> Tensor:
+    """(runs, bodies or 1, out, in) @ (runs, bodies or 1, in, rows)."""
+    runs, bodies = len(units), max(weights.shape[1], units.shape[1])
+    # Bodies that read the same units do so in a single product.
+    right = units.flatten(0, 1)
+    left = weights.expand(runs, bodies, -1, -1).reshape(len(right), -1, right.shape[1])
+    out = right.new_empty(len(right), left.shape[1], right.shape[2])
+    return product(left.contiguous(), right, out).view(runs, bodies, -1, right.shape[2])

@@ -25,8 +25,8 @@ def collide(ranked: np.ndarray, costs: np.ndarray, epsilon: float, r: np.ndarray
     mass = 1 / np.clip(costs, *COSTS)
     m_s, m_m = mass[:, stationary], mass[:, moving]
     rebound = np.where(body < half, (1 + epsilon) * m_m, m_m - epsilon * m_s) / (m_s + m_m)
-    x_s = ranked[:, stationary]
-    v = x_s - ranked[:, moving]
+    x_s = ranked.take(stationary, axis=1)
+    v = x_s - ranked.take(moving, axis=1)
     v *= rebound[:, :, None].astype(v.dtype)
     v *= r
     return x_s + v

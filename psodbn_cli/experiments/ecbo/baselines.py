@@ -16,7 +16,8 @@ from psodbn_cli.nets.schedules import schedule
 
 HIDDEN = {"bp": (64,), "dbn": (64, 32)}
 STEPS, EPOCHS = 250, 10  # whichever is longer
-RATE, DECAY = 0.01, 0.3
+RATE = 0.01
+DECAY = 0.3  # for `STEPS`; a longer training shrinks its weights no more in all
 
 
 def train_baseline_nets(name: str, repeats: Sequence[Repeat], device: str) -> list[Ensemble]:
@@ -34,7 +35,7 @@ def train_baseline_nets(name: str, repeats: Sequence[Repeat], device: str) -> li
             Pretraining(s, steps // 4, None, c) for s, c in zip(seeds, centres, strict=True)
         ]
         nets = pretrain(nets, settings, feed, batch, 1)
-    tuning = [Tuning(seed, RATE, DECAY, loss="log_loss") for seed in seeds]
+    tuning = [Tuning(seed, RATE, DECAY * STEPS / steps, loss="log_loss") for seed in seeds]
     course = Course(schedule("cosine", steps), batch, steps, measure="log_loss")
     # Nothing stops early, so the training rows stand in for validation.
     tuned = fine_tune(nets, tuning, feed, Feed(feed.sources, device), course)

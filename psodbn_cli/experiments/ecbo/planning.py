@@ -16,7 +16,7 @@ from psodbn_cli.experiments.seeds import derive, stream
 
 VARIANTS = {"ecbonn": "ECBONN", "sequential": "ECBONN*", "pdnn": "PDNN"}
 PRIORS = (0.2, 0.6, 2, 6)  # λ × rows: the precisions of a Gaussian prior on the weights
-STACK_CELLS = 300_000  # hidden activations of a task's bodies: they stay in the cache
+STACK_CELLS = 1_000_000  # hidden activations of a task's bodies: more gain no speed
 
 
 @dataclass(frozen=True)

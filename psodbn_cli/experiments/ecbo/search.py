@@ -54,6 +54,7 @@ class Search:
         self.objective = Objective(
             self.layout,
             [run.inputs for run in runs],
+            [_unit_range(run.inputs) for run in runs],
             [run.targets for run in runs],
             eta=config.eta,
             mu=config.mu,
@@ -148,3 +149,9 @@ class Search:
         moving = slice(self.config.bodies)  # without those remembered
         spread = diversity(bodies[:, moving], 2 * self.config.bounds[side])
         return np.stack([self.best_cost, costs[:, moving].mean(axis=1), spread], 1)
+
+
+def _unit_range(inputs: np.ndarray) -> np.ndarray:
+    """A sigmoid reconstructs values in [0, 1], where min-max inputs lie already."""
+    span = np.ptp(inputs, axis=0)
+    return (inputs - inputs.min(axis=0)) / np.where(span > 0, span, 1)
