@@ -87,7 +87,7 @@ def _joined(parts: Iterator[Table]) -> Table:
 def _sibling_parts(path: Path, schema: Schema, sheet: str | None) -> Iterator[Table]:
     known = schema.conventions
     header = True if known.header else None
-    if known.positions and all(column.kind == "category" for column in schema.inputs):
+    if known.positions and all(column.kind in ("category", "text") for column in schema.inputs):
         header = False  # a few rows of text cannot show it
     names = None
     for part in _parts(path, sheet, None, header, schema.names, known.encoding):

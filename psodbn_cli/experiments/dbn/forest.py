@@ -3,6 +3,7 @@
 On a small table, RandomForestClassifier spends most of its time copying and checking trees.
 """
 
+from functools import reduce
 from typing import Self
 
 import numpy as np
@@ -26,7 +27,7 @@ class Forest:
 
     def predict_proba(self, inputs: np.ndarray) -> np.ndarray:
         inputs = inputs.astype(np.float32)
-        return sum(tree.tree_.predict(inputs) for tree in self.trees) / TREES
+        return reduce(np.add, (tree.tree_.predict(inputs) for tree in self.trees)) / TREES
 
     def _grow(self, inputs: np.ndarray, classes: np.ndarray) -> DecisionTreeClassifier:
         drawn = self.rng.randint(len(inputs), size=min(len(inputs), TREE_ROWS))

@@ -77,7 +77,7 @@ def _finish(
 
 def _out_of_fold(lesson: Lesson, nets: Sequence[Net]) -> np.ndarray:
     chances = np.full(lesson.targets.shape, np.nan)
-    softmax = TargetScale(np.empty(0), np.empty(0), chances.shape[1]).decode
+    softmax = TargetScale(np.empty(0), np.empty(0), lesson.targets.shape[1]).decode
     for net, fold in zip(nets, lesson.folds, strict=True):
         chances[fold.validation] = softmax(Inference([net])(lesson.inputs[fold.validation])[0])
     return chances

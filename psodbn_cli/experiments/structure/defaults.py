@@ -1,14 +1,11 @@
 """Settings that the config leaves open, sized from the table. None of them reads the machine."""
 
 import math
-from typing import Any, TypeVar
+from typing import Any
 
 from psodbn_cli.config.ranges import between, choice
-from psodbn_cli.config.section import Section
 from psodbn_cli.config.structure import StructureConfig
 from psodbn_cli.data.features import Features
-
-S = TypeVar("S", bound=Section)
 
 HOLD_OUT_FROM = 60_000  # labelled training rows; fewer are cross-validated
 SEARCH_ROWS = 100_000
@@ -22,35 +19,33 @@ def resolve(
     config: StructureConfig, rows: int, features: Features, classes: int
 ) -> StructureConfig:
     """`rows` counts the labelled rows outside the test set."""
-    split = _filled(config.split, folds=5 if rows < HOLD_OUT_FROM else 1)
+    split = config.split.filled(folds=5 if rows < HOLD_OUT_FROM else 1)
     folds = split.folds or 1
     held = max(1, round(rows * (split.validation if folds == 1 else 1 / folds)))
     train = max(1, rows - held)
-    fitness = _filled(
-        config.fitness,
+    fitness = config.fitness.filled(
         metric="log_loss" if classes else "rmse",
         folds=min(folds, math.ceil(STEADY_ROWS / held)),
         rows=SEARCH_ROWS,
     )
     light = min(train, fitness.rows or train)
-    dbn = _filled(config.dbn, batch_size=choice(_power_of_two(light / 24, 64, 512)))
+    dbn = config.dbn.filled(batch_size=choice(_power_of_two(light / 24, 64, 512)))
     assert dbn.batch_size
     batch = max(dbn.batch_size.values)
     steps = 500 if light < 100 else 800
-    dbn = _filled(dbn, epochs=choice(_epochs(steps, light, batch)))
+    dbn = dbn.filled(epochs=choice(_epochs(steps, light, batch)))
     assert dbn.epochs
     epochs = max(dbn.epochs.values)
     if dbn.layers and not dbn.depth:
-        dbn = _filled(dbn, depth=choice(len(dbn.layers)))
+        dbn = dbn.filled(depth=choice(len(dbn.layers)))
     if dbn.encoding and "piecewise" not in dbn.encoding.values:
-        dbn = _filled(dbn, bins=choice(1))
-    dbn = _filled(dbn, **_ranges(light, features, classes, epochs))
+        dbn = dbn.filled(bins=choice(1))
+    dbn = dbn.filled(**_ranges(light, features, classes, epochs))
 
     stopping = held >= STOPPING_ROWS
     final_steps = max(min(max(3 * steps, train / 3), 3000), 20 * train / batch)
     longer = max(epochs, _epochs(final_steps, train, batch)) if stopping else epochs
-    finals = _filled(
-        config.finals,
+    finals = config.finals.filled(
         top_k=6 if train < 2000 else 4,
         seeds=2 if train < 2000 else 1,
         epochs=longer if choice(epochs) == dbn.epochs else None,
@@ -58,7 +53,7 @@ def resolve(
     if finals.patience == "auto":
         patience = (finals.epochs or epochs) if stopping else None
         finals = finals.model_copy(update={"patience": patience})
-    pso = _filled(config.pso, particles=12, iterations=4 if train >= 2000 else 6)
+    pso = config.pso.filled(particles=12, iterations=4 if train >= 2000 else 6)
     sections = {"split": split, "fitness": fitness, "dbn": dbn, "finals": finals, "pso": pso}
     return config.model_copy(update=sections)
 
@@ -92,8 +87,3 @@ def _epochs(steps: float, rows: int, batch: int) -> int:
 
 def _power_of_two(value: float, low: int, high: int) -> int:
     return min(max(2 ** round(math.log2(value)), low), high)
-
-
-def _filled(section: S, **defaults: Any) -> S:
-    missing = {name: value for name, value in defaults.items() if getattr(section, name) is None}
-    return section.model_copy(update=missing)
