@@ -164,12 +164,14 @@ def _has_name(row: Row, names: Collection[str]) -> bool:
 
 
 def _labels_recur(row: Row, below: Sequence[Row]) -> bool:
-    """Whether most cells of a row come again further down their columns, as names do not."""
+    """Whether most cells of a row come again further down their columns, as names do not.
+
+    Sentences never come again, so they have no say.
+    """
     others = [other for other in below if other != row and len(other) == len(row)]
     again = [any(other[index] == cell for other in others) for index, cell in enumerate(row)]
-    return (
-        sum(found and is_word(cell) for found, cell in zip(again, row, strict=True)) > len(row) / 2
-    )
+    labels = sum(found and is_word(cell) for found, cell in zip(again, row, strict=True))
+    return labels > sum(len(cell.split()) < 5 for cell in row) / 2
 
 
 def _names_are_numbers(row: Row, below: Sequence[Row], numeric: Sequence[int]) -> bool:

@@ -97,3 +97,13 @@ def test_text_that_cannot_be_used_is_refused_with_the_cause(load):
         with_topics(load(codes, text="code"), np.arange(20))
     with pytest.raises(InputError, match="structure and ecbo modes"):
         load(codes, reads_text=False, text="code")
+
+
+def test_a_file_of_labels_and_sentences_without_a_header_loses_no_row(tmp_path):
+    lines = [
+        f"{label}\t{text}\n"
+        for label, text in zip(["ham", "spam"] * 15, sentences(30), strict=True)
+    ]
+    (tmp_path / "sms.txt").write_text("".join(lines))
+    dataset = load_dataset(DatasetConfig(path=tmp_path / "sms.txt"), reads_text=True)
+    assert len(dataset.x) == 30 and dataset.schema.names == ("column_2", "column_1")
