@@ -55,15 +55,17 @@ def compare(
     """
     from psodbn_cli.cli.outputs import is_stdout, output_file, run_inputs
     from psodbn_cli.report import comparison, standings
+    from psodbn_cli.report.record import edits_explained
 
     form = Format.JSON if as_json else form
     if output and not is_stdout(output) and form in (None, Format.TABLE):
         if form or output.suffix.lower() not in _BY_SUFFIX:
             raise InputError(f"Give -o a name that ends in one of {', '.join(_BY_SUFFIX)}.")
         form = _BY_SUFFIX[output.suffix.lower()]
-    found = comparison.compare(runs)
-    notes = standings.notes(found)
-    page = _draw(found, figures) if figures or form == Format.HTML else b""
+    with edits_explained():
+        found = comparison.compare(runs)
+        notes = standings.notes(found)
+        page = _draw(found, figures) if figures or form == Format.HTML else b""
     if form in (None, Format.TABLE):
         for table in standings.tables(found):
             show_table(table.rows, table.headings, table.numeric, table.bold)

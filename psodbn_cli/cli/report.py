@@ -30,7 +30,7 @@ def report(
     ] = None,
 ) -> None:
     """Draw a run's report.html and figures/, finished or not."""
-    from psodbn_cli.report.record import Record
+    from psodbn_cli.report.record import Record, edits_explained
     from psodbn_cli.report.run import write_report
     from psodbn_cli.store.folder import FIGURES, MANIFEST, REPORT
 
@@ -38,6 +38,8 @@ def report(
     taken = (place / MANIFEST).exists() and not place.samefile(run)
     if out and (taken or out.is_file() or out.suffix == ".html"):
         raise InputError(f"Give --out a folder for {REPORT} and {FIGURES}/ that is no other run.")
-    for message in write_report(record, place, kinds or [], dpi):
+    with edits_explained():
+        messages = write_report(record, place, kinds or [], dpi)
+    for message in messages:
         tell(message)
     show(f"Wrote {place / REPORT}" + (f" and {place / FIGURES}" * (place / FIGURES).exists()))

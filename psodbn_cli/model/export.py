@@ -12,6 +12,8 @@ from psodbn_cli.data.targets import TargetScale
 from psodbn_cli.errors import InputError
 from psodbn_cli.model.ensemble import Ensemble
 from psodbn_cli.model.graph import Graph
+from psodbn_cli.model.locator import Locator
+from psodbn_cli.model.neighbours import TOUCHING, Blend, Neighbours
 from psodbn_cli.model.table import Model
 from psodbn_cli.nets.net import Net
 
@@ -30,7 +32,10 @@ def to_onnx(model: Model, wide: type[np.floating] = np.float64) -> bytes:
         with suppress(ValueError):  # a word cannot occur in a matrix of numbers
             blank = graph("Equal", x, graph.numbers(float(code)))
             x = graph("Where", blank, graph.numbers(np.nan), x)
-    outputs = _ensemble(graph, model.ensemble, x)
+    if isinstance(model, Locator):
+        outputs = _located(graph, model, x)
+    else:
+        outputs = _ensemble(graph, model.ensemble, x)
     if schema.classes:
         likeliest = graph("ArgMax", outputs, axis=1, keepdims=0)
         graph.output("probabilities", outputs, wide, len(schema.classes))
@@ -48,7 +53,7 @@ def to_onnx(model: Model, wide: type[np.floating] = np.float64) -> bytes:
 
 def _require_numbers(model: Model) -> None:
     instead = "Use `psodbn predict`, or `psodbn_cli.load_model` in Python"
-    if model.kind != Model.kind:
+    if model.kind not in (Model.kind, Locator.kind):
         raise InputError(
             f"ONNX export takes a matrix of numbers row by row, and this is a {model.kind} model. "
             f"{instead}."
@@ -58,6 +63,43 @@ def _require_numbers(model: Model) -> None:
             f"ONNX export needs numeric inputs, and this model has categories or dates in "
             f"{listed(others)}. {instead}; or train again with these in dataset.ignore."
         )
+
+
+def _located(graph: Graph, model: Locator, x: str) -> str:
+    """`Locator.predict`, for a wide table. A row that no reader heard gets NaN."""
+    hearing, scale, wide = model.reception.hearing, model.scale, graph.numbers
+    heard = graph("And", graph("Greater", x, wide(hearing.low)), scale.ceiling > 0)
+    heard = graph("And", heard, graph("LessOrEqual", x, wide(hearing.high)))
+    for code in hearing.codes:
+        heard = graph("And", heard, graph("Not", graph("Equal", x, wide(code))))
+    above = graph("Where", heard, graph("Sub", x, wide(scale.floor)), wide(0))
+    strengths = graph("Min", graph("Max", above, wide(0)), wide(scale.ceiling))
+    inputs = graph("Pow", graph("Div", strengths, wide(scale.unit)), wide(scale.power))
+    positions = _ensemble(graph, model.ensemble, inputs)
+    if model.neighbours:
+        positions = _blended(graph, model.blend, model.neighbours, strengths, positions)
+    readers = graph("ReduceSum", graph.cast(heard, np.float32), _axes(1))
+    return graph("Where", graph("Greater", readers, ZERO), positions, wide(np.nan))
+
+
+def _blended(graph: Graph, blend: Blend, known: Neighbours, strengths: str, estimates: str) -> str:
+    """`Neighbours.match` and `Blend`. Always in float64, since a close match's distance cancels."""
+    queries, references = graph.cast(strengths, np.float32), known.strengths
+    queries, k = graph.cast(queries, np.float64), min(blend.k, len(references))
+    squares = graph("MatMul", queries, graph.cast(-2 * references.T, np.float64))
+    squares = graph("Add", squares, np.square(references.astype(float)).sum(1))
+    squares, nearest = graph.several(2, "TopK", squares, np.array([k], np.int64), largest=0)
+    squares = graph("Add", squares, graph("ReduceSumSquare", queries, axes=[1]))
+    distances = graph("Sqrt", graph("Max", squares, np.array(0.0)))
+    positions = graph("Gather", known.positions.astype(float), nearest)  # (rows, k, axes)
+    weights = graph("Div", np.array(1.0), graph("Add", distances, np.array(TOUCHING)))
+    weights = graph("Div", weights, graph("ReduceSum", weights, _axes(1)))
+    weighted = graph("Mul", graph("Unsqueeze", weights, _axes(2)), positions)
+    wknn = graph.cast(graph("ReduceSum", weighted, _axes(1), keepdims=0), graph.wide)
+    pull = graph("Mul", graph("Sub", wknn, estimates), graph.numbers(blend.share))
+    close = graph("Less", graph.columns(distances, [0]), np.array(float(blend.reach)))
+    first = graph.cast(graph("Gather", positions, np.array(0, np.int64), axis=1), graph.wide)
+    return graph("Where", close, first, graph("Add", estimates, pull))
 
 
 def _ensemble(graph: Graph, ensemble: Ensemble, x: str) -> str:
@@ -97,7 +139,7 @@ def _encoded(graph: Graph, encoder: Encoder, x: str) -> str:
 def _quantile_map(graph: Graph, knots: np.ndarray, numbers: str) -> str:
     """ONNX cannot interpolate, so this sums each segment's slope times the part of it passed."""
     values, shifts, wide = knots[0], knots[1] - knots[0], graph.numbers
-    widths, last = np.diff(values), np.array([2], np.int64)
+    widths, last = np.diff(values), _axes(2)
     slopes = np.divide(np.diff(shifts), widths, out=np.zeros_like(widths), where=widths > 0)
     passed = graph("Sub", graph("Unsqueeze", numbers, last), wide(values[:, :-1]))
     passed = graph("Min", graph("Max", passed, wide(0)), wide(widths))
@@ -141,3 +183,7 @@ def _decoded(graph: Graph, targets: TargetScale, outputs: str) -> str:
         return graph.cast(graph("Softmax", outputs, axis=1), graph.wide)
     scaled = graph("Mul", graph.cast(outputs, graph.wide), graph.numbers(targets.scale))
     return graph("Add", scaled, graph.numbers(targets.mean))
+
+
+def _axes(axis: int) -> np.ndarray:
+    return np.array([axis], np.int64)

@@ -23,17 +23,23 @@ class Graph:
         self._outputs: list[ValueInfoProto] = []
 
     def __call__(self, operator: str, *inputs: str | np.ndarray, **attributes: Any) -> str:
+        return self.several(1, operator, *inputs, **attributes)[0]
+
+    def several(
+        self, count: int, operator: str, *inputs: str | np.ndarray, **attributes: Any
+    ) -> list[str]:
+        """An operator with so many results."""
         names = [own if isinstance(own, str) else self._constant(own) for own in inputs]
-        result = f"{operator.lower()}{len(self._nodes)}"
-        self._nodes.append(helper.make_node(operator, names, [result], **attributes))
-        return result
+        results = [f"{operator.lower()}{len(self._nodes)}_{number}" for number in range(count)]
+        self._nodes.append(helper.make_node(operator, names, results, **attributes))
+        return results
 
     def numbers(self, values: Any) -> np.ndarray:
         """`values` in the wide type, where those too large for it become infinite."""
         with np.errstate(over="ignore"):
             return np.asarray(values).astype(self.wide)
 
-    def cast(self, value: str, dtype: type) -> str:
+    def cast(self, value: str | np.ndarray, dtype: type) -> str:
         return self("Cast", value, to=_element(dtype))
 
     def columns(self, matrix: str, indices: Sequence[int] | np.ndarray) -> str:

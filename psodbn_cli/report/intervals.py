@@ -30,7 +30,7 @@ class Intervals:
     scores: dict[str, Estimate]  # of `model`, and of each baseline
     leads: dict[str, Estimate]  # over each baseline; positive where the model is better
     method: str
-    partial: bool  # the result is a mean over repeats, and these are of predictions.csv alone
+    scope: str  # what they cover, if the result is a mean over more than that
 
 
 @lru_cache(1)
@@ -43,7 +43,10 @@ def intervals(record: Record) -> Intervals | None:
         return None
     if len(repeats) >= LEAST_REPEATS and redrawn:
         return _over_splits(record)
-    return _over_rows(record, partial=len(repeats) > 1)
+    scope = "in the first repeat" if record.config.get("repeats", 1) > 1 else ""
+    if "window" in record.test:
+        scope = f"pooled over the windows {scope}".strip()
+    return _over_rows(record, scope)
 
 
 def bootstrap(losses: np.ndarray, units: np.ndarray) -> np.ndarray:
@@ -72,7 +75,7 @@ def corrected_t(values: np.ndarray, test_per_train: float) -> Estimate:
     return Estimate(mean, mean - half, mean + half)
 
 
-def _over_rows(record: Record, partial: bool) -> Intervals | None:
+def _over_rows(record: Record, scope: str) -> Intervals | None:
     metric, rows = record.result["metric"], len(record.test)
     units, kind = _units(record)
     count = int(units.max()) + 1
@@ -97,7 +100,7 @@ def _over_rows(record: Record, partial: bool) -> Intervals | None:
     if metric == "accuracy" and count == rows:
         scores = {name: wilson(hits, rows) for name, hits in zip(names, losses.sum(0), strict=True)}
         method = f"Wilson's formula on {rows:,} test rows, and a bootstrap for differences"
-    return Intervals(scores, {name: leads[name] for name in names[1:]}, method, partial)
+    return Intervals(scores, {name: leads[name] for name in names[1:]}, method, scope)
 
 
 def _over_splits(record: Record) -> Intervals:
@@ -111,7 +114,7 @@ def _over_splits(record: Record) -> Intervals:
     ours = values.pop("model")
     leads = {name: corrected_t(_sign(metric) * (ours - own), ratio) for name, own in values.items()}
     method = f"the corrected resampled t over {len(repeats)} random splits"
-    return Intervals(scores, leads, method, partial=False)
+    return Intervals(scores, leads, method, scope="")
 
 
 def repeat_scores(record: Record) -> dict[str, np.ndarray]:
@@ -127,6 +130,9 @@ def _units(record: Record) -> tuple[np.ndarray, str]:
     rows = len(record.test)
     if "group" in record.test:
         return np.unique(record.test["group"], return_inverse=True)[1], "groups of test rows"
+    if record.locates:  # fingerprints from one place are wrong together
+        places = record.values(record.test, "actual")
+        return np.unique(places, axis=0, return_inverse=True)[1].ravel(), "test positions"
     if record.in_time_order:
         blocks = min(rows, max(LEAST_UNITS, math.isqrt(rows)))
         return np.arange(rows) * blocks // rows, "blocks of consecutive test rows"

@@ -1,5 +1,7 @@
 """A run folder as the report reads it: finished, unfinished, or an earlier round."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -8,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from psodbn_cli.errors import InputError
 from psodbn_cli.store.folder import ROUND_OUTPUTS, DamagedRunError, RunFolder
 from psodbn_cli.store.formats import unescaped
 from psodbn_cli.store.manifest import Manifest
@@ -86,6 +89,16 @@ class Record:
         return dict(self.folder.read_json("network.json")) if drawn else {}
 
     @property
+    def locates(self) -> bool:
+        """Whether the targets are the coordinates of a position."""
+        return bool(self.config.get("mode") == "rfid")
+
+    @property
+    def distance_unit(self) -> str:
+        """Only a simulation knows its unit."""
+        return "the survey's units" if self.config["dataset"].get("path") else "m"
+
+    @property
     def in_time_order(self) -> bool:
         method = self.config.get("split", {}).get("method", "auto")
         timed = any(column["role"] == "time" for column in self.manifest.data.columns)
@@ -105,6 +118,18 @@ class Record:
         return [name.removeprefix(prefix) for name in columns if name.startswith(prefix)]
 
 
+@contextmanager
+def edits_explained() -> Iterator[None]:
+    """A table that was saved from a spreadsheet may lack any column or hold any text."""
+    try:
+        yield
+    except (LookupError, ValueError, TypeError) as error:
+        raise InputError(
+            f"A run's tables are not as they were written ({error!r}). If one was edited, delete "
+            "the run's result.json, and `psodbn resume` writes them all again."
+        ) from error
+
+
 def _read_table(path: Path) -> pd.DataFrame:
     try:
         names = pd.read_csv(path, nrows=0).columns
@@ -115,7 +140,11 @@ def _read_table(path: Path) -> pd.DataFrame:
             if name in _TEXT_COLUMNS or (labelled and "_" in name and "probability_" not in name)
         ]
         table = pd.read_csv(
-            path, dtype=dict.fromkeys(texts, str), keep_default_na=False, na_values=[""]
+            path,
+            dtype=dict.fromkeys(texts, str),
+            keep_default_na=False,
+            na_values=[""],
+            low_memory=False,
         )
     except ValueError as error:
         raise DamagedRunError(path, "is not the table that was written") from error

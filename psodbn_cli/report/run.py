@@ -10,7 +10,7 @@ import yaml
 from psodbn_cli.compute.cores import available_cores
 from psodbn_cli.compute.executor import open_executor
 from psodbn_cli.report import page, summary
-from psodbn_cli.report.charts import finals, fit, network, scores, search
+from psodbn_cli.report.charts import finals, fit, network, positions, scores, search
 from psodbn_cli.report.drawing import DPI, Chart, styled
 from psodbn_cli.report.record import Record
 from psodbn_cli.store import atomic
@@ -22,6 +22,8 @@ MOST_WORKERS = 4
 SECTIONS: dict[str, list[Drawer]] = {
     "The model": [
         scores.baselines,
+        positions.error_cdf,
+        positions.floor_plan,
         scores.repeats,
         scores.confusion,
         finals.importance,
@@ -33,6 +35,7 @@ SECTIONS: dict[str, list[Drawer]] = {
     "The search": [
         search.convergence,
         network.training,
+        positions.methods,
         search.swarm,
         finals.ranks,
         finals.learning_curves,

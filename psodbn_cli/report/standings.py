@@ -46,7 +46,7 @@ def tables(comparison: Comparison) -> Iterator[Table]:
         headings = ["Group", "Settings that differ", "Runs", "Unfinished", f"Validation {metric}"]
         headings += ["Test best", "Test mean", "Test SD", f"p against {leader.name}"]
         kept = [i for i in range(len(headings)) if any(row[i] not in ("", "0") for row in rows)]
-        numeric = [place for place, column in enumerate(kept) if 2 <= column <= 7]
+        numeric = [place for place, column in enumerate(kept) if column >= 2]
         yield Table(
             [headings[i] for i in kept], [[row[i] for i in kept] for row in rows], numeric, [0]
         )

@@ -1,6 +1,7 @@
 """What a report says in words and tables."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from psodbn_cli.metrics import LABELS
@@ -12,19 +13,24 @@ from psodbn_cli.report.wording import (
     contenders,
     decimals,
     label,
+    position_table,
     score,
     score_table,
     setting,
     verdict,
 )
+from psodbn_cli.store.folder import TIMINGS
 
 BASELINES = {
-    "mean": "the training mean, or the commonest class",
+    "mean": "the same guess for every row",
     "ridge": "ridge regression",
     "logistic": "logistic regression",
     "boosting": "gradient-boosted trees",
     "dbn": "an untuned DBN",
     "bp": "an untuned net without pretraining",
+    "forest": "a random forest",
+    "wknn": "weighted k-nearest neighbours",
+    "nearest": "the nearest reference point",
     "persistence": "the last known value",
     "drift": "the last known value plus the mean change",
 }
@@ -41,7 +47,7 @@ def answer(record: Record) -> dict[str, Any]:
         beside.append(f"± {score(spread, places)} (SD over {len(result['repeats'])} repeats)")
     if found:
         own = found.scores["model"]
-        scope = f"on the rows of predictions.csv {score(own.value, places)}, " * found.partial
+        scope = found.scope and f"{found.scope} {score(own.value, places)}, "
         beside.append(f"{scope}95% interval {_range(own, places)}")
     winner = result.get("winner") or {}
     return {
@@ -49,7 +55,7 @@ def answer(record: Record) -> dict[str, Any]:
         "score": score(value, places),
         "beside": "; ".join(beside) or "too few test rows for an interval",
         "verdict": " ".join(
-            filter(None, [verdict(result), found and _lead(record, found, places)])
+            filter(None, [verdict(result), _lead(record, found, places) if found else None])
         ),
         "winner": {key: setting(own) for key, own in winner.items() if own is not None},
         "model": result.get("model"),
@@ -72,7 +78,12 @@ def score_tables(record: Record) -> Iterator[Table]:
     keys = [key for key in LABELS if key in test]
     mean = ", mean ± SD" if spread else ""
     legend = [f"{name}: {text}" for name, text in BASELINES.items() if name in result["baselines"]]
-    yield score_table(f"Test{mean}", contenders(result), keys, caption="; ".join(legend))
+    if record.locates:
+        timings = record.folder.read_json(TIMINGS) if record.folder.has(TIMINGS) else {}
+        table = position_table(result, timings)
+    else:
+        table = score_table(f"Test{mean}", contenders(result), keys)
+    yield replace(table, caption="; ".join(legend))
 
     counts = result.get("rows", {})
     sides = [
@@ -122,7 +133,7 @@ def _lead(record: Record, found: Intervals, places: int) -> str | None:
         lead, subject = Estimate(-lead.value, -lead.high, -lead.low), f"The lead of {ranked[0]}"
     else:
         subject = "The model's lead"
-    subject += " on the rows of predictions.csv" if found.partial else ""
+    subject += found.scope and f" {found.scope}"
     reading = "more than chance" if lead.low > 0 else "within chance"
     figures = f"{score(lead.value, places)} (95% interval {_range(lead, places)})"
     return f"{subject}, {figures}, is {reading}."

@@ -40,7 +40,10 @@ class DamagedRunError(InputError):
     """A file of a run folder is not as it was written."""
 
     def __init__(self, path: Path, cause: str) -> None:
-        super().__init__(f"The run folder is damaged: {path} {cause}.")
+        super().__init__(path, cause)  # so that it can be pickled, and leave a worker
+
+    def __str__(self) -> str:
+        return "The run folder is damaged: {} {}.".format(*self.args)
 
 
 @dataclass(frozen=True)

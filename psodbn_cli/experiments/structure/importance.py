@@ -10,7 +10,7 @@ from psodbn_cli.experiments.structure.search import Row, Search
 from psodbn_cli.model.ensemble import Ensemble, Member
 
 SHARE = 0.02  # of the expected time that the finalists took to train
-SECONDS = 0.05, 2.0  # the least and the most that this share may come to
+SECONDS = 0.15, 2.0  # the least and the most that this share may come to
 DRAWS = 200, 5000  # shuffled rows per column; below the least, neighbouring columns go together
 MOST_SHUFFLES = 20
 CHUNK_CELLS = 2_000_000

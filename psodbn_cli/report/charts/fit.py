@@ -74,7 +74,8 @@ def scatter(record: Record) -> Iterator[Chart]:
     figure, grid = panels(*size, len(targets), len(sides), sharex="row", sharey="row")
     waiting = iter(grid)
     for target in targets:
-        limits, what = [], "change in " * forecast + brief(target, 14 if forecast else 22)
+        limits: list[float] = []
+        what = "change in " * forecast + brief(target, 14 if forecast else 22)
         for (name, (rows, prefix)), axes in zip(sides.items(), waiting, strict=False):
             pairs = rows[[f"actual_{target}", f"{prefix}_{target}"]]
             pairs = pairs.sub(rows[f"persistence_{target}"] if forecast else 0, axis=0)
@@ -127,7 +128,8 @@ def residuals(record: Record) -> Iterator[Chart]:
 
 
 def _targets(record: Record) -> list[str]:
-    return record.targets[:MOST_TARGETS] if len(record.test) and not record.classes else []
+    numbers = len(record.test) and not record.classes and not record.locates
+    return record.targets[:MOST_TARGETS] if numbers else []
 
 
 def _more(record: Record) -> str:

@@ -48,9 +48,7 @@ def _convergence(contest: list[Group], suffix: str) -> Iterator[Chart]:
     log_if_wide(axes, "y", pd.concat([curves[group].stack() for group in shown]))
     axes.set(xlabel="Iteration", ylabel=measure)
     legend_above(figure, axes, columns=2)
-    caption = (
-        "The best fitness so far: the mean of each group's searches, in a band of their range."
-    )
+    caption = "The best fitness so far, averaged over each group's searches."
     if len(shown) < len(contest):
         caption += f" {len(shown)} of the {len(contest)} groups are shown."
     yield Chart(f"mean-convergence{suffix}", "Mean convergence", caption, figure)
@@ -61,7 +59,7 @@ def _best_fitness(group: Group) -> pd.DataFrame:
     if not histories:
         return pd.DataFrame()
     curves = [by_iteration(history, "best_fitness") for history in histories]
-    return pd.concat(curves, axis=1, ignore_index=True).sort_index().ffill()
+    return pd.concat(curves, axis=1, ignore_index=True).sort_index().ffill().mean(axis=1).to_frame()
 
 
 def _name(group: Group) -> str:

@@ -81,7 +81,9 @@ def pruning(record: Record) -> Iterator[Chart]:
 
 def _draw_net(axes: Axes, matrices: Sequence[np.ndarray], widest: int) -> tuple[int, int]:
     """`matrices` are (above, below). Returns the numbers of hidden neurons in use and of links."""
-    used = [matrix.any(axis=0) for matrix in matrices] + [np.ones(len(matrices[-1]), bool)]
+    used = [np.count_nonzero(matrix, axis=0) > 0 for matrix in matrices] + [
+        np.ones(len(matrices[-1]), bool)
+    ]
     heights = [_heights(len(own), widest) for own in used]
     for layer, matrix in enumerate(matrices):
         strongest = np.argsort(np.abs(matrix), axis=None)[-MOST_LINKS:]

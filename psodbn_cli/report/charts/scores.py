@@ -30,7 +30,7 @@ def score_label(record: Record) -> str:
     unit = {"rmse": "", "mse": " squared"}.get(metric)
     name = label(metric) if label(metric)[1:2].isupper() else label(metric).lower()
     if metric == "mean_error":
-        name += f" (units of {brief(', '.join(record.targets))})"
+        name += f" ({record.distance_unit})"
     elif unit is not None and len(record.targets) == 1:
         name += f" ({brief(record.targets[0])}{unit})"
     return f"Test {name}"
@@ -82,7 +82,7 @@ def baselines(record: Record) -> Iterator[Chart]:
         text = score(own.value, places)
         axes.text(1.02, place, text, transform=across, va="center", size=8, weight=weight)
     caption = f"Lines are 95% intervals, from {found.method}.{remark}"
-    caption += " These are the scores of the rows in predictions.csv." if found.partial else ""
+    caption += found.scope and f" These are the scores {found.scope}."
     yield Chart("baselines", "The model and the baselines", caption, figure)
 
 

@@ -31,7 +31,7 @@ from psodbn_cli.report.wording import label, setting
 _NOT_SETTINGS = ["repeat", "restart", "iteration", "particle", "parameters", "cached", "status"]
 _STAR: dict[str, Any] = {
     "marker": "*",
-    "markersize": 13,
+    "markersize": 12,
     "color": RED,
     "markeredgecolor": "white",
     "linestyle": "",
@@ -40,6 +40,9 @@ _PANELS_ACROSS = 5
 
 
 def fitness_label(record: Record) -> str:
+    if record.locates:
+        measure = {"distance": "mean error", "mae": "MAE"}[record.config["pso"]["fitness"]]
+        return f"Training {measure} ({record.distance_unit})"
     metric = record.config.get("fitness", {}).get("metric")
     if not metric:
         return "Training MSE (scaled targets)" if record.config["mode"] == "coevolution" else "Cost"
@@ -144,7 +147,7 @@ def _slices(
     for axes, (name, values) in zip(grid, settings.items(), strict=True):
         places = _places(axes, values)
         axes.scatter(places, fitness, 10, colours, linewidths=0)
-        axes.plot(places[winner], fitness[winner], **_STAR | {"markersize": 11})
+        axes.plot(places[winner], fitness[winner], **_STAR)
         wide = log_if_wide(axes, "y", [low, top])
         axes.set_ylim(low / 1.15 if wide else low - margin, top + margin * (not hidden))
         axes.set_xlabel(str(name))

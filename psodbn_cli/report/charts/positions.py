@@ -1,0 +1,109 @@
+"""Estimated positions: how large the errors are, and where."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from matplotlib.collections import LineCollection
+
+from psodbn_cli.report.drawing import (
+    BLUE,
+    GREY,
+    INK,
+    NARROW,
+    WIDE,
+    Chart,
+    brief,
+    evenly,
+    legend_above,
+    log_if_wide,
+    panels,
+    series_style,
+    whole_ticks,
+)
+from psodbn_cli.report.record import Record
+
+MOST_STEPS = 1000
+MOST_TAGS = 120
+MOST_REFERENCES = 3000
+
+
+def error_cdf(record: Record) -> Iterator[Chart]:
+    if not record.locates or not len(record.test):
+        return
+    figure, (axes,) = panels(NARROW, 3.5)
+    names = [name for name in _methods(record) if name == "model" or record.predicts(name)]
+    actual, reach = record.values(record.test, "actual"), []
+    for number, name in enumerate(names):
+        errors = np.sort(np.linalg.norm(record.values(record.test, name) - actual, axis=1))
+        shown = evenly(len(errors), MOST_STEPS)
+        shares = 100 * np.append(0, shown + 1) / len(errors)
+        style = series_style(number)
+        style |= {} if number else {"linewidth": 2, "zorder": 3}
+        style["label"] = name.replace("_", " ")
+        axes.step(np.append(0, errors[shown]), shares, where="post", **style)
+        reach.append(np.quantile(errors, 0.97))
+    # The poorest methods' tails would squeeze the contest into a corner.
+    axes.set(xlim=(0, 1.1 * max(reach[0], np.median(reach)) or 1), ylim=(0, 101))
+    axes.set(xlabel=f"Position error ({record.distance_unit})", ylabel="Test rows within it (%)")
+    legend_above(figure, axes)
+    caption = "A curve further up and to the left is better. The longest errors are off the scale."
+    yield Chart("error-cdf", "Distribution of the error", caption, figure)
+
+
+def floor_plan(record: Record) -> Iterator[Chart]:
+    if not record.locates or not len(record.test) or len(record.targets) < 2:
+        return
+    rng = np.random.default_rng(0)
+    test = record.test.iloc[rng.permutation(len(record.test))[:MOST_TAGS]]
+    actual, estimated = record.values(test, "actual"), record.values(test, "model")
+    references = record.table("predictions.csv").query("split != 'test'")
+    known = rng.permutation(np.unique(record.values(references, "actual"), axis=0))[
+        :MOST_REFERENCES
+    ]
+    views = [(1, "From above"), (2, "From the side")][: len(record.targets) - 1]
+    spans = np.ptp(np.vstack([known, actual, estimated]), axis=0)
+    spans[spans == 0] = 1
+    scale = min((WIDE - 0.8) / spans[0], 3.9 / spans[1])  # inches per unit
+    inches = [np.clip(scale * spans[up], 1.3, 3.9 / up) for up, _ in views]
+    height = sum(inches) + 0.3 + 0.7 * len(views)
+    figure, grid = panels(
+        max(NARROW, scale * spans[0] + 0.8), height, len(views), height_ratios=inches
+    )
+    unit = " (m)" if record.distance_unit == "m" else ""
+    for axes, (up, title) in zip(grid, views, strict=True):
+        pairs = np.stack([actual[:, [0, up]], estimated[:, [0, up]]], axis=1)
+        axes.plot(*known[:, [0, up]].T, ".", color="#c8c8c8", markersize=3, label="Reference point")
+        axes.add_collection(LineCollection(list(pairs), colors=GREY, linewidths=0.6, zorder=2))
+        axes.plot(*pairs[:, 0].T, "o", color=INK, markersize=5.5, mew=0.7, mfc="none", label="True")
+        axes.plot(*pairs[:, 1].T, "o", color=BLUE, markersize=3, label="Estimated")
+        axes.set(xlabel=brief(record.targets[0]) + unit, ylabel=brief(record.targets[up]) + unit)
+        axes.set_title(title if len(views) > 1 else "")
+        if up == 1:
+            axes.set_aspect("equal")
+    legend_above(figure, grid[0])
+    caption = "A line joins each true position to its estimate."
+    if len(test) < len(record.test):
+        caption += f" These are {len(test)} of the {len(record.test):,} test rows, drawn at random."
+    yield Chart("positions", "True and estimated positions", caption, figure)
+
+
+def methods(record: Record) -> Iterator[Chart]:
+    curves = record.table("convergence.csv")
+    if not record.locates or not len(curves):
+        return
+    figure, (axes,) = panels(NARROW, 3.3)
+    for name, own in curves.groupby("method", sort=False):
+        style = series_style(_methods(record).index(str(name)))
+        style["marker"] = "." if len(own) < 30 else ""
+        axes.plot(own["iteration"], own["validation_error"], label=name, **style)
+    log_if_wide(axes, "y", curves["validation_error"])
+    whole_ticks(axes.xaxis)
+    axes.set(xlabel="Iteration", ylabel=f"Validation mean error ({record.distance_unit})")
+    legend_above(figure, axes)
+    caption = "The nets alone, averaged over the folds. A baseline's iteration may be an epoch."
+    yield Chart("methods", "Convergence of each method", caption, figure)
+
+
+def _methods(record: Record) -> list[str]:
+    """In the order that gives each its colour."""
+    return ["model", *record.result["baselines"], "noise_floor"]

@@ -1,0 +1,180 @@
+"""What a report shows, and when it is written."""
+
+import json
+import re
+
+import pytest
+from matplotlib import font_manager
+
+from psodbn_cli.cli.signals import Interrupted
+from psodbn_cli.report import drawing, run
+
+SEARCH_FIGURES = {"convergence", "swarm", "pareto"}
+FIT_FIGURES = {"baselines", "scatter", "samples", "residuals"}
+STRUCTURE_FIGURES = SEARCH_FIGURES | FIT_FIGURES | {"ranks", "learning-curves", "importance"}
+
+
+@pytest.fixture
+def reporting(monkeypatch):
+    monkeypatch.delenv("PSODBN_NO_REPORT")
+
+
+def page(folder):
+    return (folder / "report.html").read_text(encoding="utf-8")
+
+
+def figures(folder, kind="png"):
+    return {path.stem for path in folder.glob(f"figures/*.{kind}")}
+
+
+def test_a_structure_report_opens_with_the_answer_and_has_every_figure(psodbn, run_copy):
+    assert psodbn("report", run_copy, "--dpi", 50).code == 0
+    text, result = page(run_copy), json.loads((run_copy / "result.json").read_text())
+    found = re.search(r"Test RMSE ([\d.]+)</span> 95% interval ([\d.]+) to ([\d.]+)", text)
+    value, low, high = map(float, found.groups())
+    assert value == pytest.approx(result["test"]["rmse"], abs=1e-3) and low < value < high
+    assert found.end() < text.index("baseline") < text.index("<table") < text.index("<img")
+    assert all(f">{name}<" in text for name in ("MSE", "MAE", "MAPE %", "R²", "RPD", "ridge"))
+    assert figures(run_copy) == set(re.findall(r'<figure id="(.+?)"', text)) == STRUCTURE_FIGURES
+    assert str(run_copy.parent.parent) not in text
+
+
+@pytest.mark.parametrize(
+    ("config", "expected"),
+    [
+        (
+            """{mode: rfid, dataset: {builtin: warehouse}, split: {folds: 2},
+            simulator: {room: [4, 4, 2], samples: 1, test_tags: 30},
+            dbn: {layers: [8], radio_map: false},
+            pso: {particles: 2, iterations: 2, gradient_steps: 5}}""",
+            {"baselines", "convergence", "methods", "error-cdf", "positions"},
+        ),
+        (
+            """{mode: ecbo, dataset: {builtin: iris}, repeats: 5, baselines: [],
+            ecbo: {hidden: 4, iterations: 5, polish: 0, decay: 1e-4}}""",
+            {"baselines", "convergence", "confusion", "repeats"},
+        ),
+        (
+            """{mode: coevolution, dataset: {path: table.csv, target: y, horizon: 1},
+            network: {hidden: [3, 2]}, evolution: {generations: 3}, backprop: {iterations: 10}}""",
+            FIT_FIGURES | {"convergence", "training", "pruning"},
+        ),
+    ],
+    ids=["rfid", "ecbo", "coevolution"],
+)
+def test_each_other_mode_has_its_own_figures(psodbn, table_file, tmp_path, config, expected):
+    (tmp_path / "mode.yaml").write_text(config)
+    reply = psodbn("search", "mode.yaml", "--out", "run", "--workers", 1)
+    assert reply.code == 0, reply.err
+    assert psodbn("report", "run", "--dpi", 50).code == 0
+    assert figures(tmp_path / "run") == expected and "95% interval" in page(tmp_path / "run")
+
+
+def test_an_unfinished_run_shows_its_search_and_no_stale_score(psodbn, run_copy):
+    (run_copy / "result.json").unlink()
+    assert psodbn("report", run_copy, "--dpi", 50).code == 0
+    assert "was interrupted" in page(run_copy) and "Test RMSE" not in page(run_copy)
+    assert figures(run_copy) == SEARCH_FIGURES
+
+
+def test_a_run_that_has_only_just_started_has_a_page_too(psodbn, run_copy):
+    for path in [*run_copy.glob("*.csv"), run_copy / "result.json"]:
+        path.unlink()
+    assert psodbn("report", run_copy).code == 0
+    assert "no winner or test score yet" in page(run_copy)
+
+
+def test_vector_figures_are_kept_fresh_and_other_files_left_alone(psodbn, run_copy, few_figures):
+    assert psodbn("report", run_copy, "--format", "pdf", "--format", "svg").code == 0
+    assert figures(run_copy, "pdf") == figures(run_copy, "svg") == {"importance", "pareto"}
+    pdf, mine = run_copy / "figures/pareto.pdf", run_copy / "figures/mine.png"
+    drawn = pdf.read_bytes()
+    pdf.write_text("stale")
+    mine.write_text("mine")
+    psodbn("report", run_copy)
+    assert pdf.read_bytes() == drawn and drawn.startswith(b"%PDF") and mine.read_text() == "mine"
+
+
+def test_a_report_can_be_written_elsewhere(psodbn, run_copy, few_figures, tmp_path):
+    assert psodbn("report", run_copy, "-o", "paper").code == 0
+    assert figures(tmp_path / "paper") and not (run_copy / "report.html").exists()
+
+
+@pytest.mark.parametrize(("content", "words"), [("", "pareto.csv"), ("a\n1\n", "was edited")])
+def test_a_damaged_table_is_explained(psodbn, run_copy, few_figures, content, words):
+    (run_copy / "pareto.csv").write_text(content)
+    reply = psodbn("report", run_copy, "--dpi", 50)
+    assert reply.code == 2 and words in reply.err
+
+
+def test_a_kill_while_drawing_leaves_the_report_to_a_resume(
+    psodbn, run_copy, reporting, few_figures, monkeypatch
+):
+    def killed(*arguments, **options):
+        raise Interrupted(15)
+
+    (run_copy / "result.json").unlink()
+    with monkeypatch.context() as patch:
+        patch.setattr(run, "write_report", killed)
+        assert psodbn("resume", run_copy, "--workers", 1).code == 143
+    assert not (run_copy / "result.json").exists()
+    reply = psodbn("resume", run_copy, "--workers", 1)
+    assert "report.html" in reply.out and "Test RMSE" in page(run_copy)
+
+
+def test_a_failure_to_draw_loses_nothing(psodbn, run_copy, reporting, monkeypatch):
+    result = (run_copy / "result.json").read_bytes()
+    (run_copy / "result.json").unlink()
+    (run_copy / "report.html").write_text("drawn while it was unfinished")
+    monkeypatch.setattr(run, "write_report", lambda *arguments, **options: 1 / 0)
+    reply = psodbn("resume", run_copy, "--workers", 1)
+    assert reply.code == 0 and "psodbn report" in reply.err
+    assert (run_copy / "result.json").read_bytes() == result
+    assert not (run_copy / "report.html").exists()
+
+
+def test_an_earlier_round_keeps_its_report(psodbn, run_copy, reporting, few_figures):
+    psodbn("report", run_copy, "--format", "pdf")
+    first, earlier = page(run_copy), run_copy / "rounds/1"
+    assert psodbn("finals", run_copy, "--workers", 1, "--set", "finals.point=99").code == 2
+    assert page(run_copy) == first and figures(run_copy, "pdf")
+
+    assert psodbn("finals", run_copy, "--workers", 1, "--set", "finals.epochs=7").code == 0
+    assert page(earlier) == first != page(run_copy)
+    assert figures(earlier, "pdf") and not figures(run_copy, "pdf")
+    assert psodbn("report", earlier).code == 0
+    assert "epochs <b>5</b>" in page(earlier) and "epochs <b>7</b>" in page(run_copy)
+
+
+def test_names_and_classes_stay_text(psodbn, config_file, table_file, tmp_path):
+    rows = [line.rsplit(",", 1) for line in table_file.read_text().splitlines()[1:]]
+    lines = [f"{x},{'=1+1' if float(y) > 0 else '<script>'}" for x, y in rows]
+    table_file.write_text("\n".join([r"$\x_1$,=2+2,_c,<b>", *lines]))
+    sets = ["--set", "dataset.target=<b>", "--set", "repeats=2", "--set", "pso.iterations=1"]
+    assert psodbn("search", config_file, "--out", "run", "--workers", 1, *sets).code == 0
+    assert psodbn("report", "run", "--format", "svg", "--dpi", 50).code == 0
+    text, drawn = page(tmp_path / "run"), tmp_path / "run/figures"
+    assert "<script>" not in text and "&lt;script&gt;" in text and "Predicting &lt;b&gt;" in text
+    assert {"confusion", "repeats"} <= figures(tmp_path / "run")
+    labels = re.findall(r"<!-- (.*) -->", (drawn / "importance.svg").read_text())
+    assert {r"$\x_1$", "=2+2", "_c"} <= set(labels)
+
+
+def test_without_a_font_for_chinese_one_message_says_so(psodbn, run_copy, few_figures, monkeypatch):
+    table = run_copy / "importance.csv"
+    table.write_text(table.read_text().replace("\na,", "\n温度,"), encoding="utf-8")
+    monkeypatch.setattr(font_manager, "findSystemFonts", list)
+    reply = psodbn("report", run_copy)
+    assert reply.code == 0 and reply.err.strip() == drawing.FONT_ADVICE
+
+
+def test_an_installed_font_for_chinese_draws_distinct_characters():
+    def picture(text):
+        with drawing.styled([text]) as advice:
+            if advice:
+                pytest.skip("no CJK font is installed")
+            figure, (axes,) = drawing.panels(1, 1)
+            axes.set_title(text)
+            return drawing.Chart("", "", "", figure).render("png", 50)
+
+    assert picture("温") != picture("度")  # boxes would be alike
