@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from psodbn_cli.config.dataset import as_list
 from psodbn_cli.config.run import RunConfig
 from psodbn_cli.config.section import Section
 
@@ -20,8 +21,10 @@ METHODS: dict[Method, tuple[Populations, Rule]] = {
 }
 
 
-def _listed(value: Any) -> Any:
-    return (value,) if isinstance(value, str | int) else value or ()
+def _method_names(value: Any) -> Any:
+    """The paper's spelling, GA-BP, is as good as ga_bp."""
+    names: Any = as_list(value)
+    return tuple(dict.fromkeys(str(name).lower().replace("-", "_") for name in names))
 
 
 Width = Annotated[int, Field(ge=1, le=16_384, strict=True)]
@@ -31,7 +34,7 @@ class NetworkConfig(Section):
     """The largest net that evolution may use: logistic hidden units and a linear output."""
 
     hidden: Annotated[
-        tuple[Width, ...], BeforeValidator(_listed), Field(min_length=1, max_length=16)
+        tuple[Width, ...], BeforeValidator(as_list), Field(min_length=1, max_length=16)
     ] = (12, 8)
     scaling: Literal["standard", "minmax"] = "standard"
 
@@ -57,14 +60,14 @@ class PruningConfig(Section):
     rule: Rule = "group"
     threshold: float = Field(0.05, gt=0)  # the highest saliency tried, as a share of the error
     tolerance: float = Field(1.1, ge=1)  # the highest error accepted, over the unpruned net's
-    retrain: int = Field(60, ge=0, le=1_000_000)  # iterations after each cut
+    retrain: int = Field(120, ge=0, le=1_000_000)  # iterations after each cut
     final: int = Field(100, ge=0, le=1_000_000)  # iterations after the last
 
 
 class CoevolutionConfig(RunConfig):
     mode: Literal["coevolution"] = "coevolution"
     repeats: int = Field(1, ge=1, le=1000)
-    compare: Annotated[tuple[Method, ...], BeforeValidator(_listed)] = ()
+    compare: Annotated[tuple[Method, ...], BeforeValidator(_method_names)] = ()
     network: NetworkConfig = NetworkConfig()
     evolution: EvolutionConfig = EvolutionConfig()
     backprop: BackpropConfig = BackpropConfig()

@@ -120,17 +120,19 @@ def judge(result: dict[str, Any], dataset: Dataset, predictions: pd.DataFrame) -
         test[[f"{prefix}_{name}" for name in dataset.schema.targets]].to_numpy(float)
         for prefix in ("actual", "predicted", "persistence")
     )
-    losses = (np.mean((own - actual) ** 2, axis=1) for own in (ours, naive))
-    chance = diebold_mariano(*losses, dataset.series.windows.horizon)
+    loss, naive_loss = (np.mean((own - actual) ** 2, axis=1) for own in (ours, naive))
+    chance = diebold_mariano(loss, naive_loss, dataset.series.windows.horizon)
     mse, naive_mse = result["test"]["mse"], result["baselines"]["persistence"]["mse"]
     ratio = mse / naive_mse if naive_mse else np.inf
-    skill = {"mse_ratio": ratio, "p_value": chance, "shown": bool(ratio < 1 and chance < CHANCE)}
-    return result | {"skill": skill, "notes": [_skill_note(**skill), *result["notes"]]}
+    shown = bool(ratio < 1 and chance < CHANCE)
+    skill = {"mse_ratio": ratio, "p_value": chance, "shown": shown}
+    return result | {"skill": skill, "notes": [_skill_note(ratio, chance, shown), *result["notes"]]}
 
 
 def _skill_note(mse_ratio: float, p_value: float, shown: bool) -> str:
     naive = "persistence (repeating the last value)"
-    figure = f"its test MSE is {mse_ratio:#.{4 if 0.99 < mse_ratio < 1.01 else 3}g} times as large"
+    digits = 4 if 0.99 < mse_ratio < 1.01 else 3
+    figure = f"its test MSE is {mse_ratio:#.{digits}g} times that baseline's"
     if shown:
         return f"The model beats {naive}: {figure}."
     if mse_ratio >= 1:

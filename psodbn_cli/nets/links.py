@@ -50,17 +50,17 @@ class Layout:
         they were. Returns, for each net, whether every output still depends on the inputs."""
         pairs = list(pairwise(self.matrices(genes)))
         for into, out in pairs:
-            if (constant := ~into[..., :-1].any(-1)).any():
-                value = constant * (1 + np.tanh(into[..., -1] / 2)) / 2
+            if (constant := np.asarray(~into[..., :-1].any(-1))).any():
+                value = constant * (1 + np.tanh(into[..., -1] / 2)) / 2  # the logistic of its bias
                 out[..., -1] += (out[..., :-1] @ value[..., None])[..., 0]
                 out[..., :-1] *= ~constant[..., None, :]
         for into, out in reversed(pairs):
             into[..., :-1] *= out[..., :-1].any(-2)[..., None]
-        return pairs[-1][1][..., :-1].any(-1).all(-1)
+        return np.asarray(pairs[-1][1][..., :-1].any(-1).all(-1))
 
     def living(self, genes: np.ndarray) -> list[np.ndarray]:
         """For each hidden layer, which neurons have outputs."""
-        return [matrix[:, :-1].any(0) for matrix in self.matrices(genes)[1:]]
+        return [np.asarray(matrix[:, :-1].any(0)) for matrix in self.matrices(genes)[1:]]
 
     def hidden(self, genes: np.ndarray) -> tuple[int, ...]:
         return tuple(int(alive.sum()) for alive in self.living(genes))

@@ -30,7 +30,7 @@ def cross(
 
 def flip_links(genes: np.ndarray, flipped: np.ndarray, rng: np.random.Generator) -> None:
     """In place: a link that was set loses its weight, and one that was clear draws one."""
-    genes[flipped] = np.where(genes[flipped], 0, draw_weights(np.count_nonzero(flipped), rng))
+    genes[flipped] = np.where(genes[flipped], 0, draw_weights(int(flipped.sum()), rng))
 
 
 def move_towards(

@@ -38,7 +38,7 @@ class FitTask:
         layout = layout_of(config, problem)
 
         def surface(rows: np.ndarray, precision: type = np.float64, nets: int = 1) -> Surface:
-            inputs = own.encoder(problem.x[rows]).astype(precision)
+            inputs: np.ndarray = own.encoder(problem.x[rows]).astype(precision)
             targets = own.targets.encode(problem.y[rows])
             if not problem.classes:
                 return Surface(layout, inputs, targets, "mse", nets)

@@ -40,7 +40,8 @@ def plan(config: CoevolutionConfig) -> CoevolutionPlan:
     assumed = not config.dataset.target and config.dataset.builtin is None
     config = config.model_copy(update={"dataset": dataset.config})
     first = pose(config, dataset, 0, 0)
-    pose(config, dataset, 0, config.split.windows - 1)  # the shortest, which may be refused
+    if config.split.windows > 1:
+        pose(config, dataset, 0, config.split.windows - 1)  # the shortest, which may be refused
     notes = leak_notes(dataset, first.split.dev, assumed)
     if config.repeats > 1 and has_fixed_rows(config, dataset):
         notes.append("The test rows are fixed, so the repeats differ only in their seeds.")

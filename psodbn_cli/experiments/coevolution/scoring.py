@@ -44,7 +44,7 @@ class Scoring:
         self.baselines = {
             **self.evaluation.naive(mean_outputs(trial.problem)),
             **learners,
-            **{name: self.outputs[name] for name in plan.config.compare},
+            **{name: self.outputs[name] for name in fits if name != "model"},
         }
         self.sides = np.full(len(x), "train", object)
         self.sides[trial.part.validation], self.sides[self.evaluation.known :] = (

@@ -35,7 +35,8 @@ def run_stages(plan: CoevolutionPlan, session: Session) -> dict[str, Any]:
     if session.device != "cpu":
         session.progress.say("Co-evolution trains on the CPU, whatever the device.")
     tables: dict[str, list[Row]] = {"history": [], "fits": [], "timings": []}
-    results, windows = [], []
+    results: list[dict[str, Any]] = []
+    windows = []
     for scoring, seconds in _fit_all(plan, session):
         trial = scoring.trial
         place: Row = {"repeat": trial.repeat + 1} if config.repeats > 1 else {}

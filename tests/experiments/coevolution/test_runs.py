@@ -94,7 +94,7 @@ def test_a_plain_table_is_learnt_without_its_test_targets(search, table_file):
 
 
 def test_the_compared_methods_are_settings_of_the_same_code(search):
-    result = search("compare=[ga_bp, ccga_bp, fobs]")
+    result = search("compare=[GA-BP, ccga_bp, fobs]")
     assert result["baselines"]["ccga_bp"] == result["pruning"]["before"]["test"]
     fobs = search("evolution.populations=none", "pruning.rule=mean", out="fobs")
     assert fobs["test"] == result["baselines"]["fobs"]
