@@ -40,14 +40,20 @@ class RadioMap:
 
     def draw(self, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """Positions in the cells around the surveyed points, and strengths as noisy as theirs."""
-        spacing = np.median(KDTree(self.points).query(self.points, 2)[0][:, 1])
+        half = spacing(self.points) / 2
         positions = rng.choice(self.points, count)
-        positions += rng.uniform(-spacing / 2, spacing / 2, positions.shape)
+        positions += rng.uniform(-half, half, positions.shape)
         noise = rng.choice(self.misses, count) * rng.choice([-1, 1], (count, 1))
         return positions, np.maximum(self(positions) + noise, 0)
 
     def _path_loss(self, positions: np.ndarray) -> np.ndarray:
         return np.stack([_law(law, positions) for law in self.laws], axis=1)
+
+
+def spacing(positions: np.ndarray) -> float:
+    """The usual distance from a surveyed point to the next."""
+    points = np.unique(positions, axis=0)
+    return float(np.median(KDTree(points).query(points, 2)[0][:, 1]))
 
 
 def _law(law: np.ndarray, positions: np.ndarray) -> np.ndarray:

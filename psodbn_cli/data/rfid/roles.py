@@ -3,15 +3,36 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
 from psodbn_cli.config.rfid import SurveyConfig
 from psodbn_cli.data.names import listed, select
 from psodbn_cli.data.parser import CellParser
-from psodbn_cli.data.rfid.headings import axes_among, named_like_a_signal
+from psodbn_cli.data.rfid.headings import Headings, axes_among, named_like_a_signal
 from psodbn_cli.data.rfid.signals import USUAL_CODES, holds_dbm, read_signals, signal_cells
+from psodbn_cli.data.schema import Conventions
 from psodbn_cli.errors import InputError
 
 NEVER_HEARD, NO_SIGNALS = "never heard", "not signal strengths"
+
+
+def looks_like_a_survey(frame: pd.DataFrame, targets: Sequence[str]) -> bool:
+    """Whether a table is a read log, or coordinates beside mostly readers, to learn positions."""
+    columns, parser = list(frame.columns), CellParser(frame, Conventions())
+    names, axes = Headings().within(columns), next(iter(axes_among(columns)), ())
+    if not set(targets) <= set(axes):
+        return False
+    if names.is_log:
+        return is_reader(frame[names.rssi], parser)
+    others = [name for name in columns if name not in axes] if axes else []
+    return sum(is_reader(frame[name], parser) for name in others) >= max(3, len(others) / 2)
+
+
+def is_reader(cells: pd.Series, parser: CellParser) -> bool:
+    try:
+        return cells.dtype.kind != "M" and holds_dbm(signal_cells(cells, parser)[0], ())
+    except InputError:  # a column that is not used may be written in any way
+        return False
 
 
 def choose_axes(columns: Sequence[str], config: SurveyConfig) -> tuple[str, ...]:

@@ -10,7 +10,8 @@ from psodbn_cli.data.names import listed, locate
 from psodbn_cli.data.parser import CellParser
 from psodbn_cli.data.rfid.headings import Headings, axes_among
 from psodbn_cli.data.rfid.logs import TAG, WINDOW, aggregate, tag_ids
-from psodbn_cli.data.rfid.signals import Hearing, holds_dbm, read_signals, signal_cells
+from psodbn_cli.data.rfid.roles import is_reader
+from psodbn_cli.data.rfid.signals import Hearing, read_signals
 from psodbn_cli.data.schema import Schema
 from psodbn_cli.errors import InputError
 
@@ -68,7 +69,7 @@ class Reception:
         unknown = [
             name
             for at, name in enumerate(columns)
-            if at not in known and name not in axes and _is_reader(wide.iloc[:, at], parser)
+            if at not in known and name not in axes and is_reader(wide.iloc[:, at], parser)
         ]
         notes = []
         if absent := self.absent(wide, schema):
@@ -93,10 +94,3 @@ class Reception:
 
 def _columns(frame: pd.DataFrame) -> list[str]:
     return [str(name) for name in frame.columns]
-
-
-def _is_reader(cells: pd.Series, parser: CellParser) -> bool:
-    try:
-        return cells.dtype.kind != "M" and holds_dbm(signal_cells(cells, parser)[0], ())
-    except InputError:  # a column that is not used may be written in any way
-        return False

@@ -72,6 +72,13 @@ def choose_blend(anywhere: Trial, in_slots: Trial, slots: bool | None) -> tuple[
         blend = Blend()
     reaches = np.quantile(in_slots.matches.distances[:, 0], np.linspace(0.05, 1, 20))
     snapping = min((replace(blend, reach=float(r) + 1e-6) for r in reaches), key=error)
-    if weight and error(snapping) < (1 - SLOT_GAIN) * error(blend):
+    if weight and error(snapping) < (1 - SLOT_GAIN) * error(blend) and (slots or _blurs(anywhere)):
         return min(KS, key=lambda k: error(Blend(k, 1.0))), snapping
     return min(KS, key=lambda k: main.error(Blend(k, 1.0))), blend
+
+
+def _blurs(trial: Trial) -> bool:
+    """Whether the nets miss by more than the grid's spacing. If not, snapping to it spoils them."""
+    from psodbn_cli.data.rfid.radio_map import spacing  # imports SciPy
+
+    return trial.error(Blend()) > spacing(trial.actual)

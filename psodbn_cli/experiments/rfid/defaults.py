@@ -8,11 +8,12 @@ import numpy as np
 
 from psodbn_cli.config.rfid import PositioningNet, RfidConfig, WeightSwarmConfig
 
-MANY_READERS = 16
+FEW_READERS, MANY_READERS = 6, 16
 MAPPED_READERS, MAPPED_POINTS = 32, 20  # a radio map has at most and at least so many
 PRETRAINING_STEPS = 50  # per layer
 
-HYBRID = {"particles": 3, "iterations": 20, "inertia": 0.3, "c1": 0.5, "c2": 0.5}
+# Stronger pulls make the particles alike, and their mean worse.
+HYBRID = {"particles": 3, "iterations": 20, "inertia": 0.1, "c1": 0.1, "c2": 0.1}
 HYBRID |= {"initial_velocity": 0.0, "mutation_scale": 0.0005}
 SWARM_ALONE: dict[str, Any] = {"particles": 40, "iterations": 200, "fitness": "mae"}
 SWARM_ALONE |= {"max_position": 1.0, "initial_velocity": 0.1, "max_velocity": 0.1}
@@ -46,17 +47,18 @@ def resolve(config: RfidConfig, outline: Outline) -> RfidConfig:
     many, alone = outline.readers > MANY_READERS, config.pso.gradient_steps == 0
     epoch = math.ceil(outline.rows / config.dbn.batch_size)
     dbn = config.dbn.filled(
-        layers=(128,) * 4 if many else (32,) * 4,
+        layers=(128 if many else 64 if outline.readers > FEW_READERS else 32,) * 4,
         encoding="squared" if outline.sparse else "standard",
         pretrain_epochs=min(10, math.ceil(PRETRAINING_STEPS / epoch)),
-        learning_rate=0.01 if many else 0.02,
-        weight_decay=0.05 if many else 0.01,
+        learning_rate=0.01 if many else 0.03,
+        weight_decay=0.05 if many else 0.0,
     )
     if dbn.layers == "rule":
         width = round(math.sqrt(outline.readers + outline.axes)) + dbn.rule_constant
         dbn = dbn.model_copy(update={"layers": (width, width)})
     pso = _with_defaults(config.pso, SWARM_ALONE if alone else HYBRID)
-    steps = min(max(16 * epoch, 2000), 10_000)
+    least = min(max(300 * outline.readers, 1200), 2000)
+    steps = min(max(16 * epoch, least), 10_000)
     resolved = {
         "dbn": dbn.filled(reader_dropout=0.0, gain_noise=0.0, radio_map=False) if alone else dbn,
         "pso": pso.filled(gradient_steps=math.ceil(steps / pso.size[1])),

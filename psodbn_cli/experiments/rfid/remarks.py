@@ -15,8 +15,8 @@ def describe_model(config: RfidConfig, nets: int, blend: Blend) -> str:
         parts.append(f"blended with {blend.share:.0%} of WKNN (k = {blend.k})")
     if blend.reach:
         parts.append(
-            f"WKNN (k = 1) takes over where a reference fingerprint is within {blend.reach:.2g} "
-            "of the tag's signals, as validation found tags in surveyed slots placed better so"
+            f"a tag whose signals are within {blend.reach:.2g} of a reference fingerprint gets "
+            "its position (WKNN, k = 1), which validation prefers for tags in surveyed slots"
         )
     return "; ".join(parts)
 

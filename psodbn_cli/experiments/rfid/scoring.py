@@ -2,59 +2,22 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from psodbn_cli.config.rfid import PositioningNet
 from psodbn_cli.data.rfid.warehouse import Warehouse
 from psodbn_cli.experiments.rfid.blending import Trial, choose_blend, neighbours_of, slot_rows
+from psodbn_cli.experiments.rfid.method import Method
 from psodbn_cli.experiments.rfid.planning import RfidPlan, dimension
 from psodbn_cli.experiments.rfid.remarks import describe_model, remarks
-from psodbn_cli.experiments.rfid.site import Site
 from psodbn_cli.experiments.rfid.swarm import HISTORY
-from psodbn_cli.experiments.rfid.training import as_ensemble
 from psodbn_cli.metrics import Scores, position_scores
-from psodbn_cli.model.ensemble import Ensemble
 from psodbn_cli.model.locator import Locator
 from psodbn_cli.model.neighbours import Blend, Matches
 from psodbn_cli.model.table import target_columns
-from psodbn_cli.nets.net import Arrays
-
-
-@dataclass(frozen=True)
-class Method:
-    """Nets that were trained in one way, and the fold of each."""
-
-    dbn: PositioningNet
-    folds: list[int]
-    results: list[Arrays]
-    seconds: float
-
-    @property
-    def failed(self) -> bool:
-        return not all(np.isfinite(own["validation_error"][-1]) for own in self.results)
-
-    def ensemble(self, site: Site, fold: int | None = None) -> Ensemble:
-        pairs = zip(self.folds, self.results, strict=True)
-        return as_ensemble(
-            site, [own for f, own in pairs if fold in (None, f)], self.dbn.activation
-        )
-
-    def out_of_fold(self, site: Site) -> np.ndarray:
-        """Each reference row by the nets that validate on it. With one fold, every row by those."""
-        estimates = np.empty_like(site.positions)
-        for fold, part in enumerate(site.parts):
-            rows = part.validation if site.parts[1:] else np.arange(len(estimates))
-            estimates[rows] = self.ensemble(site, fold)(site.scale.inputs(site.strengths[rows]))
-        return estimates
-
-    def curve(self, name: str) -> pd.Series:
-        """The mean over the nets, by iteration. One that has stopped keeps its last value."""
-        curve = pd.DataFrame([own[name] for own in self.results]).T.ffill().mean(axis=1)
-        return curve.set_axis(pd.RangeIndex(1, len(curve) + 1, name="iteration"))
 
 
 class Scoring:
@@ -115,7 +78,7 @@ class Scoring:
             "winner": {"hidden": list(model.dbn.layers or ())}
             | {key: getattr(model.dbn, key) for key in keys}
             | {"dimension": dimension(plan.config, plan.outline)},
-            "model": describe_model(plan.config, len(model.results), self.model.blend),
+            "model": describe_model(plan.config, len(model.nets), self.model.blend),
             "test": self._test(self.unseen["model"]),
             "validation": position_scores(actual, self.known["model"][rows], axes),
             "baselines": {name: self._test(self.unseen[name]) for name in self.baselines},

@@ -10,8 +10,9 @@ from psodbn_cli.config.rfid import PositioningNet
 from psodbn_cli.errors import InputError
 from psodbn_cli.experiments.rfid.blending import MatchTask
 from psodbn_cli.experiments.rfid.defaults import augmentations
+from psodbn_cli.experiments.rfid.method import Method
 from psodbn_cli.experiments.rfid.planning import RfidPlan
-from psodbn_cli.experiments.rfid.scoring import Method, Scoring
+from psodbn_cli.experiments.rfid.scoring import Scoring
 from psodbn_cli.experiments.rfid.site import Site
 from psodbn_cli.experiments.rfid.swarm import SwarmTask
 from psodbn_cli.experiments.rfid.training import DescentTask, MapTask, Start
@@ -97,14 +98,14 @@ class _Stages:
         costs |= {"dbn": len(folds), "bp": len(folds) / 2}
         done = self._map("Swarms and baselines", {**swarms, **descents, **matches}, costs)
 
-        nets = [done[key] for key in swarms]
+        kept = [(own.start.fold, net) for k, own in swarms.items() for net in split_arrays(done[k])]
         seconds = self._seconds("swarm", "trial", "map")
-        methods = {"model": Method(dbn, [start.fold for start in starts], nets, seconds)}
+        methods = {"model": Method(dbn, kept, seconds)}
         if methods["model"].failed:
             raise InputError("Training diverged. Lower dbn.learning_rate or dbn.pretrain_rate.")
         for name, task in descents.items():
             seconds = self._seconds(name) + (self._seconds("trial", "map") if name == "dbn" else 0)
-            methods[name] = Method(task.dbn, list(folds), split_arrays(done[name]), seconds)
+            methods[name] = Method(task.dbn, list(enumerate(split_arrays(done[name]))), seconds)
         elsewhere, in_slots = (Matches(**done[key]) for key in matches)
         return methods, elsewhere, in_slots
 

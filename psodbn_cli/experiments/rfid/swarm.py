@@ -11,15 +11,17 @@ from psodbn_cli.data.features import sample
 from psodbn_cli.experiments.rfid.site import Site
 from psodbn_cli.experiments.rfid.training import Start, course, training_feed, tuning
 from psodbn_cli.experiments.seeds import derive, stream
+from psodbn_cli.model.ensemble import join_arrays
 from psodbn_cli.nets.device import engine
 from psodbn_cli.nets.feed import Feed
-from psodbn_cli.nets.fine_tuning import Descent, mean_errors
+from psodbn_cli.nets.fine_tuning import Descent
 from psodbn_cli.nets.net import Arrays, Net
 from psodbn_cli.nets.stack import Stack
+from psodbn_cli.nets.swarm_pass import SwarmPass
 from psodbn_cli.optimisers.table import make_optimiser
 
-FITNESS_ROWS = 2000  # of the training rows, when gradient steps see them all
-CLEARLY_BETTER = 0.97  # validation rows are few, so a smaller lead of an earlier net is luck
+FITNESS_ROWS = 1000  # of the training rows, when gradient steps see them all
+CLOSE = 1.05  # a net within this factor of the lowest validation error is kept
 HISTORY = ("best_fitness", "mean_fitness", "diversity", "validation_error")
 
 
@@ -52,49 +54,78 @@ class SwarmTask:
     device: str
 
     def __call__(self, site: Site) -> Arrays:
-        """The chosen net's arrays, and the `HISTORY` of each iteration in the axes' units."""
+        """The arrays of each net that is kept, with the swarm's `HISTORY` in the axes' units."""
         with engine():
-            return self._fly(site)
+            flight = Flight(self, site)
+            while flight.iterate():
+                pass
+            history = dict(zip(HISTORY, np.array(flight.history).T, strict=True))
+            return join_arrays([net.arrays | history for net in flight.kept()])
 
-    def _fly(self, site: Site) -> Arrays:
-        dbn, pso, start, device = self.dbn, self.pso, self.start, self.device
-        (count, iterations), steps = pso.size, pso.gradient_steps
-        net, rows = start.net(site, dbn, device), start.training(site)
-        swarm, leader = (Particles(net, n, pso.hidden_biases, device) for n in (count, 1))
-        if steps:
-            settings = [tuning(dbn, derive(start.seed, particle)) for particle in range(count)]
-            feed = training_feed(site, dbn, [rows] * count, device)
-            descent = Descent(swarm.stack, settings, feed, course(dbn, iterations, steps))
+
+class Flight:
+    """One swarm on one fold."""
+
+    def __init__(self, task: SwarmTask, site: Site) -> None:
+        dbn, pso, start, self.device = task.dbn, task.pso, task.start, task.device
+        self.pso, self.length, (count, iterations) = pso, site.length, pso.size
+        net, rows = start.net(site, dbn, self.device), start.training(site)
+        self.swarm = Particles(net, count, pso.hidden_biases, self.device)
+        self.leader = Particles(net, 1, pso.hidden_biases, self.device)
+        self.descent = None
+        if pso.gradient_steps:
+            self.descent = Descent(
+                self.swarm.stack,
+                [tuning(dbn, derive(start.seed, particle)) for particle in range(count)],
+                training_feed(site, dbn, [rows] * count, self.device),
+                course(dbn, iterations, pso.gradient_steps),
+            )
             rows = replace(rows, indices=sample(rows.indices, FITNESS_ROWS))
-        references, validation = (
-            Feed([rows] * count, device),
-            Feed([start.validation(site)], device),
-        )
+        self.references = SwarmPass(self.swarm.stack, Feed([rows], self.device))
+        self.held_out = Feed([start.validation(site)], self.device)
+        self.validation = SwarmPass(self.leader.stack, self.held_out)
 
         # Nets from one start stay alike unit by unit, so a move towards another is no leap.
-        first = swarm.read()
-        bound = np.full(first.shape[1], pso.max_position)
-        rng = stream(start.seed, "swarm")
-        optimiser = make_optimiser(pso, -bound, bound, rng, start=first if steps else None)
-        history: list[tuple[float, float, float, float]] = []
-        chosen, lowest, stalled = net, math.inf, 0
-        for _ in range(iterations):
-            swarm.write(optimiser.ask())
-            if steps:
-                descent.advance(steps)
-                optimiser.positions[:] = swarm.read()
-            fitness = site.length * np.array(mean_errors(swarm.stack, references, pso.fitness))
-            before = optimiser.best_fitness
-            optimiser.tell(fitness)
-            stalled = 0 if optimiser.best_fitness < before else stalled + 1
-            error = history[-1][-1] if history else math.nan
-            if not stalled:
-                leader.write(optimiser.best_position[None])
-                error = site.length * mean_errors(leader.stack, validation, "distance")[0]
-                lowest = min(lowest, error)
-                if not steps or CLEARLY_BETTER * error <= lowest:
-                    chosen = leader.stack.net(0)
-            history.append((optimiser.best_fitness, fitness.mean(), optimiser.diversity, error))
-            if stalled == pso.patience or optimiser.best_fitness <= (pso.target_error or 0):
-                break
-        return chosen.arrays | dict(zip(HISTORY, np.array(history).T, strict=True))
+        first = self.swarm.read()
+        bound, rng = np.full(first.shape[1], pso.max_position), stream(start.seed, "swarm")
+        self.optimiser = make_optimiser(
+            pso, -bound, bound, rng, start=first if self.descent else None
+        )
+        self.history: list[tuple[float, float, float, float]] = []
+        self.stalled, self.error = 0, math.nan  # the leader's, on validation rows
+        self.best = math.inf, net  # the leader with the lowest such error
+
+    def iterate(self) -> bool:
+        """Move, descend and score. Returns whether to go on."""
+        pso, optimiser, before = self.pso, self.optimiser, self.optimiser.best_fitness
+        self.swarm.write(optimiser.ask())
+        if self.descent:
+            self.descent.advance(pso.gradient_steps or 0)
+            optimiser.positions[:] = self.swarm.read()
+        fitness = self.length * self.references(pso.fitness)
+        optimiser.tell(fitness)
+        self.stalled = 0 if optimiser.best_fitness < before else self.stalled + 1
+        if not self.stalled:
+            self.leader.write(optimiser.best_position[None])
+            self.error = self.length * self.validation("distance")[0]
+            if self.error < self.best[0]:
+                self.best = self.error, self.leader.stack.net(0)
+        self.history.append(
+            (optimiser.best_fitness, fitness.mean(), optimiser.diversity, self.error)
+        )
+        return not (
+            len(self.history) == pso.iterations
+            or self.stalled == pso.patience
+            or optimiser.best_fitness <= (pso.target_error or 0)
+        )
+
+    def kept(self) -> list[Net]:
+        """Of a swarm alone, its leader. Of a hybrid, the particles that validation rows approve.
+
+        If those rows clearly prefer an earlier leader, the swarm has overfitted since.
+        """
+        if self.descent is None:
+            return [self.leader.stack.net(0)]
+        errors = self.length * SwarmPass(self.swarm.stack, self.held_out)("distance")
+        close = np.flatnonzero(errors <= CLOSE * np.fmin.reduce([self.best[0], *errors]))
+        return [self.swarm.stack.net(slot) for slot in close.tolist()] or [self.best[1]]

@@ -7,12 +7,11 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from psodbn_cli.config.rfid import PositioningNet
-from psodbn_cli.data.encoding import centring_encoder
 from psodbn_cli.data.features import sample
 from psodbn_cli.experiments.rfid.disturbance import Disturbance, DisturbedFeed
 from psodbn_cli.experiments.rfid.site import Site
 from psodbn_cli.experiments.seeds import derive, stream
-from psodbn_cli.model.ensemble import Ensemble, Member, Preprocessing, join_arrays
+from psodbn_cli.model.ensemble import join_arrays
 from psodbn_cli.nets.device import engine
 from psodbn_cli.nets.feed import Feed, Rows
 from psodbn_cli.nets.fine_tuning import Course, Tuning, fine_tune
@@ -122,13 +121,6 @@ def training_feed(site: Site, dbn: PositioningNet, rows: Sequence[Rows], device:
     gain, squared = (dbn.gain_noise or 0) / site.scale.unit, site.scale.power == 2
     disturbance = Disturbance(dbn.reader_dropout or 0, gain, site.centre, squared)
     return DisturbedFeed(rows, device, disturbance)
-
-
-def as_ensemble(site: Site, results: Sequence[Arrays], activation: str) -> Ensemble:
-    """The mean of the nets in these results of tasks. It takes `site.scale.inputs`."""
-    shared = Preprocessing(centring_encoder(site.centre), site.axes)
-    nets = [{k: v for k, v in own.items() if k.startswith(("weight", "bias"))} for own in results]
-    return Ensemble([Member(Net(arrays, activation), shared) for arrays in nets])
 
 
 def _measured(site: Site, indices: np.ndarray) -> Rows:
