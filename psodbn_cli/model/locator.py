@@ -43,7 +43,7 @@ class Locator(Model):
         if self.reception.absent(wide, self.schema):
             warnings.warn(" ".join(self.reception.notes(wide, self.schema)), stacklevel=2)
         signals = self.reception.signals(wide, self.schema)
-        heard = (~np.isnan(signals) & (self.scale.ceiling > 0)).sum(axis=1)
+        heard = self._heard(signals)
         positions = np.where(heard[:, None] > 0, self.locate(signals), np.nan)
         return self.reception.labels(wide).assign(
             **target_columns(self.schema, "predicted", positions),
@@ -63,7 +63,7 @@ class Locator(Model):
         self, frames: Iterator[pd.DataFrame], say: Callable[[str], None]
     ) -> Iterator[pd.DataFrame]:
         first = next(frames)
-        frames, said = chain([first], frames), set()
+        frames, said, unheard = chain([first], frames), set(), 0
         if self.reception.is_log(first):
             frames = iter([self.reception.widened(pd.concat(frames), self.schema)])
         for wide in frames:
@@ -71,8 +71,11 @@ class Locator(Model):
                 if note not in said:
                     say(note)
                 said.add(note)
+            unheard += (self._heard(self.reception.signals(wide, self.schema)) == 0).sum()
             absent = self.reception.absent(wide, self.schema)
             yield wide.reindex(columns=[*wide.columns, *absent]) if absent else wide
+        if unheard:
+            say(f"No reader heard {unheard:,} tag(s): they are flagged, and have no position.")
 
     def score(self, actual: np.ndarray, predicted: pd.DataFrame) -> Scores:
         """Scores of the rows that were placed."""
@@ -97,3 +100,7 @@ class Locator(Model):
             from_plain(Blend, description["blend"]),
             Neighbours(*(arrays[name] for name in _MAP)) if _MAP[0] in arrays else None,
         )
+
+    def _heard(self, signals: np.ndarray) -> np.ndarray:
+        """How many readers heard each tag, among those that the nets learnt from."""
+        return (~np.isnan(signals) & (self.scale.ceiling > 0)).sum(axis=1)

@@ -13,7 +13,6 @@ USUAL_CODES = (0.0, 100.0)
 WEAKEST, STRONGEST = -150.0, 30.0  # dBm: no radio reports beyond these
 USUALLY_BELOW = -15.0  # dBm: the median of any real reader
 FILLER_SHARE = 0.1  # a weakest value that fills so many cells was written for "not heard"
-MARGIN = 0.1  # how many SDs silence lies below the weakest signal
 _UNBOUNDED = 1e30
 
 
@@ -104,7 +103,7 @@ def fit_signal_scale(signals: np.ndarray, encoding: str) -> SignalScale:
     heard = ~np.isnan(signals)
     values = signals[heard]
     spread = float(values.std()) or 1.0
-    floor = float(values.min()) - MARGIN * spread
+    floor = float(values.min()) - min(1.0, spread / 2)  # the usual 1 dB, but for a tiny scale
     span = float(values.max()) - floor
     unit = {"standard": spread, "squared": spread * 2**0.5, "minmax": span}[encoding]
     ceiling = (span + spread) * heard.any(axis=0)

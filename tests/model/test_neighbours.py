@@ -1,0 +1,26 @@
+import numpy as np
+import pytest
+from sklearn.neighbors import KNeighborsRegressor
+
+from psodbn_cli.model.neighbours import Blend, Neighbours
+
+LINE = Neighbours(np.array([[0], [1], [4]], np.float32), np.array([[0.0], [10], [40]]))
+
+
+def test_wknn_is_scikit_learns_distance_weighted_regression():
+    rng = np.random.default_rng(0)
+    x, y = rng.random((200, 5), np.float32), rng.random((200, 3))
+    queries = rng.random((40, 5), np.float32)
+    expected = KNeighborsRegressor(4, weights="distance").fit(x, y).predict(queries)
+    assert Neighbours(x, y).match(queries, 8).wknn(4) == pytest.approx(expected, abs=1e-5)
+
+
+def test_barred_references_have_no_weight_even_when_too_few_others_are_left():
+    matches = LINE.match(np.array([[0.0]]), 5, barred=(np.array([7]), np.array([7, 7, 8])))
+    assert matches.wknn(5).item() == pytest.approx(40)
+
+
+def test_a_blend_snaps_to_a_reference_in_reach_and_mixes_elsewhere():
+    matches = LINE.match(np.array([[0.9], [2.5]]), 2)
+    blended = Blend(k=2, share=0.25, reach=0.5)(np.array([[5.0], [5.0]]), matches)
+    assert blended.ravel() == pytest.approx([10, 0.75 * 5 + 0.25 * 25])
