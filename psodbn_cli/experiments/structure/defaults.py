@@ -43,7 +43,7 @@ def resolve(
     dbn = dbn.filled(**_ranges(light, features, classes, epochs))
 
     stopping = held >= STOPPING_ROWS
-    final_steps = max(min(max(3 * steps, train / 3), 3000), 20 * train / batch)
+    final_steps = max(3 * steps, 20 * train / batch)
     longer = max(epochs, _epochs(final_steps, train, batch)) if stopping else epochs
     finals = config.finals.filled(
         top_k=6 if train < 2000 else 4,
