@@ -1,14 +1,19 @@
 """The settings of `mode: rfid`. What is left at None is sized from the survey."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, StrictBool, field_validator, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    StrictBool,
+    model_validator,
+)
 
 from psodbn_cli.config.dataset import DatasetConfig, Name, Names, as_list
 from psodbn_cli.config.optimiser import SwarmConfig
 from psodbn_cli.config.run import RunConfig
-from psodbn_cli.config.section import Section
+from psodbn_cli.config.section import Section, one_message
 from psodbn_cli.config.structure import MOST_LAYERS, as_seconds
 from psodbn_cli.config.warehouse import WarehouseConfig
 
@@ -46,7 +51,10 @@ class SurveyConfig(DatasetConfig):
 class PositioningNet(Section):
     """The DBN, and how its gradient steps are taken."""
 
-    layers: Widths | Literal["rule"] | None = None
+    layers: Annotated[
+        Widths | Literal["rule"] | None,
+        one_message("give widths such as [100, 10], or the word rule"),
+    ] = None
     rule_constant: int = Field(10, ge=1, le=10)  # the a in √(inputs + outputs) + a
     activation: Literal["relu", "silu", "sigmoid"] = "silu"
     encoding: Literal["standard", "squared", "minmax"] | None = None
@@ -62,13 +70,6 @@ class PositioningNet(Section):
     reader_dropout: float | None = Field(None, ge=0, le=0.5)
     gain_noise: float | None = Field(None, ge=0)  # SD, in the signals' units
     radio_map: StrictBool | None = None
-
-    @field_validator("layers", mode="before")
-    @classmethod
-    def _only_one_word(cls, value: Any) -> Any:
-        if isinstance(value, str) and value != "rule":
-            raise ValueError("give widths such as [100, 10], or the word rule")
-        return value
 
 
 class WeightSwarmConfig(SwarmConfig):

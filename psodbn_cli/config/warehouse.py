@@ -1,14 +1,14 @@
 """The `simulator:` section: a room, its readers and its radio."""
 
 from itertools import product
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
-from pydantic import Field, ValidationError, field_validator, model_validator
-from pydantic_core.core_schema import ValidatorFunctionWrapHandler
+from pydantic import Field, model_validator
 
-from psodbn_cli.config.section import Section
+from psodbn_cli.config.section import Section, one_message
 
 Length = Annotated[float, Field(gt=0, le=10_000)]
+Count = Annotated[int, Field(ge=1, strict=True)]
 Place = tuple[float, ...]
 
 
@@ -16,7 +16,10 @@ class WarehouseConfig(Section):
     """Lengths are in metres, strengths in dBm."""
 
     room: tuple[Length, ...] = Field((10.0, 10.0, 4.0), min_length=2, max_length=3)
-    readers: Annotated[int, Field(ge=1, strict=True)] | tuple[Place, ...] = 4
+    readers: Annotated[
+        Count | tuple[Place, ...],
+        one_message("give a count, or places as [[0, 0, 0], [10, 0, 4], …]"),
+    ] = 4
     spacing: float = Field(1.0, ge=0.001)  # of the reference grid
     samples: int = Field(3, ge=1)  # fingerprints per reference point
     test_tags: int = Field(500, ge=1, le=100_000)
@@ -26,14 +29,6 @@ class WarehouseConfig(Section):
     sigma: float = Field(2.0, ge=0, le=50)  # σ of one read, in dB
     reads: int = Field(10, ge=1)  # averaged in a fingerprint
     sensitivity: float = Field(-90.0, ge=-140, le=-20)  # a weaker mean is not heard
-
-    @field_validator("readers", mode="wrap")
-    @classmethod
-    def _one_message_for_both_forms(cls, value: Any, check: ValidatorFunctionWrapHandler) -> Any:
-        try:
-            return check(value)
-        except ValidationError:
-            raise ValueError("give a count, or places as [[0, 0, 0], [10, 0, 4], …]") from None
 
     @model_validator(mode="after")
     def _readers_fit_the_room(self) -> Self:

@@ -63,7 +63,7 @@ class Headings:
         time = same(self.time) or _usual(_TIME, columns)
         if not (reader and rssi):
             reader = rssi = ()
-        return type(self)(*(tag or [None]), reader, *(rssi or [None]), *(time or [None]))
+        return type(self)(_only(tag), reader, _only(rssi), _only(time))
 
 
 def axes_among(columns: Sequence[str]) -> list[tuple[str, ...]]:
@@ -84,6 +84,10 @@ def _usual(patterns: Sequence[str], columns: Sequence[str]) -> tuple[str, ...]:
             if re.fullmatch(pattern, spelling):
                 return (name,)
     return ()
+
+
+def _only(names: tuple[str, ...]) -> str | None:
+    return names[0] if names else None
 
 
 def _bare(name: str) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from psodbn_cli.data.cells import cell_error, parse_labels, sample
+from psodbn_cli.data.cells import NO_NUMBER, cell_error, parse_labels, sample
 from psodbn_cli.data.limits import check_size
 from psodbn_cli.data.names import fold, listed
 from psodbn_cli.data.parser import CellParser
@@ -63,6 +63,16 @@ def tag_ids(cells: pd.Series) -> pd.Series:
     return ids.groupby(ids.str.casefold(), dropna=False).transform("first").set_axis(cells.index)
 
 
+def leading_ids(frame: pd.DataFrame, names: Headings) -> str | None:
+    """The first column, if it holds IDs by the look of them: letters, or leading zeros."""
+    name, cells = str(frame.columns[0]), sample(frame.iloc[:, 0])
+    if name in (names.time, names.rssi, *names.reader) or cells.dtype.kind != "O":
+        return None
+    text = cells.astype("string[pyarrow]").fillna("").str.strip().str.lower()
+    ids = text.str.match(r"0\d|(\w[\w:. /-]*)?[a-z一-鿿]") & ~text.isin(NO_NUMBER)
+    return name if ids.mean() > 0.5 else None
+
+
 def _readers(frame: pd.DataFrame, names: Headings, heard: np.ndarray) -> pd.Categorical:
     parts = []
     for name in names.reader:
@@ -94,9 +104,9 @@ def _window_starts(cells: pd.Series, parser: CellParser, window: float) -> np.nd
         seconds = parser.values(cells, Column(str(cells.name), "numeric"))
     if (blank := np.isnan(seconds)).any():
         raise cell_error(cells, blank, "is no time", "dataset.window needs the time of every read.")
-    while np.median(seconds) > 1e11:  # Unix time in milli-, micro- or nanoseconds
+    while seconds.max(initial=0) > 1e11:  # Unix time in milli-, micro- or nanoseconds
         seconds = seconds / 1000
     milliseconds = np.round(seconds * 1000) // round(window * 1000) * round(window * 1000)
-    if dated or np.median(seconds) > 1e9:
+    if dated or seconds.max(initial=0) > 1e9:
         return milliseconds.astype("datetime64[ms]")
     return milliseconds / 1000

@@ -61,18 +61,22 @@ def require_lengths(axes: Sequence[str], positions: np.ndarray) -> None:
 
 
 def choose_readers(
-    parser: CellParser, config: SurveyConfig, taken: Sequence[str], from_log: bool
+    parser: CellParser, config: SurveyConfig, taken: Sequence[str], log: Sequence[str]
 ) -> tuple[dict[str, np.ndarray], dict[str, str]]:
-    """The values of each signal column, and why each other one that is not `taken` is left out."""
+    """The values of each signal column, and why each other one that is not `taken` is left out.
+
+    `log` holds the columns of the read log that the table was made from, if it was.
+    """
     frame = parser.frame
     columns = [name for name in frame.columns if name not in taken]
-    left_out = dict.fromkeys(select(config.ignore, columns, "dataset.ignore"), "in dataset.ignore")
+    ignored = select(config.ignore, [*dict.fromkeys([*frame.columns, *log])], "dataset.ignore")
+    left_out = {name: "in dataset.ignore" for name in columns if name in ignored}
     if config.features:
         wanted = set(select(config.features, columns, "dataset.features"))
         others = [name for name in columns if name not in wanted]
         left_out = dict.fromkeys(others, "not in dataset.features") | left_out
     columns = [name for name in columns if name not in left_out]
-    if config.features or from_log:
+    if config.features or log:
         return {name: read_signals(frame[name], parser) for name in columns}, left_out
 
     axes = {name for names in axes_among(columns) for name in names} | {"z", "Z"}

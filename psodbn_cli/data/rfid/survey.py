@@ -13,7 +13,7 @@ from psodbn_cli.data.names import find, listed, locate
 from psodbn_cli.data.parser import CellParser
 from psodbn_cli.data.reading import naming, read_sibling, read_table
 from psodbn_cli.data.rfid.headings import Headings
-from psodbn_cli.data.rfid.logs import TAG, WINDOW, aggregate, tag_ids
+from psodbn_cli.data.rfid.logs import TAG, WINDOW, aggregate, leading_ids, tag_ids
 from psodbn_cli.data.rfid.references import References, read_references
 from psodbn_cli.data.rfid.roles import NEVER_HEARD, choose_axes, choose_readers, require_lengths
 from psodbn_cli.data.rfid.signals import fit_hearing, read_signals
@@ -47,6 +47,7 @@ def build_survey(table: Table, config: SurveyConfig, test: Table | None = None) 
     source = config.path or config.builtin
     with naming(source):
         names = Headings.of(list(table.frame.columns), config)
+        names = replace(names, tag=names.tag or leading_ids(table.frame, names))
     references = read_references(config, names) if config.positions_path else None
     with naming(source):
         reading = _Reading(table, config, names, references)
@@ -124,15 +125,15 @@ class _Reading:
             reads = read_signals(table.frame[names.rssi], parser)
             hearing, said = fit_hearing(reads, config.no_signal)
             wide = aggregate(parser, names, hearing, config.window, taken)
+            _require_several_reads(len(reads), len(wide))
             self.notes.append(_log_note(names, len(reads), len(wide), config.window))
             parser = CellParser(wide, conventions)
         keys = [TAG, WINDOW] if names.is_log else [names.tag or "", names.time or ""]
-        values, self.left_out = choose_readers(parser, config, [*taken, *keys], names.is_log)
+        log = columns if names.is_log else []
+        values, self.left_out = choose_readers(parser, config, [*taken, *keys], log)
         x = np.array(list(values.values())).reshape(-1, len(parser.frame)).T
         if not names.is_log:
             hearing, said = fit_hearing(x, config.no_signal)
-            names = replace(names, tag=names.tag or _only_text(parser, self.left_out))
-            self.left_out.pop(names.tag or "", None)
         x = hearing(x)
         live = ~np.isnan(x).all(axis=0)
         if not live.any():
@@ -173,6 +174,7 @@ class _Reading:
 
     def _fingerprints(self, wide: pd.DataFrame, x: np.ndarray) -> _Fingerprints:
         labels = self.reception.labels(wide)
+        y: np.ndarray | None
         if self.references:
             y = self.references.of(labels.get(TAG))[:, : len(self.schema.targets)].copy()
         else:
@@ -195,14 +197,6 @@ class _Reading:
             self.training = replace(self.training, y=y[:, :2])
 
 
-def _only_text(parser: CellParser, left_out: dict[str, str]) -> str | None:
-    """A table's one column of words is taken for the tags' IDs."""
-    frame = parser.frame
-    others = [name for name in left_out if not parser.holds_dates(frame[name])]
-    words = [n for n in others if frame[n].head(50).astype(str).str.contains(r"[^\W\d]").all()]
-    return words[0] if len(words) == 1 and frame[words[0]].notna().all() else None
-
-
 def _groups(y: np.ndarray, named: pd.Series | None) -> np.ndarray:
     keys = pd.DataFrame(y) if named is None else named.to_frame()
     groups = keys.groupby(list(keys), sort=False).ngroup().to_numpy(float)
@@ -223,6 +217,14 @@ def _position_notes(y: np.ndarray, labels: pd.DataFrame, given: np.ndarray | Non
         return []
     tags = f": {listed(labels[TAG][~known].unique())}" if TAG in labels else ""
     return [f"{(~known).sum():,} fingerprint(s) have no position and serve only pretraining{tags}."]
+
+
+def _require_several_reads(reads: int, fingerprints: int) -> None:
+    if reads < 1.25 * fingerprints:
+        raise InputError(
+            f"the {reads:,} reads fall into {fingerprints:,} fingerprints, so hardly any has two "
+            "readers. Check dataset.tag, lengthen dataset.window, or round the positions."
+        )
 
 
 def _log_note(names: Headings, reads: int, rows: int, window: float | None) -> str:

@@ -9,7 +9,7 @@ import pandas as pd
 from psodbn_cli.data.names import listed, locate
 from psodbn_cli.data.parser import CellParser
 from psodbn_cli.data.rfid.headings import Headings, axes_among
-from psodbn_cli.data.rfid.logs import TAG, WINDOW, aggregate, tag_ids
+from psodbn_cli.data.rfid.logs import TAG, WINDOW, aggregate, leading_ids, tag_ids
 from psodbn_cli.data.rfid.roles import is_reader
 from psodbn_cli.data.rfid.signals import Hearing, read_signals
 from psodbn_cli.data.schema import Schema
@@ -52,7 +52,8 @@ class Reception:
     def labels(self, wide: pd.DataFrame) -> pd.DataFrame:
         """The tag and the time window of each row, as far as the table has them."""
         columns = _columns(wide)
-        tag = TAG if TAG in columns else self.headings.within(columns).tag
+        names = self.headings.within(columns)
+        tag = TAG if TAG in columns else names.tag or leading_ids(wide, names)
         labels = {TAG: tag_ids(wide.iloc[:, columns.index(tag)]).to_numpy()} if tag else {}
         window = {WINDOW: wide[WINDOW].to_numpy()} if WINDOW in columns else {}
         return pd.DataFrame(labels | window, index=wide.index)

@@ -94,7 +94,7 @@ class _Stages:
             )
         }
         matches = {"neighbours": MatchTask(False), "neighbours-in-slots": MatchTask(True)}
-        costs = dict.fromkeys(swarms, self.pso.size[0] if self.pso.gradient_steps else 2)
+        costs = dict.fromkeys(swarms, float(self.pso.size[0] if self.pso.gradient_steps else 2))
         costs |= {"dbn": len(folds), "bp": len(folds) / 2}
         done = self._map("Swarms and baselines", {**swarms, **descents, **matches}, costs)
 

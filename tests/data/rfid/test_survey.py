@@ -172,3 +172,14 @@ def test_a_test_log_is_matched_to_the_training_readers(load, wide, log):
     survey = load(wide, test_path=log.replace({"A3": "B9"}))
     np.testing.assert_array_equal(survey.dataset.x[6:], wide[READERS].assign(A3=np.nan))
     assert "in their range: 'A3'" in said(survey) and "never heard from: 'B9'" in said(survey)
+
+
+def test_ids_in_a_first_column_of_any_name_are_the_tags(load, wide):
+    table = wide[["tag", *READERS, "x", "y"]].rename(columns={"tag": "pallet"})
+    assert_is(load(table), wide)
+    assert_is(load(table, ignore="pallet"), wide)
+
+
+def test_a_log_whose_reads_never_meet_is_refused(load, log):
+    with pytest.raises(InputError, match="round the positions"):
+        load(log.assign(x=log["x"] + np.arange(len(log)) / 1000))
