@@ -185,6 +185,7 @@ def _report(folder: RunFolder, result: dict[str, Any], launch: Launch) -> None:
     (folder.path / REPORT).unlink(missing_ok=True)  # one drawn while the run was unfinished
     if not launch.report:
         return
+    launch.progress.stage("Drawing", 1)
     try:
         from psodbn_cli.report.record import Record
         from psodbn_cli.report.run import write_report
@@ -194,6 +195,7 @@ def _report(folder: RunFolder, result: dict[str, Any], launch: Launch) -> None:
     except Exception as error:  # no figure is worth a finished run
         command = f"psodbn report {shlex.quote(str(folder.path))}"
         messages = [f"The report could not be drawn ({error!r}). Try again with: {command}"]
+    launch.progress.advance(1)
     for message in messages:
         launch.progress.say(message)
 

@@ -16,6 +16,7 @@ from psodbn_cli.report.intervals import repeat_scores
 from psodbn_cli.report.listing import ListedRun, differing_keys, list_runs
 from psodbn_cli.report.record import Record
 
+_DATA_SECTIONS = ("dataset.", "simulator.")
 _NOT_SETTINGS = {"seed", *(f"dataset.{key}" for key in PATH_KEYS)}
 
 
@@ -111,7 +112,7 @@ class Group:
     def source(self) -> tuple[object, ...]:
         """Equal for groups that used the same data."""
         run = self.first
-        recipe = {k: v for k, v in run.listed.settings.items() if k.startswith("dataset.")}
+        recipe = {k: v for k, v in run.listed.settings.items() if k.startswith(_DATA_SECTIONS)}
         return (run.data,) if run.data else (None, repr(recipe))
 
     def shares_task(self, other: "Group") -> bool:
@@ -217,7 +218,9 @@ def _describe(comparison: Comparison) -> None:
         group.name = chr(ord("A") + number % 26) + (str(number // 26 + 1) if number > 25 else "")
         if len(sources) > 1:
             origin = group.first.record.source
-            group.settings["data"] = f"{origin} ({sources.index(group.source) + 1})"
+            namesakes = {own.source for own in groups if own.first.record.source == origin}
+            version = f" ({sources.index(group.source) + 1})" if len(namesakes) > 1 else ""
+            group.settings["data"] = origin + version
         rivals = next(
             (contest for contest in comparison.contests if group in contest),
             [own for own in groups if own.source == group.source],

@@ -144,8 +144,14 @@ def log_if_wide(axes: Axes, name: Literal["x", "y"], values: Any, ratio: float =
     steps = (1, 2, 5) if room >= 4 else (1, 3) if room >= 2.5 or decades < 1.2 else (1,)
     axis.set_major_locator(ticker.LogLocator(subs=steps, numticks=8))
     axis.set_minor_locator(ticker.NullLocator())
-    axis.set_major_formatter(lambda value, _: f"{value:,.0f}" if value >= 1000 else f"{value:g}")
+    axis.set_major_formatter(lambda value, _: _tick_text(value, tiny=low < 1e-3))
     return True
+
+
+def _tick_text(value: float, tiny: bool) -> str:
+    if tiny and value < 0.1:
+        return f"{value:.0e}".replace("e-0", "e-")
+    return f"{value:,.0f}" if value >= 1000 else f"{value:g}"
 
 
 def whole_ticks(axis: Axis) -> None:

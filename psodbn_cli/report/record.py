@@ -89,6 +89,14 @@ class Record:
         return dict(self.folder.read_json("network.json")) if drawn else {}
 
     @property
+    def splits(self) -> str:
+        """How many test scores the result is the mean of, in words."""
+        count = len(self.result["repeats"])
+        if "window" not in self.test:
+            return f"{count:,} repeats"
+        return f"{count:,} windows" + " and repeats" * (self.config["repeats"] > 1)
+
+    @property
     def locates(self) -> bool:
         """Whether the targets are the coordinates of a position."""
         return bool(self.config.get("mode") == "rfid")
@@ -96,7 +104,7 @@ class Record:
     @property
     def distance_unit(self) -> str:
         """Only a simulation knows its unit."""
-        return "the survey's units" if self.config["dataset"].get("path") else "m"
+        return "survey units" if self.config["dataset"].get("path") else "m"
 
     @property
     def in_time_order(self) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 
 from psodbn_cli.metrics import sample_sd
 from psodbn_cli.report.comparison import Comparison, Group, Test
-from psodbn_cli.report.wording import Table, assignment, decimals, label, score
+from psodbn_cli.report.wording import Table, assignment, decimals, in_prose, score
 
 SIGNIFICANT = 0.05
 SETTINGS_SHOWN = 6
@@ -42,7 +42,7 @@ def tables(comparison: Comparison) -> Iterator[Table]:
                     _test_text(group.test),
                 ]
             )
-        metric = label(leader.metric)
+        metric = in_prose(leader.metric)
         headings = ["Group", "Settings that differ", "Runs", "Unfinished", f"Validation {metric}"]
         headings += ["Test best", "Test mean", "Test SD", f"p against {leader.name}"]
         kept = [i for i in range(len(headings)) if any(row[i] not in ("", "0") for row in rows)]

@@ -12,7 +12,7 @@ from psodbn_cli.report.wording import (
     best_first,
     contenders,
     decimals,
-    label,
+    in_prose,
     position_table,
     score,
     score_table,
@@ -44,14 +44,14 @@ def answer(record: Record) -> dict[str, Any]:
     places = decimals([value])
     beside = []
     if spread is not None:
-        beside.append(f"± {score(spread, places)} (SD over {len(result['repeats'])} repeats)")
+        beside.append(f"± {score(spread, places)} (SD over {record.splits})")
     if found:
         own = found.scores["model"]
         scope = found.scope and f"{found.scope} {score(own.value, places)}, "
         beside.append(f"{scope}95% interval {_range(own, places)}")
     winner = result.get("winner") or {}
     return {
-        "label": label(metric),
+        "label": in_prose(metric),
         "score": score(value, places),
         "beside": "; ".join(beside) or "too few test rows for an interval",
         "verdict": " ".join(
@@ -91,7 +91,7 @@ def score_tables(record: Record) -> Iterator[Table]:
         for name in ("test", "validation", "train")
         if (own := result.get(name))
     ]
-    caption = "Only the test rows decided nothing, so theirs are the scores to quote."
+    caption = "The test rows decided nothing, so theirs are the scores to quote."
     if reason := test.get("mape_undefined"):
         caption += f" MAPE is undefined where {reason}."
     yield score_table(f"The model{mean}", sides, keys, caption=caption)

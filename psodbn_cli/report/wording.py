@@ -99,6 +99,11 @@ def label(key: str) -> str:
     return LABELS.get(key, key)
 
 
+def in_prose(key: str) -> str:
+    """A score's label in the middle of a sentence."""
+    return label(key)[0].lower() + label(key)[1:] if label(key)[1:2].islower() else label(key)
+
+
 def decimals(values: list[float | None]) -> int:
     """Places that give the first value four significant digits; a fraction gets at least four."""
     first = abs(values[0] or 1.0)

@@ -45,10 +45,9 @@ def ranks(record: Record) -> Iterator[Chart]:
     right.set_yticks(places, finalists["hidden"].first()[order])
     right.set(xlabel=f"{fitness_label(record)} in the final round", ylim=limits)
     right.locator_params("x", nbins=5)
-    caption = (
-        "The finalists by their widths, with the winner in blue. Rings are seeds, and bars their "
-        "mean. Where the rings overlap, the order is partly luck."
-    )
+    caption = "The finalists by their widths, with the winner in blue."
+    if len(finals) > len(order):
+        caption += " Rings are seeds, and bars their mean: where they mingle, luck set the order."
     yield Chart("ranks", "Light rank against final rank", caption, figure)
 
 

@@ -28,7 +28,7 @@ from psodbn_cli.report.wording import best_first, decimals, score
 MOST_TARGETS = 4
 MOST_DOTS = 5000
 MOST_SAMPLES = 80
-MOST_STEPS = 200
+MOST_STEPS = 120
 
 
 def samples(record: Record) -> Iterator[Chart]:

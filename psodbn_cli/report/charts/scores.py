@@ -20,7 +20,7 @@ from psodbn_cli.report.drawing import (
 )
 from psodbn_cli.report.intervals import intervals, repeat_scores
 from psodbn_cli.report.record import Record
-from psodbn_cli.report.wording import decimals, label, score
+from psodbn_cli.report.wording import decimals, in_prose, score
 
 MOST_CLASSES = 25
 
@@ -28,7 +28,7 @@ MOST_CLASSES = 25
 def score_label(record: Record) -> str:
     metric = record.result["metric"]
     unit = {"rmse": "", "mse": " squared"}.get(metric)
-    name = label(metric) if label(metric)[1:2].isupper() else label(metric).lower()
+    name = in_prose(metric)
     if metric == "mean_error":
         name += f" ({record.distance_unit})"
     elif unit is not None and len(record.targets) == 1:
@@ -96,7 +96,7 @@ def repeats(record: Record) -> Iterator[Chart]:
     figure, (axes,) = panels(NARROW, 1.0 + 0.36 * len(samples))
     boxes(axes, dict(samples), "model")
     axes.set_xlabel(score_label(record))
-    caption = f"A dot for each of {len(samples[0][1])} repeats; boxes are quartiles and the median."
+    caption = f"A dot for each of {record.splits}; boxes are quartiles and the median."
     yield Chart("repeats", "Spread over repeats", caption + remark, figure)
 
 
@@ -125,7 +125,7 @@ def confusion(record: Record) -> Iterator[Chart]:
     axes.set(xlabel=f"Predicted {target}", ylabel=f"Actual {target}", ylim=edges[[-1, 0]])
     axes.grid(False)
     figure.colorbar(cells, label="Share of the actual class")
-    caption = "Test rows by class" + (f", summed over {runs} repeats." if runs > 1 else ".")
+    caption = "Test rows by class" + (f", summed over {record.splits}." if runs > 1 else ".")
     if len(kept) < len(record.classes):
         caption += f" These are the {len(kept)} commonest of {len(record.classes)} classes."
     yield Chart("confusion", "Confusion matrix", caption, figure)

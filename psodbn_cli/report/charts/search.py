@@ -26,7 +26,7 @@ from psodbn_cli.report.drawing import (
     whole_ticks,
 )
 from psodbn_cli.report.record import Record
-from psodbn_cli.report.wording import label, setting
+from psodbn_cli.report.wording import in_prose, setting
 
 _NOT_SETTINGS = ["repeat", "restart", "iteration", "particle", "parameters", "cached", "status"]
 _STAR: dict[str, Any] = {
@@ -46,7 +46,7 @@ def fitness_label(record: Record) -> str:
     metric = record.config.get("fitness", {}).get("metric")
     if not metric:
         return "Training MSE (scaled targets)" if record.config["mode"] == "coevolution" else "Cost"
-    name = f"Validation {label(metric)}".replace("Log", "log")
+    name = f"Validation {in_prose(metric)}"
     if metric == "log_loss":
         return name
     several = len(record.targets) > 1
@@ -151,8 +151,9 @@ def _slices(
         wide = log_if_wide(axes, "y", [low, top])
         axes.set_ylim(low / 1.15 if wide else low - margin, top + margin * (not hidden))
         axes.set_xlabel(str(name))
+        below = 0.36 if _is_crowded(values) else 0.24
         inches = axes.get_position().height * figure.get_figheight()
-        axes.xaxis.set_label_coords(0.5, -0.25 / inches)  # Matplotlib's search for it is slow
+        axes.xaxis.set_label_coords(0.5, -below / inches)  # Matplotlib's search for it is slow
     figure.supylabel(fitness_label(record), x=0.005, fontsize=9)
     whole_ticks(figure.colorbar(shades, beside, label="Iteration").ax.yaxis)
     caption = "Each dot is a candidate, by one setting at a time."
@@ -165,12 +166,12 @@ def _grid(count: int) -> tuple[Figure, list[Axes], Axes]:
     """Panels, and the axes for a colour bar. Laid out by hand, which halves the time they take."""
     down = -(-count // _PANELS_ACROSS)
     across = -(-count // down)
-    width, height = WIDE if across > 1 else NARROW, 0.1 + 1.6 * down + 0.8 * (down == 1)
+    width, height = WIDE if across > 1 else NARROW, 0.1 + 1.7 * down + 0.8 * (down == 1)
     figure, top, bottom = Figure((width, height)), 1 - 0.1 / height, 0.55 / height
     cells = figure.add_gridspec(
         down, across, left=0.8 / width, right=1 - 0.75 / width, top=top, bottom=bottom
     )
-    cells.update(wspace=0.18, hspace=0.5)
+    cells.update(wspace=0.18, hspace=0.6)
     grid = [figure.add_subplot(cells[number]) for number in range(count)]
     for number, axes in enumerate(grid):
         axes.tick_params(labelleft=number % across == 0, labelsize=7.5)
@@ -219,15 +220,22 @@ def _winning_trial(record: Record, trials: pd.DataFrame) -> pd.Index:
 def _places(axes: Axes, values: pd.Series) -> pd.Series:
     """Where the values lie on the x axis, which this sets up. Few distinct ones are spread out."""
     levels = sorted(values.dropna().unique().tolist())
-    if values.dtype.kind in "if" and len(levels) > 4:
+    if values.dtype.kind in "if" and len(levels) > 3:
         axes.margins(x=0.12)
         if not log_if_wide(axes, "x", levels, ratio=15):
             axes.locator_params("x", nbins=3)
         return values
-    axes.set_xticks(range(len(levels)), [setting(level) for level in levels])
+    names = [setting(level) for level in levels]
+    if _is_crowded(values):  # on two lines, turn by turn
+        names = ["\n" * (place % 2) + name for place, name in enumerate(names)]
+    axes.set_xticks(range(len(levels)), names)
     axes.set_xlim(-0.5, len(levels) - 0.5)
     jitter = np.random.default_rng(0).uniform(-0.22, 0.22, len(values))
     return values.map({level: place for place, level in enumerate(levels)}) + jitter
+
+
+def _is_crowded(values: pd.Series) -> bool:
+    return values.dtype.kind not in "if" and len("".join(map(str, values.unique()))) > 11
 
 
 def _apart(axes: Axes, points: np.ndarray) -> Iterator[tuple[int, tuple[float, float]]]:
@@ -235,6 +243,6 @@ def _apart(axes: Axes, points: np.ndarray) -> Iterator[tuple[int, tuple[float, f
     axes.autoscale_view()
     last = np.full(2, np.inf)
     for number, shown in enumerate((axes.transScale + axes.transLimits).transform(points)):
-        if np.abs(shown - last).max() > 0.05:
+        if np.abs(shown - last).max() > 0.07:
             last = shown
             yield number, tuple(points[number])
