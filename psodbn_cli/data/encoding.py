@@ -58,7 +58,7 @@ class Encoder:
     def compact(self, x: np.ndarray) -> np.ndarray:
         """The same, with each feature's ramps replaced by their sum before centring."""
         features, ends = len(self.features), np.cumsum(self.ramps)
-        units = self._features(x, np.count_nonzero(self.ramps))
+        units = self._features(x, int(np.count_nonzero(self.ramps)))
         for place, feature in enumerate(np.flatnonzero(self.ramps), features):
             own = slice(ends[feature] - self.ramps[feature], ends[feature])
             starts, slopes = self.ramp_start[own], self.ramp_slope[own]
