@@ -2,12 +2,16 @@
 
 import argparse
 import contextlib
+import math
 import tempfile
 import time
 from collections.abc import Callable
 from itertools import pairwise
+from timeit import repeat
 
 import numpy as np
+import pandas as pd
+import torch
 from harness import CONFIGS, show
 
 from psodbn_cli.compute.cores import single_threaded
@@ -16,6 +20,7 @@ from psodbn_cli.experiments.rfid.planning import RfidPlan, dimension, hidden_lay
 from psodbn_cli.experiments.rfid.swarm import SwarmTask
 from psodbn_cli.experiments.rfid.training import Start
 from psodbn_cli.model.ensemble import split_arrays
+from psodbn_cli.nets.device import engine, product
 
 
 def ours(planned: RfidPlan) -> float:
@@ -56,18 +61,30 @@ def pyswarms(planned: RfidPlan, dtype: type = np.float64) -> float:
     return cost * site.length
 
 
-def timed(method: Callable[[RfidPlan], float], planned: RfidPlan, repeats: int) -> dict[str, float]:
-    seconds = []
-    for _ in range(repeats):
-        start = time.process_time()
-        fitness = method(planned)
-        seconds.append(time.process_time() - start)
-    return {"CPU seconds": min(seconds), "MAE on the reference tags": fitness}
+def arithmetic_limit(planned: RfidPlan) -> float:
+    """Seconds for the swarm's multiply-adds and sigmoids at the best rates that torch reaches."""
+    square, units = torch.rand(1, 768, 768), torch.randn(50_000)
+    out, activations = torch.empty_like(square), torch.empty_like(units)
+    with engine():
+        multiply_add = (
+            min(repeat(lambda: product(square, square, out), number=1, repeat=30)) / 768**3
+        )
+        sigmoid = min(repeat(lambda: torch.sigmoid(units, out=activations), number=1, repeat=300))
+    hidden, outline = hidden_layers(planned.config), planned.outline
+    weights = sum(a * b for a, b in pairwise((outline.readers, *hidden, outline.axes)))
+    passes = math.prod(planned.config.pso.size) * len(planned.site.parts[0].train)
+    return passes * (weights * multiply_add + sum(hidden) * sigmoid / len(units))
+
+
+def timed(method: Callable[[RfidPlan], float], planned: RfidPlan) -> dict[str, float]:
+    start = time.process_time()
+    fitness = method(planned)
+    return {"CPU seconds": time.process_time() - start, "MAE on the reference tags": fitness}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repeats", type=int, default=3, help="the fastest counts")
+    parser.add_argument("--repeats", type=int, default=3)
     repeats = parser.parse_args().repeats
     changes = ["pso.hidden_biases=true", "pso.target_error=null"]
     planned = plan(load_config(CONFIGS / "rfid-published.yaml", changes))
@@ -78,8 +95,15 @@ def main() -> None:
     }
     # PySwarms writes a log into the working directory.
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder), single_threaded():
-        rows = [{"method": name} | timed(own, planned, repeats) for name, own in methods.items()]
-    show(row | {"times ours": row["CPU seconds"] / rows[0]["CPU seconds"]} for row in rows)
+        rows = [
+            {"method": name} | timed(method, planned)
+            for _ in range(repeats)
+            for name, method in methods.items()
+        ]
+    rows.append({"method": "arithmetic limit", "CPU seconds": arithmetic_limit(planned)})
+    medians = pd.DataFrame(rows).groupby("method", sort=False).median()
+    medians["times ours"] = medians["CPU seconds"] / medians["CPU seconds"]["psodbn"]
+    show(medians.reset_index().to_dict("records"))
 
 
 if __name__ == "__main__":

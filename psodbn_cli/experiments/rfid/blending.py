@@ -16,7 +16,7 @@ from psodbn_cli.nets.net import Arrays
 KS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 20, 25, 32)
 SHARES = (0.25, 0.5, 0.75, 1.0)
 REFERENCES, SLOT_ROWS = 50_000, 4000  # the most that are searched, and tried as tags in slots
-SHARE_GAIN, SLOT_GAIN = 0.02, 0.1  # a smaller gain is not worth saving the fingerprints
+SLOT_GAIN = 0.1  # the least for snapping to slots, since whether tags sit in them is a guess
 
 
 def reference_rows(site: Site) -> np.ndarray:
@@ -59,7 +59,9 @@ class Trial:
         )
 
 
-def choose_blend(anywhere: Trial, in_slots: Trial, slots: bool | None) -> tuple[int, Blend]:
+def choose_blend(
+    anywhere: Trial, in_slots: Trial, slots: bool | None, margin: float
+) -> tuple[int, Blend]:
     """The k of WKNN by itself, and the best blend. `slots` is what the user knows of the tags."""
     weight = {False: 0.0, None: 0.5, True: 1.0}[slots]
 
@@ -68,7 +70,7 @@ def choose_blend(anywhere: Trial, in_slots: Trial, slots: bool | None) -> tuple[
 
     main = in_slots if slots else anywhere
     blend = min((Blend(k, share) for k in KS for share in SHARES), key=main.error)
-    if main.error(blend) > (1 - SHARE_GAIN) * main.error(Blend()):
+    if main.error(blend) > (1 - margin) * main.error(Blend()):
         blend = Blend()
     reaches = np.quantile(in_slots.matches.distances[:, 0], np.linspace(0.05, 1, 20))
     snapping = min((replace(blend, reach=float(r) + 1e-6) for r in reaches), key=error)

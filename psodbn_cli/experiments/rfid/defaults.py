@@ -42,6 +42,15 @@ class Outline:
         """Whether most readers are out of a tag's range, as in a building with Wi-Fi."""
         return self.coverage < 0.5
 
+    @property
+    def margin(self) -> float:
+        """A difference in validation error below this share decides nothing.
+
+        Validation rows share the survey's day and devices. Where readers come and go with both,
+        those rows flatter whatever remembers the survey.
+        """
+        return 0.05 if self.sparse else 0.02
+
 
 def resolve(config: RfidConfig, outline: Outline) -> RfidConfig:
     many, alone = outline.readers > MANY_READERS, config.pso.gradient_steps == 0
@@ -62,6 +71,7 @@ def resolve(config: RfidConfig, outline: Outline) -> RfidConfig:
     resolved = {
         "dbn": dbn.filled(reader_dropout=0.0, gain_noise=0.0, radio_map=False) if alone else dbn,
         "pso": pso.filled(gradient_steps=math.ceil(steps / pso.size[1])),
+        "blend": config.blend.filled(slots=False if outline.sparse else None),
         "split": config.split.filled(folds=1 if alone else 5),
         "baselines": config.baselines.filled(
             **{"bp_epochs": 1000, "dbn_epochs": 200} if alone else {}
@@ -70,12 +80,8 @@ def resolve(config: RfidConfig, outline: Outline) -> RfidConfig:
     return config.model_copy(update=resolved)
 
 
-def augmentations(dbn: PositioningNet, outline: Outline) -> tuple[list[PositioningNet], float]:
-    """The ways to fill in what `dbn` leaves open, and how much worse than the best one may score.
-
-    The first within that margin is taken. In a sparse survey the harshest comes first, since
-    validation rows share the survey's day and devices, and so understate what it is worth.
-    """
+def augmentations(dbn: PositioningNet, outline: Outline) -> list[PositioningNet]:
+    """The ways to fill in what `dbn` leaves open, in order of preference among equals."""
     low, high = (float(f"{share * outline.spread:.2g}") for share in (0.25, 0.4))
     if outline.sparse:
         options = [(False, 0.3, high), (False, 0.15, low), (False, 0.0, 0.0)]
@@ -83,7 +89,7 @@ def augmentations(dbn: PositioningNet, outline: Outline) -> tuple[list[Positioni
         mapped = outline.readers <= MAPPED_READERS and outline.points >= MAPPED_POINTS
         options = [(mapped, 0.0, 0.0), (False, 0.0, 0.0), (False, 0.15, 0.0), (False, 0.0, low)]
     filled = [dbn.filled(radio_map=m, reader_dropout=d, gain_noise=g) for m, d, g in options]
-    return list(dict.fromkeys(filled)), 0.05 if outline.sparse else 0.02
+    return list(dict.fromkeys(filled))
 
 
 def _with_defaults(pso: WeightSwarmConfig, defaults: dict[str, Any]) -> WeightSwarmConfig:

@@ -109,6 +109,6 @@ def _work(
         ),
         ("Baselines", "WKNN, nearest neighbour, a BP net, the DBN by gradient steps alone"),
     ]
-    if (options := len(augmentations(config.dbn, outline)[0])) > 1:
+    if (options := len(augmentations(config.dbn, outline))) > 1:
         work.insert(2, ("Trials", f"{options} kinds of augmentation, trained briefly"))
     return work

@@ -36,6 +36,7 @@ class Scoring:
             Trial(site.positions[rows], nets[rows], elsewhere.of(rows)),
             Trial(site.positions[slots], nets[slots], in_slots),
             plan.config.blend.slots,
+            plan.outline.margin,
         )
         blend = blend if plan.config.blend.wknn else Blend()
         self.known["model"] = blend(nets, elsewhere)

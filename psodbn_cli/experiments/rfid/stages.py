@@ -50,7 +50,7 @@ class _Stages:
 
     def choose_augmentation(self) -> tuple[PositioningNet, list[dict[str, Any]]]:
         """The net's settings in full, and the validation error of each option that was tried."""
-        options, margin = augmentations(self.plan.config.dbn, self.plan.outline)
+        options = augmentations(self.plan.config.dbn, self.plan.outline)
         if any(option.radio_map for option in options):
             folds = range(len(self.site.parts))
             maps = {f"map-{fold}": MapTask(fold, self.plan.config.seed) for fold in folds}
@@ -66,7 +66,7 @@ class _Stages:
         }
         results = map(split_arrays, self._map("Trials", tasks).values())
         errors = [np.mean([net["validation_error"][-1] for net in nets]) for nets in results]
-        limit = (1 + margin) * np.nan_to_num(errors, nan=np.inf).min()
+        limit = (1 + self.plan.outline.margin) * np.nan_to_num(errors, nan=np.inf).min()
         tried = list(zip(options, errors, strict=True))
         keys = {"radio_map", "reader_dropout", "gain_noise"}
         rows = [own.model_dump(include=keys) | {"validation_error": e} for own, e in tried]
