@@ -9,6 +9,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from psodbn_cli.compute.cores import available_cores
 from psodbn_cli.compute.executor import open_executor
 from psodbn_cli.config.loading import (
     Settings,
@@ -141,8 +142,11 @@ def _train(
 
     `place` is called after every check, so a refusal leaves no folder.
     """
-    device = _resolve_device(launch.device)
-    with open_executor(launch.workers, fork=device == "cpu", scheduler=launch.scheduler) as pool:
+    device = _resolve_device(launch, plan)
+    workers = launch.workers or (1 if device == "cuda" else None)  # one process fills a GPU
+    with open_executor(
+        workers, fork=device == "cpu", scheduler=launch.scheduler, say=launch.progress.say
+    ) as pool:
         folder = place()
         with locked(folder):
             manifest = _open_manifest(folder, plan, launch.progress)
@@ -200,12 +204,20 @@ def _report(folder: RunFolder, result: dict[str, Any], launch: Launch) -> None:
         launch.progress.say(message)
 
 
-def _resolve_device(requested: str) -> str:
-    if requested == "cpu":
-        return requested
-    from psodbn_cli.nets.device import choose_device
+def _resolve_device(launch: Launch, plan: Plan) -> str:
+    if launch.device == "cpu":
+        return "cpu"
+    if not plan.runs_on_gpu:
+        launch.progress.say(f"The {plan.config.mode} mode trains on the CPU, whatever the device.")
+        return "cpu"
+    if launch.scheduler:  # this machine says nothing of the workers; each checks for itself
+        return "cuda" if launch.device == "cuda" else "cpu"
+    from psodbn_cli.nets.device import gpu_pays, require_gpu
 
-    return choose_device(requested)
+    if launch.device == "auto":
+        return "cuda" if gpu_pays(plan.step_size, launch.workers or available_cores()) else "cpu"
+    require_gpu()
+    return "cuda"
 
 
 def _open_manifest(folder: RunFolder, plan: Plan, progress: Progress) -> Manifest:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, Protocol, cast
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, cast
 
 if TYPE_CHECKING:
     from psodbn_cli.config.run import RunConfig
@@ -27,6 +27,12 @@ class Plan:
     dataset: Dataset
     notes: list[str]
     work: list[tuple[str, str]]  # label and text: the split and the amount of work
+    runs_on_gpu: ClassVar[bool] = True
+
+    @property
+    def step_size(self) -> int:
+        """Weights × batch rows of the largest net, for `--device auto`. At 0 it picks the CPU."""
+        return 0
 
     @property
     def all_notes(self) -> list[str]:

@@ -1,7 +1,7 @@
 """What a mode works with: its folder, its display, and a map that never repeats finished work."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from psodbn_cli.compute.executor import Executor
+from psodbn_cli.compute.lockstep import Lockstep
 from psodbn_cli.config.run import RunConfig
 from psodbn_cli.experiments.progress import Progress
 from psodbn_cli.store.clock import Clock
@@ -17,6 +18,7 @@ from psodbn_cli.store.journal import Arrays, Journal
 
 Shared = TypeVar("Shared")
 Task = TypeVar("Task")
+Result = TypeVar("Result")
 
 
 def perform(shared: Shared, task: Callable[[Shared], Arrays]) -> Arrays:
@@ -25,14 +27,32 @@ def perform(shared: Shared, task: Callable[[Shared], Arrays]) -> Arrays:
 
 
 @dataclass(frozen=True)
-class _Timed:
-    """A task function that also reports how long it ran on its worker."""
+class _Batch:
+    """The arguments of one `Session.map`."""
 
     function: Callable[[Any, Any], Arrays]
+    shared: Any
+    tasks: Mapping[str, Any]
+    costs: Mapping[str, float]
 
-    def __call__(self, shared: Any, task: Any) -> tuple[Arrays, float]:
+
+@dataclass(frozen=True)
+class _Call:
+    """A task as a worker gets it. `shared` names its data among all that the worker holds."""
+
+    function: Callable[[Any, Any], Arrays]
+    shared: int
+    task: Any
+    device: str
+
+
+def _timed(held: Mapping[int, Any], call: _Call) -> tuple[Arrays, float]:
+    """The task's result, and how long it ran."""
+    from psodbn_cli.nets.device import running_on  # imports torch
+
+    with running_on(call.device):
         start = time.perf_counter()
-        return self.function(shared, task), time.perf_counter() - start
+        return call.function(held[call.shared], call.task), time.perf_counter() - start
 
 
 class Session:
@@ -54,11 +74,21 @@ class Session:
         self.rounds = rounds  # a config per finished final round, then the current one's
         self.device = device
         self.finals = finals  # False: stop after the search
-        self.workers = executor.workers
         self._executor = executor
         self._clock = clock
         self._journal = Journal(folder)
         self._seconds: dict[str, float] = {}
+        self._lockstep = Lockstep(self._map_batches)
+        self._held: dict[int, Any] = {}  # the workers' data, by `id`
+        if device == "cuda" and self._journal.is_empty():
+            self.decide("gpu", lambda: 1.0)
+        # Tasks planned for the first device stay the run's tasks, so that none is done twice.
+        self.begun_on_gpu = "decision-gpu" in self._journal
+
+    @property
+    def workers(self) -> int:
+        """As of now: a cluster's come and go."""
+        return self._executor.workers
 
     def map(
         self,
@@ -72,25 +102,12 @@ class Session:
         A key is a file name, and stands for the same work throughout the run and its rounds.
         Progress advances by each task's cost, 1 by default.
         """
-        cost = costs or dict.fromkeys(tasks, 1.0)
-        results: dict[str, Arrays] = {}
-        for key in tasks:
-            if entry := self._journal.read(key):
-                results[key], self._seconds[key] = entry.arrays, entry.seconds
-                self.progress.advance(cost[key], replayed=True)
-            elif key in self._journal:
-                self.progress.say(f"The journal entry {key} is damaged, so its work is redone.")
+        batch = _Batch(function, shared, tasks, costs or dict.fromkeys(tasks, 1.0))
+        return self._lockstep.ask(batch)
 
-        # Dearest first, so that no worker starts a long task while the others are finishing.
-        missing = sorted((key for key in tasks if key not in results), key=lambda key: -cost[key])
-        queue = [tasks[key] for key in missing]
-        with closing(self._executor.map(_Timed(function), shared, queue)) as finished:
-            for index, (arrays, seconds) in finished:
-                key = missing[index]
-                entry = self._journal.write(key, arrays, seconds)
-                results[key], self._seconds[key] = entry.arrays, entry.seconds
-                self.progress.advance(cost[key])
-        return {key: results[key] for key in tasks}
+    def side_by_side(self, routines: Sequence[Callable[[], Result]]) -> list[Result]:
+        """Call independent routines, giving the workers the tasks of all their maps at once."""
+        return self._lockstep.run(routines)
 
     def seconds(self, key: str) -> float:
         """How long a task that `map` has returned ran, whichever process ran it."""
@@ -107,3 +124,36 @@ class Session:
             key, {"value": np.array(compute())}, seconds=0.0
         )
         return entry.arrays["value"].item()
+
+    def _map_batches(self, batches: list[_Batch]) -> list[dict[str, Arrays]]:
+        needed = {id(batch.shared): batch.shared for batch in batches}
+        if not needed.keys() <= self._held.keys():  # the same object is not sent again
+            self._held = needed
+        calls = {
+            key: _Call(batch.function, id(batch.shared), task, self.device)
+            for batch in batches
+            for key, task in batch.tasks.items()
+        }
+        cost = {key: own for batch in batches for key, own in batch.costs.items()}
+        results = self._replay_or_run(calls, cost)
+        return [{key: results[key] for key in batch.tasks} for batch in batches]
+
+    def _replay_or_run(self, calls: dict[str, _Call], cost: dict[str, float]) -> dict[str, Arrays]:
+        results: dict[str, Arrays] = {}
+        for key in calls:
+            if entry := self._journal.read(key):
+                results[key], self._seconds[key] = entry.arrays, entry.seconds
+                self.progress.advance(cost[key], replayed=True)
+            elif key in self._journal:
+                self.progress.say(f"The journal entry {key} is damaged, so its work is redone.")
+
+        # Dearest first, so that no worker starts a long task while the others are finishing.
+        missing = sorted((key for key in calls if key not in results), key=lambda key: -cost[key])
+        queue = [calls[key] for key in missing]
+        with closing(self._executor.map(_timed, self._held, queue)) as finished:
+            for index, (arrays, seconds) in finished:
+                key = missing[index]
+                entry = self._journal.write(key, arrays, seconds)
+                results[key], self._seconds[key] = entry.arrays, entry.seconds
+                self.progress.advance(cost[key])
+        return results

@@ -1,5 +1,6 @@
 """Where the nets run, and the state torch must be in for repeatable, fast arithmetic."""
 
+import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -7,17 +8,38 @@ from functools import cache
 import torch
 from torch import Tensor
 
-from psodbn_cli.errors import InputError
+from psodbn_cli.errors import InputError, PsodbnError
 
 # Below this many multiply-adds, oneDNN's 11 µs of set-up outweighs its faster kernels.
 ONEDNN_FROM = 300_000
+# Weights × batch rows that make a GPU worth one core. An estimate, not a measurement: such a step
+# takes a core 4 ms, and launching a step's kernels should take a GPU under 1 ms.
+GPU_STEP_PER_CORE = 50_000_000
 
 
-def choose_device(requested: str) -> str:
-    """Resolve `cpu`, `cuda` or `auto`. `auto` stays on the CPU, the only measured path."""
-    if requested == "cuda" and not torch.cuda.is_available():
-        raise InputError("--device cuda: torch sees no CUDA GPU here. Use --device cpu.")
-    return "cuda" if requested == "cuda" else "cpu"
+def gpu_pays(step_size: int, cores: int) -> bool:
+    """Whether there is a GPU that should beat these cores on steps of weights × batch rows."""
+    return step_size >= GPU_STEP_PER_CORE * cores and torch.cuda.is_available()
+
+
+def require_gpu() -> None:
+    if not torch.cuda.is_available():
+        raise InputError(
+            f"--device cuda: torch sees no CUDA GPU on {platform.node()}. Use --device cpu."
+        )
+
+
+@contextmanager
+def running_on(device: str) -> Iterator[None]:
+    """Explain a task's faults with its device, which may be another machine's."""
+    if device == "cuda":
+        require_gpu()
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        raise PsodbnError(
+            "The GPU ran out of memory. Resume with one worker per GPU, or with --device cpu."
+        ) from error
 
 
 @contextmanager

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 CACHED_CELLS = 16_000_000  # encoded cells that a feed keeps; beyond that it encodes as it goes
+GPU_CACHED_CELLS = 500_000_000  # 2 GB: encoding on the host would leave a GPU waiting
 BLOCK_ROWS = 16_384
 BLOCK_CELLS = 2_000_000
 
@@ -33,7 +34,8 @@ class Feed:
         self.device = device
         self.units = rows[0].inputs(rows[0].indices[:1]).shape[1]
         self.cache: tuple[Tensor, Tensor] | None = None
-        if self.counts.sum() * self.units <= CACHED_CELLS:
+        room = CACHED_CELLS if device == "cpu" else GPU_CACHED_CELLS
+        if self.counts.sum() * self.units <= room:
             self.cache = self._encode([source.indices for source in self.sources])
 
     def keep(self, slots: Sequence[int]) -> None:

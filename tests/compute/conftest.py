@@ -9,6 +9,52 @@ import pytest
 
 HERE = Path(__file__).parent
 
+# Beside the `config_file` of structure mode, a very short run of each other mode.
+MODES = {
+    "ecbo": """
+dataset: {builtin: iris}
+split: {folds: 2}
+repeats: 2
+ecbo: {variant: pdnn, hidden: 4, iterations: 3, polish: 5, stack_size: 1}
+baselines: []
+""",
+    "rfid": """
+dataset: {builtin: warehouse}
+simulator: {room: [6, 4], samples: 2, test_tags: 20}
+split: {folds: 2}
+dbn: {layers: [8, 8], pretrain_epochs: 1, radio_map: false, reader_dropout: 0.1, gain_noise: 1}
+pso: {particles: 2, iterations: 2, gradient_steps: 5}
+""",
+    "coevolution": """
+dataset: {path: table.csv, target: y}
+network: {hidden: [4]}
+evolution: {generations: 2}
+backprop: {iterations: 5}
+pruning: {retrain: 2, final: 2}
+""",
+}
+
+
+@pytest.fixture(params=["structure", *MODES])
+def mode_config(request, config_file):
+    if request.param in MODES:
+        config_file.write_text(f"mode: {request.param}{MODES[request.param]}")
+    return config_file
+
+
+@pytest.fixture(scope="session")
+def outputs():
+    """All that must be equal between two runs of a config: every table, the result, the model."""
+
+    def outputs(run):
+        run = Path(run)
+        files = [*run.glob("*.csv"), *run.glob("model/*"), run / "result.json"]
+        tasks = sorted(path.name for path in (run / "journal").iterdir())
+        timeless = [path for path in files if path.stem != "timings"]
+        return {path.name: path.read_bytes() for path in timeless} | {"tasks": tasks}
+
+    return outputs
+
 
 @pytest.fixture(scope="session")
 def tasks():

@@ -33,6 +33,7 @@ class Trial:
 @dataclass(frozen=True)
 class CoevolutionPlan(Plan):
     config: CoevolutionConfig
+    runs_on_gpu = False
 
 
 def plan(config: CoevolutionConfig) -> CoevolutionPlan:

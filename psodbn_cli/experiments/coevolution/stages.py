@@ -32,8 +32,6 @@ Task = tuple[int, Callable[[Problem], Arrays]]  # and the index of its problem
 
 def run_stages(plan: CoevolutionPlan, session: Session) -> dict[str, Any]:
     config, folder = plan.config, session.folder
-    if session.device != "cpu":
-        session.progress.say("Co-evolution trains on the CPU, whatever the device.")
     tables: dict[str, list[Row]] = {"history": [], "fits": [], "timings": []}
     results: list[dict[str, Any]] = []
     windows = []

@@ -12,6 +12,7 @@ from psodbn_cli.experiments.dbn.recipe import Recipe
 from psodbn_cli.nets.lookup import lookup_pays
 
 CACHED_FLOATS = 400_000  # a stack that touches more in a step falls out of a core's cache
+GPU_FLOATS = 250_000_000  # 1 GB
 
 
 @dataclass(frozen=True)
@@ -42,8 +43,13 @@ class Fit:
         return *shape, r.attention, r.cd_steps, r.schedule, r.epochs, self.batch, self.part.epoch
 
 
-def plan_stacks(fits: Sequence[Fit], problem: Problem, stack_size: int) -> list[list[Fit]]:
-    """Stacks of similar nets, at least two. It never depends on the machine, as rounding would."""
+def plan_stacks(
+    fits: Sequence[Fit], problem: Problem, stack_size: int, gpu: bool = False
+) -> list[list[Fit]]:
+    """Stacks of similar nets: at least two for cores to share, or one per kind for a GPU.
+
+    They never depend on the machine or its workers, as rounding would.
+    """
     kinds: dict[tuple[object, ...], list[Fit]] = {}
     for fit in fits:
         kinds.setdefault(fit.kind, []).append(fit)
@@ -52,8 +58,8 @@ def plan_stacks(fits: Sequence[Fit], problem: Problem, stack_size: int) -> list[
     while waiting:
         stack = waiting.pop()
         alone = not stacks and not waiting
-        large = len(stack) > stack_size or _floats(stack, problem) > CACHED_FLOATS
-        if len(stack) > 1 and (alone or large):
+        divide = alone or len(stack) > stack_size or _floats(stack, problem) > CACHED_FLOATS
+        if len(stack) > 1 and (_floats(stack, problem) > GPU_FLOATS if gpu else divide):
             waiting += _halves(stack, problem)
         else:
             stacks.append(stack)

@@ -10,7 +10,7 @@ import numpy as np
 from psodbn_cli.experiments.dbn.problem import Problem
 from psodbn_cli.experiments.dbn.stacks import Fit, plan_stacks, stack_seconds
 from psodbn_cli.experiments.dbn.training import Regime, StackTask, fit_preprocessing
-from psodbn_cli.experiments.session import Session
+from psodbn_cli.experiments.session import Session, perform
 from psodbn_cli.model.ensemble import Member, split_arrays
 from psodbn_cli.nets.net import Arrays, Net
 
@@ -34,8 +34,7 @@ class Trainer:
 
     def seconds(self, fits: Sequence[Fit]) -> float:
         """How long these nets should take on one core."""
-        stacks = plan_stacks(fits, self.problem, self.stack_size)
-        return sum(stack_seconds(stack, self.problem) for stack in stacks)
+        return sum(stack_seconds(stack, self.problem) for stack in self._stacks(fits))
 
     @property
     def pace(self) -> float:
@@ -59,7 +58,7 @@ class Trainer:
         stacks = {
             _key(task := StackTask(tuple(stack), replace(regime, device=self.session.device))): task
             for regime, fits in missing.items()
-            for stack in plan_stacks(fits, self.problem, self.stack_size)
+            for stack in self._stacks(fits)
         }
         jobs = {key: Job(t, stack_seconds(t.fits, self.problem)) for key, t in stacks.items()}
         done = self._map(jobs | dict(beside or {}), progress)
@@ -78,13 +77,16 @@ class Trainer:
         net = Net(arrays, recipe.activation, recipe.residual, own.encoder.sources)
         return Member(net, own, weight)
 
+    def _stacks(self, fits: Sequence[Fit]) -> list[list[Fit]]:
+        return plan_stacks(fits, self.problem, self.stack_size, self.session.begun_on_gpu)
+
     def _map(self, jobs: Mapping[str, Job], progress: float) -> dict[str, Arrays]:
         if not jobs:
             self.session.progress.advance(progress, replayed=True)
         total = sum(job.seconds for job in jobs.values())
         costs = {key: progress * job.seconds / total for key, job in jobs.items()}
         tasks = {key: job.task for key, job in jobs.items()}
-        return self.session.map(_perform, self.problem, tasks, costs)
+        return self.session.map(perform, self.problem, tasks, costs)
 
 
 def pooled_error(fits: Sequence[Fit], results: Sequence[Arrays], measure: str) -> float:
@@ -92,10 +94,6 @@ def pooled_error(fits: Sequence[Fit], results: Sequence[Arrays], measure: str) -
     rows = [len(fit.part.validation) for fit in fits]
     error = float(np.average([result["error"].item() for result in results], weights=rows))
     return error**0.5 if measure == "mse" else error
-
-
-def _perform(problem: Problem, task: Callable[[Problem], Arrays]) -> Arrays:
-    return task(problem)
 
 
 def _key(task: StackTask) -> str:

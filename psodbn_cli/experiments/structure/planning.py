@@ -50,6 +50,12 @@ class StructurePlan(Plan):
     config: StructureConfig
     first: Repeat
 
+    @property
+    def step_size(self) -> int:
+        largest, problem = Space(self.config.dbn).largest(), self.first.problem
+        batch = min(largest.batch_size, len(problem.y))
+        return largest.parameters(problem.features, problem.outputs) * batch
+
     def repeat(self, number: int) -> Repeat:
         return _pose(self.config, self.dataset, number) if number else self.first
 

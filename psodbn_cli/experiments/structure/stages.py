@@ -1,6 +1,8 @@
 """A whole run: for each repeat, the search, the final round and the scores."""
 
 from collections import defaultdict
+from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,6 +22,8 @@ from psodbn_cli.experiments.structure.tables import curve_rows, finals_rows, par
 from psodbn_cli.metrics import sample_sd, summarise
 from psodbn_cli.model.saved import save_model
 
+MOST_REPEATS, MOST_CELLS = 16, 10_000_000  # that the workers are given at a time
+
 
 class Tables:
     """CSV files to which every repeat contributes its rows."""
@@ -32,17 +36,14 @@ class Tables:
         self.rows[name][repeat] = (
             [{"repeat": repeat + 1} | r for r in rows] if self.numbered else rows
         )
-        self.folder.write_csv(name, [row for own in self.rows[name].values() for row in own])
+        in_order = sorted(self.rows[name].items())
+        self.folder.write_csv(name, [row for _, own in in_order for row in own])
 
 
 def run_stages(plan: StructurePlan, session: Session) -> dict[str, Any] | None:
     tables, results, windows = Tables(session, plan.config.splits), [], []
-    for number in range(plan.config.splits):
-        search = _search(plan.repeat(number), session, tables)
-        if not session.finals:
-            continue
-        final = _final_round(search, session)
-        scoring = Scoring(search, final)
+    for search, final in _train(plan, session, tables):
+        number, scoring = search.repeat.number, Scoring(search, final)
         results.append(scoring.result())
         tables.write("finals.csv", number, finals_rows(search, final))
         if number < plan.config.split.windows:
@@ -57,21 +58,47 @@ def run_stages(plan: StructurePlan, session: Session) -> dict[str, Any] | None:
     return judge(_over_repeats(results, len(windows)), plan.dataset, predictions)
 
 
-def _title(stage: str, repeat: Repeat) -> str:
-    repeats = repeat.config.splits
-    return f"{stage} {repeat.number + 1}/{repeats}" if repeats > 1 else stage
+def _train(plan: StructurePlan, session: Session, tables: Tables) -> Iterator[tuple[Search, Round]]:
+    """Each repeat's search and final round, in order. Nothing, if the run stops before finals."""
+    for numbers in _groups(plan, session):
+        searches = [_search(plan.repeat(number), session) for number in numbers]
+        session.progress.stage(
+            _title("Search", numbers, plan), sum(search.iterations for search in searches)
+        )
+        session.side_by_side([partial(_fly, search, tables) for search in searches])
+        if session.finals:
+            session.progress.stage(
+                _title("Final round", numbers, plan), len(numbers) * len(session.rounds)
+            )
+            rounds = session.side_by_side([partial(_final_round, s, session) for s in searches])
+            yield from zip(searches, rounds, strict=True)
 
 
-def _search(repeat: Repeat, session: Session, tables: Tables) -> Search:
+def _groups(plan: StructurePlan, session: Session) -> Iterator[range]:
+    """The repeats that run side by side. A budget gives each its own stretch of time instead."""
+    config, start = plan.config, 0
+    most = 1 if config.budget else np.clip(MOST_CELLS // plan.dataset.x.size, 1, MOST_REPEATS)
+    while start < config.splits:
+        yield range(start, start := min(start + min(session.workers, int(most)), config.splits))
+
+
+def _title(stage: str, numbers: range, plan: StructurePlan) -> str:
+    span = f"{numbers.start + 1}-{numbers.stop}" if len(numbers) > 1 else numbers.stop
+    return f"{stage} {span}/{plan.config.splits}" if plan.config.splits > 1 else stage
+
+
+def _search(repeat: Repeat, session: Session) -> Search:
     config = repeat.config
     trainer = Trainer(session, repeat.problem, config.dbn.stack_size)
-    search = Search(repeat, trainer, Budget(trainer, config.budget, repeat.number, config.splits))
-    session.progress.stage(_title("Search", repeat), search.iterations)
+    return Search(repeat, trainer, Budget(trainer, config.budget, repeat.number, config.splits))
+
+
+def _fly(search: Search, tables: Tables) -> None:
+    number = search.repeat.number
     for _ in search.iterate():
-        tables.write("trials.csv", repeat.number, search.trials)
-        tables.write("history.csv", repeat.number, search.history)
-    tables.write("pareto.csv", repeat.number, pareto_rows(search))
-    return search
+        tables.write("trials.csv", number, search.trials)
+        tables.write("history.csv", number, search.history)
+    tables.write("pareto.csv", number, pareto_rows(search))
 
 
 def _final_round(search: Search, session: Session) -> Round:
@@ -79,8 +106,7 @@ def _final_round(search: Search, session: Session) -> Round:
     rounds: list[FinalsConfig] = [
         c.finals for c in session.rounds if isinstance(c, StructureConfig)
     ]
-    budget, title = search.budget, _title("Final round", search.repeat)
-    session.progress.stage(title, len(rounds))
+    budget = search.budget
     for config in rounds[:-1]:
         try:
             Finals(search, config, budget).run()
