@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -46,6 +48,7 @@ def predict(
     with output_file(output, [data, *run_inputs(run)]) as file:
         write_csv(file, prediction.pieces(data, sheet), for_excel=not piped)
 
+    prediction.tell_oddities()
     scored, scores = prediction.scores()
     if as_json:
         show_json({"output": output, "rows": prediction.rows, "scored": scored, "scores": scores})
@@ -71,24 +74,40 @@ class _Prediction:
         self._model = model
         self._keep = keep
         self._scoring = True
+        self._gaps: list[int] = []  # as in a Table; those that have yet to be written
+        self._blank_rows = 0
+        self._skipped: Counter[str] = Counter()
+        self._unseen: Counter[str] = Counter()  # cells with a new label, by column
         self._labelled: list[tuple[np.ndarray, pd.DataFrame]] = []
 
     def pieces(self, data: Path, sheet: str | None) -> Iterator[pd.DataFrame]:
         import pandas as pd
 
-        from psodbn_cli.data.reading import naming, read_chunks
+        from psodbn_cli.data.reading import naming
 
-        for frame in self._model.pieces(read_chunks(data, self._model.schema, sheet), tell):
+        for frame in self._model.pieces(self._frames(data, sheet), tell):
             with naming(data):
                 predicted = self._model.predict(frame)
-            self.rows += len(predicted)
+            self._count_unseen(frame)
             self.ahead = predicted.iloc[len(frame) :].to_dict("records")
             if self._scoring:
                 self._remember(frame, predicted.iloc[: len(frame)])
             if self._keep:  # predictions of an earlier model stay, under other names
                 earlier = {name: f"input_{name}" for name in predicted.columns}
                 predicted = pd.concat([frame.rename(columns=earlier), predicted], axis=1)
-            yield predicted
+            yield self._with_gaps(predicted)
+            self.rows += len(predicted)
+
+    def tell_oddities(self) -> None:
+        if self._blank_rows:
+            tell(
+                f"{self._blank_rows:,} row(s) hold no data (blank cells, units, a repeated header "
+                "or totals). They keep their place in the output, with no prediction."
+            )
+        for reason, count in self._skipped.items():
+            tell(f"Skipped {count:,} row(s), which have no row in the output: {reason}.")
+        for name, count in (+self._unseen).items():
+            tell(f"In {name!r}, {count:,} row(s) have a label that the training file does not.")
 
     def scores(self) -> tuple[int, dict[str, Any] | None]:
         """How many rows have a target, and the scores on them."""
@@ -100,6 +119,39 @@ class _Prediction:
         actual, predicted = zip(*self._labelled, strict=True)
         targets = np.concatenate(actual)
         return len(targets), self._model.score(targets, pd.concat(predicted, ignore_index=True))
+
+    def _frames(self, data: Path, sheet: str | None) -> Iterator[pd.DataFrame]:
+        """The file's chunks, noting what the reader passed over."""
+        from psodbn_cli.data.reading import read_chunks
+        from psodbn_cli.data.text import STRAY_LINES
+
+        for number, chunk in enumerate(read_chunks(data, self._model.schema, sheet)):
+            for note in () if number else chunk.notes:
+                tell(re.sub(r" (If|Choose) [^.]* dataset\..*", "", note))  # there is no config here
+            skipped = chunk.dropped
+            if not self._model.aggregates(chunk.frame):
+                self._gaps += chunk.gaps
+                skipped = {STRAY_LINES: skipped.get(STRAY_LINES, 0)}
+            self._skipped += Counter(skipped)
+            yield chunk.frame
+
+    def _count_unseen(self, frame: pd.DataFrame) -> None:
+        schema = self._model.schema
+        for column in schema.inputs:
+            if column.kind == "category":
+                self._unseen[column.name] += int((schema.values(frame, [column]) < 0).sum())
+
+    def _with_gaps(self, predicted: pd.DataFrame) -> pd.DataFrame:
+        """Blank rows where the file has rows without data, so that the two line up."""
+        import numpy as np
+
+        if not self._gaps:
+            return predicted
+        order = np.insert(np.arange(len(predicted)), np.subtract(self._gaps, self.rows), -1)
+        self._blank_rows += len(self._gaps)
+        self._gaps.clear()
+        whole = dict.fromkeys(predicted.select_dtypes("integer"), "Int64")  # or 4 becomes 4.0
+        return predicted.astype(whole).reset_index(drop=True).reindex(order)
 
     def _remember(self, frame: pd.DataFrame, predicted: pd.DataFrame) -> None:
         import numpy as np

@@ -6,9 +6,9 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from charset_normalizer import from_bytes
 from pydantic import ValidationError
 
+from psodbn_cli.config.charset import encoding_of
 from psodbn_cli.config.modes import CONFIGS, DEFAULT_MODE
 from psodbn_cli.config.problems import describe_problems
 from psodbn_cli.config.run import RunConfig
@@ -21,7 +21,6 @@ Settings = dict[str, Any]
 MAX_BYTES = 1_000_000
 PATH_KEYS = ("path", "test_path", "positions_path")
 _SCALES = {"linear", "log", "choice"}
-_ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
 
 
 def load_config(path: Path, assignments: Iterable[str] = ()) -> RunConfig:
@@ -43,8 +42,9 @@ def read_settings(path: Path) -> Settings:
     )
     if len(content) > MAX_BYTES or path.suffix.lower() in (".csv", ".tsv"):
         raise not_a_config
-    text = from_bytes(content, cp_isolation=_ENCODINGS, threshold=1.0).best()
-    settings = None if text is None else parse_yaml(str(text), str(path))
+    encoding = encoding_of(content)
+    text = content.decode(encoding).lstrip("\ufeff") if encoding else ""
+    settings = parse_yaml(text.replace("\xa0", " "), str(path))  # as copied from a web page
     if not isinstance(settings, dict):
         raise not_a_config
     return _anchored(settings, path.parent)

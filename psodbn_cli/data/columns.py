@@ -1,6 +1,7 @@
 """Deciding what kind of column each one is, and which are no use as inputs."""
 
 import re
+import unicodedata
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -101,9 +102,9 @@ def free_text(cells: pd.Series, parser: CellParser, classes: bool = False) -> Ty
 
 
 def _word(label: str) -> str:
-    """Letter case is noise in a word, but meaning in short codes such as the genotype Aa."""
+    """Letter case and width are noise in a word, but not in short codes such as the genotype Aa."""
     word = len(set(label.lower())) > 2 or label.lower() == "no"
-    return label.lower() if word else label
+    return unicodedata.normalize("NFKC", label).lower() if word else label
 
 
 def check_levels(column: Column, fix: str) -> None:

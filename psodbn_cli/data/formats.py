@@ -55,7 +55,7 @@ def read_workbook(
             f"Read the sheet {grid.name!r}, not {listed(others)}. "
             "Choose with dataset.sheet and dataset.test_sheet.",
         )
-    return Table(frame, layout.has_header, notes=notes)
+    return Table(frame, layout.has_header, notes=notes, gaps=layout.gaps)
 
 
 def _written(cell: object) -> str:

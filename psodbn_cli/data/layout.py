@@ -30,6 +30,7 @@ class Table:
     dropped: dict[str, int] = field(default_factory=dict)  # rows by reason
     encoding: str | None = None
     separator: str | None = None
+    gaps: tuple[int, ...] = ()  # for each row of cells that was skipped, the data rows before it
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class Layout:
     start: int  # the first data row
     has_header: bool
     notes: tuple[str, ...]
+    gaps: tuple[int, ...] = ()  # as in a Table
 
 
 def is_value(cell: str) -> bool:
@@ -95,7 +97,7 @@ def find_layout(head: Sequence[Row], header: bool | None, expected: Collection[s
     names, repeated = _names(rows[top], rows[last + 1 :], width)
     if repeated:
         notes.append(f"The header repeats {listed(repeated)}; the later columns end in _2, _3, …")
-    return Layout(names, at[last] + 1, True, tuple(notes))
+    return Layout(names, at[last] + 1, True, tuple(notes), gaps=(0,) * (last - top))
 
 
 def _shown(row: Row) -> str:

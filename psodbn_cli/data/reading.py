@@ -60,13 +60,13 @@ def read_sibling(path: Path, schema: Schema, sheet: str | None = None) -> Table:
         return _joined(_sibling_parts(Path(path), schema, sheet))
 
 
-def read_chunks(path: Path, schema: Schema, sheet: str | None = None) -> Iterator[pd.DataFrame]:
+def read_chunks(path: Path, schema: Schema, sheet: str | None = None) -> Iterator[Table]:
     """A file to predict, in one or more pieces with the same columns. Text stays as written."""
     with naming(path):
         unused = None
         for part in _sibling_parts(Path(path), schema, sheet):
             unused = _unused(part.frame, schema.names) if unused is None else unused
-            yield part.frame.drop(columns=unused)
+            yield replace(part, frame=part.frame.drop(columns=unused))
 
 
 def _joined(parts: Iterator[Table]) -> Table:
@@ -143,8 +143,8 @@ def _parts(
         start = 0
         for part in map(_data_rows, parts):
             part.frame.index = pd.RangeIndex(start, start + len(part.frame))
+            yield replace(part, gaps=tuple(start + gap for gap in part.gaps))
             start += len(part.frame)
-            yield part
     except (InputError, MemoryError):
         raise
     except Exception as error:  # each library has its own errors for a damaged file
@@ -181,15 +181,18 @@ def _data_rows(table: Table) -> Table:
             repeats = repeats[:0]
         repeats = repeats[_words(cells.iloc[repeats]).isin([name, ""]).to_numpy(bool)]
     repeats = np.setdiff1d(repeats, empty)
-    if len(empty) or len(repeats):
-        frame = frame.iloc[np.delete(np.arange(len(frame)), np.union1d(empty, repeats))]
+    skipped = np.union1d(empty, repeats)
+    if len(skipped):
+        frame = frame.iloc[np.delete(np.arange(len(frame)), skipped)]
     footer = _footer_rows(frame)
+    rows = len(frame) - footer
+    gaps = (*table.gaps, *np.minimum(skipped - np.arange(len(skipped)), rows), *[rows] * footer)
     dropped = {
         "empty": len(empty),
         "repeats of the header": len(repeats),
         "totals or notes": footer,
     }
-    return replace(table, frame=frame.iloc[: len(frame) - footer], dropped=table.dropped | dropped)
+    return replace(table, frame=frame.iloc[:rows], dropped=table.dropped | dropped, gaps=gaps)
 
 
 def _footer_rows(frame: pd.DataFrame) -> int:

@@ -5,7 +5,6 @@ import csv
 import gzip
 import io
 import lzma
-import math
 import re
 import zipfile
 from collections.abc import Collection, Iterable, Iterator
@@ -14,17 +13,18 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
 
-import charset_normalizer
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
+from psodbn_cli.config.charset import encoding_of
 from psodbn_cli.data.layout import HEAD_ROWS, Table, find_layout, is_value, usual_width
 from psodbn_cli.data.limits import MAX_ROW_CHARACTERS
 from psodbn_cli.data.names import listed
 from psodbn_cli.errors import InputError
 
 BLOCK_CHARACTERS = 2**23
+STRAY_LINES = "empty lines or text outside the table"
 _ENCODING_SAMPLE = 2**22
 _HEAD_CHARACTERS = 2**19
 _OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
@@ -67,18 +67,12 @@ def _detect_encoding(path: Path, likely: str | None) -> str:
     if len(start) == _ENCODING_SAMPLE:  # end between characters, also in UTF-16
         end = max(start.rfind(b"\n"), start.rfind(b"\r")) + 1
         start = start[: end + (end % 2 if b"\0" in start[:100] else 0)]
-    # Unrestricted detection misreads tables whose only text is a short header.
-    legacy = [likely] if likely and not likely.lower().startswith("utf") else ["gb18030", "cp1252"]
-    matches = charset_normalizer.from_bytes(
-        start, cp_isolation=["utf_8", "utf_16", *legacy], threshold=math.inf
-    )
-    # Tables score as messy in any encoding, and text is hardly ever valid UTF-8 by chance.
-    match = next((match for match in matches if match.encoding == "utf_8"), matches.best())
-    if match is None:
+    encoding = encoding_of(start, likely)
+    if encoding is None:
         raise InputError(
             "the file is not text in a known encoding. Save it as UTF-8 or set dataset.encoding."
         )
-    return match.encoding
+    return encoding
 
 
 def _blocks(stream: IO[str]) -> Iterator[str]:
@@ -140,20 +134,20 @@ def _tables(
         next(reader)
     line = reader.line_num
     body = first[lines[line - 1].end() if line else 0 :]
-    notes = layout.notes
+    notes, gaps = layout.notes, layout.gaps
     if guessed and not encoding.startswith("utf"):
         notes += (f"Read as {encoding} text. If names look wrong, set dataset.encoding.",)
     for block in chain([body], blocks):
-        cells, remarks = _parse(block, separator, layout.names, line)
-        dropped = {"lines of text outside the table": remarks}
+        cells, stray = _parse(block, separator, layout.names, line)
+        dropped = {STRAY_LINES: stray}
         frame = cells.to_pandas(types_mapper=lambda _: pd.StringDtype("pyarrow"), use_threads=False)
-        yield Table(frame, layout.has_header, notes, dropped, encoding, separator)
+        yield Table(frame, layout.has_header, notes, dropped, encoding, separator, gaps)
         line += block.count("\n")
-        notes = ()
+        notes, gaps = (), ()
 
 
 def _parse(block: str, separator: str, names: list[str], line: int) -> tuple[pa.Table, int]:
-    """A block's cells and its number of remark lines. `line` lines come before it."""
+    """A block's cells and its number of empty lines and remarks. `line` lines come before it."""
     types = pa.schema([(name, pa.large_string()) for name in names])
     # Arrow is ten times faster than the csv module, but takes only regular rows.
     if separator != _SPACES and block.count('"') % 2 == 0 and f'{separator} "' not in block:
@@ -168,8 +162,9 @@ def _parse(block: str, separator: str, names: list[str], line: int) -> tuple[pa.
                 pyarrow.csv.ConvertOptions(column_types=types),
             )
             # Cells that span lines may be two stray quotes, which only a strict reading shows.
-            if '"' not in block or len(cells) == block.strip("\n").count("\n") + 1:
-                return cells, 0
+            lines = block.rstrip("\n").count("\n") + bool(len(cells))
+            if '"' not in block or len(cells) == lines:
+                return cells, lines - len(cells)
     rows, remarks = _irregular_rows(block, separator, len(names), line)
     columns = list(zip(*rows, strict=True)) or [()] * len(names)
     return pa.table([pa.array(cells, pa.large_string()) for cells in columns], types), remarks
@@ -178,14 +173,17 @@ def _parse(block: str, separator: str, names: list[str], line: int) -> tuple[pa.
 def _irregular_rows(
     block: str, separator: str, width: int, line: int
 ) -> tuple[list[list[str]], int]:
-    reader = _rows(io.StringIO(block), separator, strict=True)
+    reader = _rows(io.StringIO(block.rstrip("\n")), separator, strict=True)
     rows, remarks, start = [], 0, line + 1
     try:
         for row in reader:
             if len(row) >= width and not "".join(row[width:]).strip():
                 rows.append(row[:width])
-            elif "".join(row).strip():
-                if not (row[0].startswith("#") or (len(row) == 1 and not is_value(row[0]))):
+            elif len(row) > 1 and not "".join(row).strip():
+                rows.append([""] * width)
+            else:
+                lone_text = len(row) < 2 and not is_value("".join(row))
+                if not (lone_text or row[0].startswith("#")):
                     raise InputError(
                         f"line {start} has {len(row)} cells where the table has {width} columns: "
                         f"{listed([separator.join(row)])}. Give it a cell for each column, and "

@@ -77,6 +77,9 @@ class Locator(Model):
         if unheard:
             say(f"No reader heard {unheard:,} tag(s): they are flagged, and have no position.")
 
+    def aggregates(self, frame: pd.DataFrame) -> bool:
+        return self.reception.is_log(frame)
+
     def score(self, actual: np.ndarray, predicted: pd.DataFrame) -> Scores:
         """Scores of the rows that were placed."""
         positions = predicted[[f"predicted_{axis}" for axis in self.schema.targets]].to_numpy(float)

@@ -37,6 +37,10 @@ class Model:
         """A file's chunks as the tables to give `predict`. `say` takes remarks on them."""
         return frames if self.streams else iter([pd.concat(frames)])
 
+    def aggregates(self, frame: pd.DataFrame) -> bool:
+        """Whether several rows of such a table make one prediction."""
+        return False
+
     def inputs(self, frame: pd.DataFrame) -> np.ndarray:
         """The numbers that the nets' preprocessing takes."""
         return self.schema.matrix(frame)

@@ -14,6 +14,7 @@ from psodbn_cli.config.loading import (
     parse_assignments,
     settings_of,
 )
+from psodbn_cli.config.modes import CONFIGS
 from psodbn_cli.config.yaml_text import parse_yaml
 from psodbn_cli.errors import InputError
 
@@ -34,6 +35,12 @@ def load(tmp_path):
 def test_every_shipped_config_is_valid_and_survives_being_written(name, load):
     config = load_config(examples()[name])
     assert load(config_text(config)) == config
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8-sig", "utf-16"])
+def test_a_config_pasted_from_a_web_page_and_saved_on_windows_is_read(load, encoding):
+    text = "dataset:\r\n\xa0\xa0path:\xa0a.csv\r\n  target: Höhe\r\n"
+    assert load(text, encoding=encoding).dataset.target == ("Höhe",)
 
 
 def test_scientific_notation_is_a_number():
@@ -127,19 +134,25 @@ def test_an_assigned_source_of_data_replaces_the_other_kind(load):
     assert load("dataset: {path: a.csv}", "dataset.builtin=iris").dataset.path is None
 
 
-BASE = {"dataset": {"builtin": "iris"}}
-KEYS = list(flatten(settings_of(build_config(BASE, "base"))))
+BASES = {mode: {"mode": mode, "dataset": {"path": "/table.csv"}} for mode in CONFIGS}
+KEYS = {
+    (mode, key)
+    for mode, base in BASES.items()
+    for leaf in flatten(settings_of(build_config(base, "base")))
+    for key in (leaf, leaf.rpartition(".")[0])
+}
 PIECES = [*"[]{}:,*&!-~'\" \n\0", "0", "3", "1e-3", "1e999", "a", "null", "<<", "!!int ", os.pardir]
 
 
-@settings(derandomize=True, max_examples=400, deadline=None)
+@settings(derandomize=True, max_examples=800, deadline=None)
 @given(
-    key=st.sampled_from(sorted({*KEYS, *(key.rpartition(".")[0] for key in KEYS)})),
+    setting=st.sampled_from(sorted(KEYS)),
     value=st.lists(st.sampled_from(PIECES), max_size=6).map("".join),
 )
-def test_any_assignment_gives_a_config_that_can_be_saved_or_a_clean_error(key, value):
+def test_any_assignment_gives_a_config_that_can_be_saved_or_a_clean_error(setting, value):
+    mode, key = setting
     try:
-        config = build_config(override(BASE, parse_assignments([f"{key}={value}"])), "--set")
+        config = build_config(override(BASES[mode], parse_assignments([f"{key}={value}"])), "--set")
     except InputError as error:
         assert "--set" in str(error)
     else:

@@ -36,9 +36,10 @@ def test_text_targets_are_classes_and_numbers_can_be(frame, load):
 
 
 def test_labels_that_look_missing_or_differ_in_case_are_classes(frame, load):
-    dataset = load(frame.assign(state=["None", "-", "Worn", "Worn", "WORN "] * 7 + ["NA"] * 5))
+    states = ["None", "-", "Worn", "Ｗｏｒｎ", "WORN "] * 7 + ["NA"] * 4 + ["Worn"]
+    dataset = load(frame.assign(state=states))
     assert dataset.schema.classes == ("-", "None", "Worn")
-    assert dataset.labelled.sum() == 35
+    assert dataset.labelled.sum() == 36
 
 
 def test_patterns_choose_and_ignore_columns(frame, load):

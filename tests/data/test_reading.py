@@ -4,6 +4,7 @@ import gzip
 import io
 import lzma
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -86,6 +87,7 @@ FORMS = {
     "nested.parquet": lambda f: f.assign(photo=b"\xff", tags=[[1]] * len(f)).to_parquet(),
     "table.parquet": lambda f: f.set_axis(f.index[::-1].to_numpy()).to_parquet(),
 }
+PACKED = {".csv.gz": "packed.csv.gz", ".xlsx": "book.xlsx", ".parquet": "table.parquet"}
 
 
 @pytest.mark.parametrize("name", FORMS)
@@ -94,14 +96,16 @@ def test_a_resaved_table_trains_and_predicts_as_the_clean_one(name, frame, load)
     assert clean.x[:, 0].tolist() == frame["width"].tolist()
     assert resaved.fingerprint == clean.fingerprint
     (chunk,) = read_chunks(resaved.config.path, clean.schema)
-    np.testing.assert_array_equal(clean.schema.matrix(chunk), clean.x)
+    np.testing.assert_array_equal(clean.schema.matrix(chunk.frame), clean.x)
 
 
-@settings(derandomize=True, max_examples=60, deadline=None, suppress_health_check=list(HealthCheck))
+@settings(
+    derandomize=True, max_examples=100, deadline=None, suppress_health_check=list(HealthCheck)
+)
 @given(
     rows=st.lists(
         st.tuples(
-            st.floats(allow_infinity=False),
+            st.floats(-1e308, 1e308) | st.just(np.nan),
             st.integers(-(10**9), 10**9),
             st.sampled_from(["a", "b, c", 'say "x"', "d;e", "温度", "é|f"]),
         ),
@@ -109,22 +113,32 @@ def test_a_resaved_table_trains_and_predicts_as_the_clean_one(name, frame, load)
         max_size=12,
     ),
     separator=st.sampled_from(",;\t|"),
+    suffix=st.sampled_from([".csv", ".csv", ".csv.gz", ".xlsx", ".parquet"]),
     encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
     newline=st.sampled_from(["\n", "\r\n"]),
 )
-def test_any_written_table_reads_back_equal(save, rows, separator, encoding, newline):
+def test_any_written_table_reads_back_equal(save, rows, separator, suffix, encoding, newline):
     written = pd.DataFrame(rows, columns=["real", "whole", "label"])
     content = as_csv(written, sep=separator, lineterminator=newline).encode(encoding)
+    content = FORMS[PACKED[suffix]](written) if suffix in PACKED else content
     levels = tuple(sorted(set(written["label"])))
     columns = Column("real", "numeric"), Column("whole", "numeric")
     schema = Schema((*columns, Column("label", "category", levels)), ("y",))
     expected = [(real, whole, levels.index(label)) for real, whole, label in rows]
-    np.testing.assert_array_equal(schema.matrix(read_table(save(content)).frame), expected)
+    read = schema.matrix(read_table(save(content, f"table{suffix}")).frame)
+    np.testing.assert_allclose(read, expected, rtol=1e-15 * (suffix == ".xlsx"))  # its 16 digits
 
 
 @pytest.mark.parametrize(
     ("encoding", "names"),
-    [("gbk", ["温度", "压力", "颜色", "产量"]), ("cp1252", ["Größe", "Länge", "Farbe", "Preis €"])],
+    [
+        ("gbk", ["温度", "压力", "颜色", "产量"]),
+        ("gbk", ["a", "b", "c", "输出"]),
+        ("gbk", ["時間", "溫度", "壓力", "y"]),
+        ("cp1252", ["Größe", "Länge", "Farbe", "Preis €"]),
+        ("cp1252", ["Höhe", "b", "c", "y"]),
+        ("cp1252", ["T (°C)", "µm", "c", "y"]),
+    ],
 )
 def test_a_header_in_a_legacy_encoding_is_read(encoding, names, frame, save):
     path = save(as_csv(frame.set_axis(names, axis=1)).encode(encoding))
@@ -134,7 +148,7 @@ def test_a_header_in_a_legacy_encoding_is_read(encoding, names, frame, save):
 def test_a_named_encoding_also_serves_the_file_to_predict(frame, load):
     content = as_csv(frame.rename(columns={"width": "ширина"})).encode("cp1251")
     dataset = load(content, encoding="cp1251")
-    assert next(read_chunks(dataset.config.path, dataset.schema)).columns[0] == "ширина"
+    assert next(read_chunks(dataset.config.path, dataset.schema)).frame.columns[0] == "ширина"
 
 
 def test_a_file_without_a_header_loses_no_row(frame, load, save):
@@ -142,7 +156,7 @@ def test_a_file_without_a_header_loses_no_row(frame, load, save):
     assert dataset.y[:, 0].tolist() == frame["width"].tolist()
     without_target = save(as_csv(frame.drop(columns="width"), header=False), "new.csv")
     (chunk,) = read_chunks(without_target, dataset.schema)
-    np.testing.assert_array_equal(dataset.schema.matrix(chunk), dataset.x)
+    np.testing.assert_array_equal(dataset.schema.matrix(chunk.frame), dataset.x)
 
 
 @pytest.mark.parametrize("header", ["2018,2019,2020", "0,1,2", "900,950,octane"])
@@ -179,6 +193,14 @@ def test_sheets_hold_training_and_test_rows(frame, load):
         load(book, "book.xlsx", sheet="Trian")
 
 
+def test_an_excel_97_workbook_gives_the_table_below_its_title(load):
+    rows = np.arange(12)
+    clean = pd.DataFrame({"day": pd.date_range("2020-01-01", periods=12), "width": rows**2 / 4})
+    clean = clean.assign(颜色=["红", "蓝"] * 6, price=100 - 7 * rows)
+    book = Path(__file__).with_name("excel97.xls").read_bytes()
+    assert load(book, "book.xls").fingerprint == load(clean).fingerprint
+
+
 def test_matlab_variables_stand_side_by_side_in_either_orientation(load):
     x, y = np.split(np.random.default_rng(0).normal(size=(20, 4)), [3], axis=1)
     for variables in ({"y": y, "X": x}, {"X": x.T, "y": y.T}, {"data": np.hstack([x, y])}):
@@ -198,7 +220,7 @@ def test_chunks_keep_cells_as_written_and_rows_in_order(monkeypatch, frame, load
     new = pd.concat([frame] * 20).assign(tag=[f"{n:06}" for n in range(800)], remark='a\n"b"')
     monkeypatch.setattr(text, "BLOCK_CHARACTERS", 4000)
     chunks = list(read_chunks(save(new, "new.csv"), schema))
-    joined = pd.concat(chunks)
+    joined = pd.concat(chunk.frame for chunk in chunks)
     assert len(chunks) > 5
     assert joined.index.tolist() == list(range(800))
     assert joined["tag"].tolist() == new["tag"].tolist()
@@ -208,7 +230,7 @@ def test_chunks_keep_cells_as_written_and_rows_in_order(monkeypatch, frame, load
 def test_a_header_alone_gives_one_empty_chunk(frame, load, save):
     schema = load(frame).schema
     (chunk,) = read_chunks(save(frame[:0], "new.csv"), schema)
-    assert schema.matrix(chunk).shape == (0, 3)
+    assert schema.matrix(chunk.frame).shape == (0, 3)
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,11 @@
 """The genetic operators on the examples of Pu & Lin (2014), and how populations team up."""
 
+import copy
+
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from psodbn_cli.config.coevolution import EvolutionConfig
 from psodbn_cli.optimisers.cooperative import CooperativeGA
@@ -89,3 +93,25 @@ def test_biases_are_always_on_and_a_clear_link_gains_no_weight_by_mutation():
     evolve(ga, lambda teams: np.ones(len(teams)))
     assert (ga.populations[0][:, optional] == 0).all()
     assert (ga.populations[0][:, ~optional] != 0).all()
+
+
+@pytest.mark.filterwarnings("error")
+@settings(max_examples=40, derandomize=True, deadline=None, database=None)
+@given(
+    spans=st.sampled_from([SPANS, [slice(None)], [slice(0, 2), slice(2, 12)]]),
+    size=st.integers(2, 5),
+    rates=st.fixed_dictionaries(
+        dict.fromkeys(("crossover_rate", "link_mutation", "weight_mutation"), st.floats(0, 1))
+    ),
+    errors=st.lists(st.sampled_from([0, 1e-30, 1, 1e30, np.inf]), min_size=1),
+)
+def test_teams_stay_finite_and_in_bounds_and_a_copy_continues_identically(
+    spans, size, rates, errors
+):
+    ga = make(spans, size=size, generations=3, **rates)
+    for _ in range(3 * len(spans)):
+        twin, teams = copy.deepcopy(ga), ga.ask()
+        assert np.array_equal(twin.ask(), teams)
+        assert np.abs(teams).max() <= 1
+        ga.tell(teams, np.resize(np.array(errors, float), len(teams)))
+        assert np.isfinite(ga.diversity)

@@ -1,0 +1,23 @@
+"""The encoding of a config or a data file."""
+
+import math
+
+from charset_normalizer import from_bytes
+
+# Unrestricted detection misreads tables whose only text is a short header. Such a header often
+# fits several of these equally well, and then the first is taken. Nearly any bytes are valid
+# GB18030, `Höhe` included, so only its everyday subset comes before Windows-1252.
+_LEGACY = ["gb2312", "cp1252", "gb18030"]
+
+
+def encoding_of(content: bytes, likely: str | None = None) -> str | None:
+    """None if `content` is no text. A `likely` legacy encoding replaces the usual ones."""
+    legacy = [likely] if likely and not likely.lower().startswith("utf") else _LEGACY
+    matches = from_bytes(content, cp_isolation=["utf_8", "utf_16", *legacy], threshold=math.inf)
+    # Tables score as messy in any encoding, and text is hardly ever valid UTF-8 by chance.
+    ranked = [
+        (name != "utf_8", match.chaos, _LEGACY.index(name) if name in _LEGACY else -1, name)
+        for match in matches
+        for name in match.could_be_from_charset
+    ]
+    return min(ranked)[-1].replace("gb2312", "gb18030") if ranked else None
