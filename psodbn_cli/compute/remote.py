@@ -1,6 +1,9 @@
 """The code that runs on a Dask cluster's scheduler and workers."""
 
+import ctypes
+import os
 import pickle
+import platform
 import threading
 from functools import cache, cached_property
 from importlib import metadata
@@ -49,9 +52,23 @@ def versions() -> dict[str, str]:
     return {name: metadata.version(name).split("+")[0] for name in ("psodbn", "torch", "numpy")}
 
 
+@cache
+def _keep_freed_memory() -> None:
+    """Undo a nanny's MALLOC_TRIM_THRESHOLD_, under which every array over 128 kB is paged in anew.
+
+    The values are those up to which glibc raises the two thresholds when it is left alone.
+    """
+    if "MALLOC_TRIM_THRESHOLD_" in os.environ and platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3  # from malloc.h
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(trim_threshold, 64 * 2**20)
+        mallopt(mmap_threshold, 32 * 2**20)
+
+
 def run_task(call: bytes, data_name: str, expected: dict[str, str]) -> bytes:
     """Run a pickled (function, task). Every task checks versions, as workers join at any time."""
     worker = get_worker()
+    _keep_freed_memory()
 
     def run() -> Any:
         differences = [
