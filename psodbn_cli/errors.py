@@ -11,3 +11,7 @@ class InputError(PsodbnError):
     """A config, data file or argument has to change."""
 
     exit_code = 2
+
+
+class WildValueWarning(UserWarning):
+    """An input is so far from the training data that a prediction treats it as blank."""

@@ -10,6 +10,7 @@ Scores = dict[str, Any]
 LABELS = {
     "rmse": "RMSE",
     "mse": "MSE",
+    "relative_mse": "MSE / variance",
     "mae": "MAE",
     "mape": "MAPE %",
     "r2": "R²",
@@ -30,6 +31,7 @@ HEADLINES = (
     ("mean_error", "median_error", "p90_error"),
     ("accuracy", "f1", "log_loss"),
     ("scaled_mse", "mse", "rmse", "pcd"),  # R² is left out: any trend flatters it
+    ("relative_mse", "rmse", "r2"),
     ("rmse", "mae", "r2"),
 )
 
@@ -48,6 +50,8 @@ def regression_scores(actual: np.ndarray, predicted: np.ndarray, names: Sequence
     if scores["mape"] is None:
         scores["mape_undefined"] = "the target holds 0"
     if len(names) > 1:
+        for own in (scores, *each):  # so that no target counts more for having larger units
+            own["relative_mse"] = None if own["r2"] is None else 1 - own["r2"]
         scores["per_target"] = dict(zip(names, each, strict=True))
     return scores
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import warnings
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,7 +13,7 @@ import typer
 
 from psodbn_cli.cli.options import RunArgument, SheetOption
 from psodbn_cli.cli.terminal import show, show_json, tell
-from psodbn_cli.errors import InputError
+from psodbn_cli.errors import InputError, WildValueWarning
 
 if TYPE_CHECKING:
     import numpy as np
@@ -86,8 +87,11 @@ class _Prediction:
         from psodbn_cli.data.reading import naming
 
         for frame in self._model.pieces(self._frames(data, sheet), tell):
-            with naming(data):
+            with naming(data), warnings.catch_warnings(record=True) as caught:
+                warnings.simplefilter("always", WildValueWarning)
                 predicted = self._model.predict(frame)
+            for warning in caught:
+                tell(f"In rows {self.rows + 1:,} to {self.rows + len(frame):,}: {warning.message}")
             self._count_unseen(frame)
             self.ahead = predicted.iloc[len(frame) :].to_dict("records")
             if self._scoring:

@@ -33,7 +33,10 @@ def show_result(run: Path, result: Mapping[str, Any]) -> None:
         table = position_table(result, folder.read_json(TIMINGS) if folder.has(TIMINGS) else {})
     show_table(table.rows, table.headings, table.numeric, table.bold)
     show()
-    for table in class_tables(result):
+    each, spread = result["test"].get("per_target", {}), (result.get("sd") or {}).get("test", {})
+    rows = [(name, own, spread.get("per_target", {}).get(name, {})) for name, own in each.items()]
+    targets = [score_table("Target", rows, ["rmse", "mae", "r2"], bold=())] if rows else []
+    for table in targets + class_tables(result):
         show_table(table.rows, table.headings, table.numeric, table.bold)
         show()
     for sentence in filter(None, [verdict(result), *result.get("notes", [])]):

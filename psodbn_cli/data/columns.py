@@ -46,7 +46,8 @@ def infer(cells: pd.Series, parser: CellParser, classes: bool = False) -> Typed:
             return numeric(cells, *parser.numbers(cells))  # which names the first of them
         return categories(cells, parser, classes)
 
-    values, bad = parser.numbers(cells)
+    if len(values) < len(cells):
+        values, bad = parser.numbers(cells)
     if bad.any():
         numbers = values[~np.isnan(values)]
         distinct, words = len(pd.unique(numbers)), cells[bad].nunique()

@@ -110,7 +110,8 @@ def build_dataset(table: Table, config: DatasetConfig, reads_text: bool = False)
         rows, schema, series = as_samples(rows, schema, time, config)
         config = config.model_copy(update={"lags": series.windows.lags})
     named = parse_labels(pd.Series(rows["group"]), config.missing)[0] if casting.group else None
-    groups, group_notes = group_rows(rows["x"], named)
+    lone_category = [column.kind for column in schema.inputs] == ["category"]
+    groups, group_notes = group_rows(rows["x"], rows["y"], named, lone_category)
     times = rows.get("time")
     if times is not None and casting.time and casting.time.column.kind == "date":
         times = as_datetimes(times)

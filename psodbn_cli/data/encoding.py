@@ -11,6 +11,7 @@ from statistics import NormalDist
 import numpy as np
 
 from psodbn_cli.data.features import Features, sample
+from psodbn_cli.data.outliers import Limits
 
 KNOTS = 33  # of the quantile map
 GRAIN = 2.0**-14  # bin edges are multiples of this, which float32 holds exactly
@@ -124,8 +125,8 @@ def fit_encoder(x: np.ndarray, features: Features, encoding: str, bins: int = 0)
 def centring_encoder(centre: np.ndarray) -> Encoder:
     """For inputs that are scaled already, and are never blank."""
     columns, zeros, none = np.arange(len(centre)), np.zeros(len(centre)), np.zeros(0)
-    far, counts = zeros + np.finfo(np.float32).max, 0 * columns
-    features = Features(columns, -far, far, counts, columns[:0], columns[:0])
+    limits, counts = np.array([Limits()] * len(centre)).T, 0 * columns
+    features = Features(columns, limits, counts, columns[:0], columns[:0])
     knots = np.zeros((2, 0, KNOTS))
     return Encoder(
         features, zeros, zeros + 1, zeros, knots, counts, none, none, centre, len(centre)

@@ -6,7 +6,9 @@ import pandas as pd
 _FEW_POINTS = 15
 
 
-def group_rows(x: np.ndarray, named: np.ndarray | None) -> tuple[np.ndarray, list[str]]:
+def group_rows(
+    x: np.ndarray, y: np.ndarray, named: np.ndarray | None, lone_category: bool
+) -> tuple[np.ndarray, list[str]]:
     """A group number per row, and what to say about it.
 
     Rows go together if they have identical inputs or the same `named` label (NaN for none).
@@ -17,8 +19,10 @@ def group_rows(x: np.ndarray, named: np.ndarray | None) -> tuple[np.ndarray, lis
     if named is None:
         if points == rows:
             return copies, []
-        if points < min(_FEW_POINTS, rows / 2):
-            # Holding out whole points of a small design would test extrapolation alone.
+        if points < rows / 2 and (
+            points < _FEW_POINTS or lone_category or _replicates(x, y, copies)
+        ):
+            # Holding out whole points of a design would test extrapolation alone.
             return np.arange(rows), [
                 f"The inputs take only {points} different combinations, so rows are split one by "
                 "one and the test rows repeat combinations that were trained on."
@@ -37,6 +41,17 @@ def group_rows(x: np.ndarray, named: np.ndarray | None) -> tuple[np.ndarray, lis
     return groups, [
         "Most groups share identical inputs, so only dataset.group keeps rows together."
     ]
+
+
+def _replicates(x: np.ndarray, y: np.ndarray, copies: np.ndarray) -> bool:
+    """Whether the rows measure a design's points again and again, and are no copies of records.
+
+    In a design every input has few levels, and most points have more than one outcome.
+    """
+    points = x[np.unique(copies, return_index=True)[1]]
+    if any(len(np.unique(column)) > len(points) / 2 for column in points.T):
+        return False
+    return bool((pd.Series(y[:, 0]).groupby(copies).nunique() > 1).mean() > 0.75)
 
 
 def _join(first: np.ndarray, second: np.ndarray) -> np.ndarray:

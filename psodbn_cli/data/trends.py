@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from psodbn_cli.data.features import Features, fit_features
+from psodbn_cli.data.outliers import Limits
 
 PERIODS = 5
 DRIFT = 0.15  # of the variance; between the periods of a random walk lies about 0.7 of it
@@ -19,13 +20,12 @@ def limited_to(features: Features, x: np.ndarray, levels: Sequence[int]) -> Feat
     """
     numbers = x[:, features.numeric]
     own = fit_features(numbers, [False] * len(features.numeric))
-    low, high = own.low.copy(), own.high.copy()
+    limits, tamed = own.limits.copy(), own.numbers(numbers)
     for feature in np.flatnonzero(np.isin(features.numeric, levels)):
-        known = np.clip(numbers[:, feature], low[feature], high[feature])
-        if len(known := known[~np.isnan(known)]):
-            low[feature] = known.min()
-            high[feature] = known.min() if drifts(known) else known.max()
-    return replace(features, low=low, high=high)
+        if len(known := tamed[:, feature][~np.isnan(tamed[:, feature])]):
+            high = known.min() if drifts(known) else known.max()
+            limits[:, feature] = Limits(low=known.min(), high=high)
+    return replace(features, limits=limits)
 
 
 def drifts(values: np.ndarray) -> bool:

@@ -35,7 +35,7 @@ class WordCounts:
 
 def is_prose(cells: pd.Series) -> bool:
     """Whether a column holds sentences, most of them different."""
-    if is_numeric(cells):
+    if is_numeric(cells) or not _LETTERS.search("".join(map(str, sample(cells).dropna().tolist()))):
         return False
     written = sample(cells).astype("string[pyarrow]").dropna()
     written = written[written.str.strip() != ""]

@@ -43,6 +43,12 @@ class Evaluation:
             return forecast_scores(actual, values, schema.targets, self.spans)
         return score_outputs(schema, actual, values)
 
+    def metric(self, test: Scores) -> str:
+        """The key of the score that decides between the model and a baseline."""
+        if self.dataset.schema.classes:
+            return "accuracy"
+        return "rmse" if self.series or test.get("relative_mse") is None else "relative_mse"
+
     def naive(self, mean: np.ndarray) -> dict[str, np.ndarray]:
         """The outputs of the baselines that need no training, given the mean training output."""
         constant = np.tile(mean, (len(self.rows), 1))
@@ -108,7 +114,7 @@ def averaging_note(repeats: int, windows: int) -> str:
 
 def judge(result: dict[str, Any], dataset: Dataset, predictions: pd.DataFrame) -> dict[str, Any]:
     """The result, with a plain word where the model is no better than a naive guess."""
-    key = "log_loss" if "log_loss" in result["test"] else "rmse"
+    key = "log_loss" if "log_loss" in result["test"] else result["metric"]
     if result["test"][key] >= result["baselines"]["mean"][key]:
         result["notes"].append(
             "The model is no better than the mean: it has learnt nothing of use."

@@ -167,12 +167,15 @@ def _train(
             ):
                 record("running")
                 folder.write_bytes(CONFIG, config_text(plan.config).encode())
+                rounds = round_configs(manifest)
+                for number, later in enumerate(rounds[1:], 2):
+                    folder.write_bytes(f"config-round-{number}.yaml", config_text(later).encode())
                 session = Session(
                     folder=folder,
                     executor=pool,
                     clock=clock,
                     progress=launch.progress,
-                    rounds=round_configs(manifest),
+                    rounds=rounds,
                     device=device,
                     finals=launch.finals,
                 )

@@ -119,15 +119,18 @@ def _encoded(graph: Graph, encoder: Encoder, x: str) -> str:
     """`Encoder.__call__`, for numeric columns."""
     features, wide = encoder.features, graph.numbers
     raw = graph.columns(x, features.numeric)
-    numbers = graph("Min", graph("Max", raw, wide(features.low)), wide(features.high))
+    floor, low, high, ceiling = map(wide, features.limits)
+    tame = graph("And", graph("GreaterOrEqual", raw, floor), graph("LessOrEqual", raw, ceiling))
+    numbers = graph("Min", graph("Max", raw, low), high)
     numbers = graph("Div", graph("Sub", numbers, wide(encoder.origin)), wide(encoder.scale))
-    numbers = graph("Where", graph("IsNaN", raw), wide(encoder.fill), numbers)
+    numbers = graph("Where", tame, numbers, wide(encoder.fill))
     if encoder.knots.size:
         numbers = _quantile_map(graph, encoder.knots, numbers)
     parts = [numbers := graph.cast(numbers, np.float32)]
     if len(features.indicated):
         assert (features.levels == BLANK).all()
-        parts.append(graph.cast(graph("IsNaN", graph.columns(x, features.indicated)), np.float32))
+        blank = graph.cast(graph("Not", tame), np.float32)
+        parts.append(graph.columns(blank, np.searchsorted(features.numeric, features.indicated)))
     if len(encoder.ramp_start):
         ramps = graph.columns(numbers, encoder.sources[len(features) :])
         ramps = graph("Sub", ramps, encoder.ramp_start.astype(np.float32))

@@ -1,5 +1,6 @@
 """A model that predicts a table's target row by row."""
 
+import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
@@ -7,7 +8,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
+from psodbn_cli.data.features import wild_remarks
 from psodbn_cli.data.schema import Schema
+from psodbn_cli.errors import WildValueWarning
 from psodbn_cli.metrics import Scores, class_scores, regression_scores
 from psodbn_cli.model.ensemble import Ensemble
 from psodbn_cli.nets.net import Arrays
@@ -28,7 +31,11 @@ class Model:
 
         Input columns are found by name; others are ignored.
         """
-        outputs = self.ensemble(self.inputs(frame))
+        x, features = self.inputs(frame), self.ensemble.members[0].preprocessing.encoder.features
+        if not self.schema.texts:  # topics stand among the columns, and are never far out
+            for remark in wild_remarks(features, x, self.schema.names):
+                warnings.warn(remark, WildValueWarning, stacklevel=2)
+        outputs = self.ensemble(x)
         return pd.DataFrame(predicted_columns(self.schema, outputs), index=frame.index)
 
     def pieces(

@@ -148,7 +148,7 @@ def _row_scores(record: Record, name: str) -> np.ndarray:
     squares = (predicted.astype(float) - actual) ** 2
     if metric == "mean_error":
         return np.sqrt(squares.sum(axis=1))
-    if metric == "scaled_mse":
+    if metric in ("scaled_mse", "relative_mse"):
         each = test.get("per_target", {"": test}).values()
         squares *= [own[metric] / own["mse"] if own["mse"] else 0 for own in each]
     return squares.mean(axis=1)

@@ -57,8 +57,33 @@ def test_one_wild_value_hardly_moves_the_other_rows(wild):
     spoilt = X.copy()
     spoilt[0, 0] = wild
     clean, units = encoder(X, "standard")(X), encoder(spoilt, "standard")(spoilt)
-    assert np.abs(units[1:] - clean[1:]).max() < 0.4
-    assert np.abs(units[0, 0]) < 4
+    assert np.abs(units[1:, :2] - clean[1:]).max() < 0.4
+    assert np.abs(units[0, 0]) < 1
+    assert units[0, 2] > 0.9  # flagged as blank
+
+
+def test_a_wild_value_met_only_later_counts_as_blank():
+    units = encoder(X, "piecewise")(np.array([[-9999, 1], [np.nan, 1]]))
+    np.testing.assert_array_equal(units[0], units[1])
+
+
+@pytest.mark.parametrize("spread", [1, 2, 3])
+def test_a_long_tail_is_kept_if_the_target_follows_it(spread):
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        x = rng.lognormal(0, spread, size=(2000, 1))
+        features = fit_features(x, [False], 10 * x + rng.normal(size=x.shape))
+        np.testing.assert_array_equal(features.numbers(x), x)
+
+
+def test_a_long_tail_that_the_target_ignores_is_cut_off():
+    x = np.r_[np.linspace(0, 1, 500), 4, 12][:, None]
+    assert fit_features(x, [False], np.where(x > 1, 0.5, x)).numbers(x).max() == 1
+
+
+def test_a_few_levels_are_never_wild():
+    x = np.tile([0.0, 1, 2, 1000], 20)[:, None]
+    assert not fit_features(x, [False]).wild(x).any()
 
 
 def test_blanks_get_the_median_and_a_flag_and_unseen_categories_no_code():

@@ -9,8 +9,13 @@ from psodbn_cli.config.coevolution import CoevolutionConfig
 from psodbn_cli.data.dataset import Dataset, load_dataset
 from psodbn_cli.data.leaks import leak_notes
 from psodbn_cli.data.splits import Split, is_chronological, split_dataset
-from psodbn_cli.errors import InputError
-from psodbn_cli.experiments.dbn.problem import Part, Problem, make_parts, pose_problem
+from psodbn_cli.experiments.dbn.problem import (
+    Part,
+    Problem,
+    make_parts,
+    outlier_notes,
+    pose_problem,
+)
 from psodbn_cli.experiments.dbn.recipe import widths_text
 from psodbn_cli.experiments.modes import Plan, forecast_work
 from psodbn_cli.experiments.seeds import stream
@@ -44,6 +49,7 @@ def plan(config: CoevolutionConfig) -> CoevolutionPlan:
     if config.split.windows > 1:
         pose(config, dataset, 0, config.split.windows - 1)  # the shortest, which may be refused
     notes = leak_notes(dataset, first.split.dev, assumed)
+    notes += outlier_notes(dataset, first.split, first.problem)
     if config.repeats > 1 and has_fixed_rows(config, dataset):
         notes.append("The test rows are fixed, so the repeats differ only in their seeds.")
     layout = layout_of(config, first.problem)
@@ -62,8 +68,6 @@ def layout_of(config: CoevolutionConfig, problem: Problem) -> Layout:
 def pose(config: CoevolutionConfig, dataset: Dataset, repeat: int, window: int) -> Trial:
     split = split_dataset(dataset, config.split, stream(config.seed, repeat, "test"), window)
     problem, rows = pose_problem(dataset, split), np.arange(len(split.dev))
-    if not len(problem.features):
-        raise InputError("No input column has a value in the training rows. Check the table.")
     if config.backprop.validate_on == "training":
         part = Part("all", len(rows), rows, rows[:0], rows[:0])
     else:

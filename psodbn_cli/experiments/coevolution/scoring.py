@@ -58,7 +58,7 @@ class Scoring:
         size = self._size("model")
         return {
             "mode": "coevolution",
-            "metric": "accuracy" if self.schema.classes else "rmse",
+            "metric": self.evaluation.metric(self._scores("test", ours) or {}),
             "winner": {
                 "hidden": hidden,
                 "links": size["links"],

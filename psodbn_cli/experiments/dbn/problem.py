@@ -6,7 +6,8 @@ import numpy as np
 
 from psodbn_cli.config.dataset import SplitConfig
 from psodbn_cli.data.dataset import Dataset
-from psodbn_cli.data.features import Features, fit_features, sample
+from psodbn_cli.data.features import Features, fit_features, sample, wild_remarks
+from psodbn_cli.data.outliers import tame_targets
 from psodbn_cli.data.splits import Split, is_chronological, make_folds
 from psodbn_cli.data.trends import limited_to
 from psodbn_cli.errors import InputError
@@ -17,7 +18,7 @@ class Problem:
     """What every worker is given, once: the labelled rows, then those without a target."""
 
     x: np.ndarray
-    y: np.ndarray  # of the labelled rows only
+    y: np.ndarray  # of the labelled rows only, wild ones held in
     features: Features
     classes: int  # 0 in regression
     levels: tuple[int, ...] | None = None  # of a series: the inputs that follow its trend
@@ -61,11 +62,31 @@ class Part:
 def pose_problem(dataset: Dataset, split: Split) -> Problem:
     x = dataset.x[np.concatenate([split.dev, split.unlabelled])]
     categorical = [column.kind == "category" for column in dataset.schema.inputs]
-    features = fit_features(x[: len(split.dev)], categorical)
+    classes, y = len(dataset.schema.classes), dataset.y[split.dev]
+    if not classes and not dataset.series:  # in a series, later rows must not limit earlier ones
+        y = tame_targets(y)
+    features = fit_features(x[: len(split.dev)], categorical, None if classes else y)
     if not len(features):
         raise InputError("No input column has a value in the training rows. Check the table.")
     levels = dataset.series.levels if dataset.series else None
-    return Problem(x, dataset.y[split.dev], features, len(dataset.schema.classes), levels)
+    return Problem(x, y, features, classes, levels)
+
+
+def outlier_notes(dataset: Dataset, split: Split, problem: Problem) -> list[str]:
+    """What posing the problem did to wild values."""
+    if dataset.series:
+        return []
+    notes = wild_remarks(problem.features, dataset.x, dataset.schema.names)
+    for name, given, used in zip(
+        dataset.schema.targets, dataset.y[split.dev].T, problem.y.T, strict=True
+    ):
+        if len(wild := np.flatnonzero(given != used)):
+            notes.append(
+                f"The target {name!r} has {len(wild):,} training value(s) far from all the others, "
+                f"such as {given[wild[0]]:.6g} in row {dataset.source_rows[split.dev[wild[0]]]:,}. "
+                "Training takes the nearest other value instead; the scores do not."
+            )
+    return notes
 
 
 def make_parts(

@@ -2,7 +2,9 @@
 
 import math
 import time
+from collections.abc import Sequence
 
+from psodbn_cli.experiments.dbn.stacks import Fit
 from psodbn_cli.experiments.dbn.trainer import Trainer
 
 SEARCH_SHARE = 0.4
@@ -30,6 +32,13 @@ class Budget:
             f"{self.repeat}-{decision}", lambda: max(0, until - session.elapsed()) / needed
         )
 
-    def deadline(self, until: float) -> float:
-        """The time of day at which training is cut short, should the estimates be wrong."""
-        return time.time() + until - self.trainer.session.elapsed()
+    def deadline(self, until: float, fits: Sequence[Fit]) -> float:
+        """The time of day at which training is cut short, should the estimates be far out.
+
+        Work that was planned, however late, gets twice its expected time: a net that is stopped
+        at once is of no use.
+        """
+        if until == math.inf:
+            return until
+        expected = self.trainer.seconds(fits) * self.trainer.pace
+        return time.time() + max(until - self.trainer.session.elapsed(), 2 * expected)

@@ -28,6 +28,7 @@ def resolve(
         folds=min(folds, math.ceil(STEADY_ROWS / held)),
         rows=SEARCH_ROWS,
     )
+    fitness = fitness.model_copy(update={"folds": min(folds, fitness.folds or 1)})
     light = min(train, fitness.rows or train)
     dbn = config.dbn.filled(batch_size=choice(_power_of_two(light / 24, 64, 512)))
     assert dbn.batch_size
@@ -39,7 +40,7 @@ def resolve(
     if dbn.layers and not dbn.depth:
         dbn = dbn.filled(depth=choice(len(dbn.layers)))
     if dbn.encoding and "piecewise" not in dbn.encoding.values:
-        dbn = dbn.filled(bins=choice(1))
+        dbn = dbn.model_copy(update={"bins": choice(1)})
     dbn = dbn.filled(**_ranges(light, features, classes, epochs))
 
     stopping = held >= STOPPING_ROWS

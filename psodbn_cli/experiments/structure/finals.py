@@ -26,6 +26,7 @@ from psodbn_cli.experiments.structure.selection import (
 from psodbn_cli.model.ensemble import Ensemble
 
 BASELINE_WIDTHS = (64, 32)
+UNCUT_SECONDS = 3  # a library baseline this quick is trained in full whatever the budget
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class Round:
     baseline_nets: dict[str, Finalist]
     baseline_outputs: dict[str, np.ndarray]  # for the labelled training rows, then the test rows
     cut: bool  # by the budget
+    point: int | None  # of the Pareto front, if one was asked for
 
 
 class Finals:
@@ -77,6 +79,7 @@ class Finals:
             dict(zip(baselines, trained[len(recipes) :], strict=True)),
             {name: done[key]["outputs"] for name, (key, _) in jobs.items()},
             cut,
+            self.config.point,
         )
 
     def _long(self, recipe: Recipe) -> Recipe:
@@ -116,8 +119,10 @@ class Finals:
         repeat, jobs = self.repeat, {}
         unseen = repeat.dataset.x[repeat.split.test]
         for name in ("logistic" if repeat.problem.classes else "ridge", "boosting"):
-            task = BaselineTask(name, unseen, repeat.seed("baseline"), self.share)
-            key = f"{name}-{repeat.number}-{self.share:.3f}"
+            task = BaselineTask(name, unseen, repeat.seed("baseline"))
+            if task.seconds(repeat.problem) > UNCUT_SECONDS:
+                task = replace(task, share=self.share)
+            key = f"{name}-{repeat.number}-{task.share:.3f}"
             jobs[name] = key, Job(task, task.seconds(repeat.problem))
         return jobs
 
@@ -135,10 +140,13 @@ class Finals:
         plain: int = 0,
     ) -> tuple[list[Finalist], dict[str, dict[str, np.ndarray]]]:
         """The last `plain` recipes have no regulariser, so they always keep their best epoch."""
-        regime = replace(self.regime, deadline=self.budget.deadline(self.budget.finals_end))
+        fits = [self._fits(recipe) for recipe in recipes]
+        deadline = self.budget.deadline(
+            self.budget.finals_end, [f for own in fits for f in chain(*own)]
+        )
+        regime = replace(self.regime, deadline=deadline)
         stopping = replace(regime, patience=regime.patience or recipes[-1].epochs)
         regimes = [regime] * (len(recipes) - plain) + [stopping] * plain
-        fits = [self._fits(recipe) for recipe in recipes]
         wanted = [(fit, how) for own, how in zip(fits, regimes, strict=True) for fit in chain(*own)]
         results, others = self.trainer.train(wanted, progress, beside)
         waiting = iter(results)
@@ -149,7 +157,10 @@ class Finals:
         return finalists, others
 
     def _fit_budget(self) -> bool:
-        """Give up seeds, then finalists, then epochs, until the round fits. True if any went."""
+        """Give up seeds, finalists, epochs and folds in turn until it fits. True if any went.
+
+        The winner is never trained for less than it was in the search.
+        """
         if self.budget.finals_end == math.inf:
             return False
         wanted = self._work()
@@ -158,7 +169,11 @@ class Finals:
             self.parts.pop()
         while len(self.candidates) > 1 and self._work() > allowed:
             self.candidates.pop()
-        self.share = min(1.0, allowed / self._work())
+        best = self.candidates[0]
+        least = best.shortened(self.search.share).epochs / self._long(best).epochs
+        self.share = min(1.0, max(least + 1e-9, allowed / self._work()))
+        while len(self.parts[0]) > 1 and self._work() > 1.1 * allowed:
+            del self.parts[0][0]  # the last fold of a chronological split has the most rows
         return wanted > allowed
 
     def _work(self) -> float:

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from psodbn_cli.compute.memory import require_memory
 from psodbn_cli.config.structure import StructureConfig
 from psodbn_cli.data.dataset import Dataset, load_dataset
@@ -9,7 +11,13 @@ from psodbn_cli.data.leaks import leak_notes
 from psodbn_cli.data.splits import Split, is_chronological, split_dataset
 from psodbn_cli.data.topics import with_topics
 from psodbn_cli.errors import InputError
-from psodbn_cli.experiments.dbn.problem import Part, Problem, make_parts, pose_problem
+from psodbn_cli.experiments.dbn.problem import (
+    Part,
+    Problem,
+    make_parts,
+    outlier_notes,
+    pose_problem,
+)
 from psodbn_cli.experiments.dbn.recipe import widths_text
 from psodbn_cli.experiments.modes import Plan, forecast_work
 from psodbn_cli.experiments.seeds import derive, stream
@@ -65,7 +73,12 @@ def plan(config: StructureConfig) -> StructurePlan:
     first = _pose(config, dataset, 0)
     split, problem = first.split, first.problem
     assumed = not config.dataset.target and config.dataset.builtin is None
-    notes = leak_notes(dataset, split.dev, assumed)
+    notes = leak_notes(dataset, split.dev, assumed) + outlier_notes(first.dataset, split, problem)
+    if config.dataset.task is None and _looks_like_codes(problem):
+        notes.append(
+            "The target takes a few whole values and is predicted as a number. "
+            "If they stand for classes, set dataset.task: classification."
+        )
     config = config.model_copy(update={"dataset": dataset.config})
     # Sized on the earliest walk-forward window, as its training rows hold no window's test rows.
     early = _pose(config, dataset, config.split.windows - 1) if config.split.windows > 1 else first
@@ -84,6 +97,16 @@ def _pose(config: StructureConfig, dataset: Dataset, number: int) -> Repeat:
     split = split_dataset(dataset, config.split, rng, window)
     dataset = with_topics(dataset, split.dev)
     return Repeat(config, dataset, number, split, pose_problem(dataset, split))
+
+
+def _looks_like_codes(problem: Problem) -> bool:
+    values = np.unique(problem.y)
+    return (
+        not problem.classes
+        and problem.outputs == 1
+        and len(values) <= 10
+        and not (values % 1).any()
+    )
 
 
 def _refuse_mismatches(config: StructureConfig, problem: Problem) -> None:

@@ -43,7 +43,7 @@ class Scoring:
         alone = self._test_of(winner)
         result = {
             "mode": "structure",
-            "metric": "accuracy" if self.dataset.schema.classes else "rmse",
+            "metric": self.evaluation.metric(test),
             "winner": asdict(winner.recipe) | {"parameters": search.size(winner.recipe)},
             "searched": list(search.space.describe(winner.recipe)),
             "model": self._description(),
@@ -108,6 +108,8 @@ class Scoring:
         if recipes > 1:
             return f"an ensemble of {recipes} finalists ({nets} nets), chosen on validation rows"
         widths = widths_text(self.final.winner.recipe.hidden)
+        if point := self.final.point:
+            return f"one {widths} net, point {point} of pareto.csv (finals.point=null undoes that)"
         return f"one {widths} net" if nets == 1 else f"the mean of the winner's {nets} nets"
 
     def _notes(self, result: dict[str, Any]) -> list[str]:

@@ -154,9 +154,9 @@ class Search:
         return iteration == 1 or times >= 1
 
     def _evaluate(self, recipes: Sequence[Recipe]) -> None:
-        deadline = self.budget.deadline((self.budget.search_ends + self.budget.finals_end) / 2)
-        regime = Regime(MEASURES[self.metric], glimpse=self.glimpse_rows, deadline=deadline)
         fits = {recipe: self._fits(recipe) for recipe in recipes}
+        deadline = self.budget.deadline(self.budget.search_ends, list(chain(*fits.values())))
+        regime = Regime(MEASURES[self.metric], glimpse=self.glimpse_rows, deadline=deadline)
         results, _ = self.trainer.train([(f, regime) for own in fits.values() for f in own], 1)
         waiting = iter(results)
         for recipe, own in fits.items():

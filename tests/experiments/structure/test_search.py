@@ -105,6 +105,7 @@ def test_a_spent_budget_still_gives_a_model_and_replays_to_it(search, psodbn):
     run = search("budget=0.01s", "pso.iterations=50")
     result, model = run.result, run.bytes("model/nets.safetensors")
     assert (result["search"]["iterations"], result["finals"]["finalists"]) == (1, 1)
+    assert result["baselines"]["boosting"] == search(out="free").result["baselines"]["boosting"]
     assert any("budget" in note for note in result["notes"])
     Path(run.path / "result.json").unlink()
     assert psodbn("resume", run.path, "--workers", 1).code == 0
