@@ -25,7 +25,8 @@ TIMINGS = "timings.json"  # apart from the result, which is the same to the bit 
 LOCK = ".lock"
 OWNER = ".owner"
 ROUND_OUTPUTS = (RESULT, "finals.csv", "curves.csv", "importance.csv", "predictions.csv", "model")
-_SEARCH_OUTPUTS = ("trials.csv", "history.csv", "pareto.csv", "convergence.csv", TIMINGS)
+_TABLES = ("trials", "history", "pareto", "convergence", "repeats", "fits", "pruning", "timings")
+_SEARCH_OUTPUTS = (*(f"{name}.csv" for name in _TABLES), "network.json", TIMINGS)
 _CONTENTS = {*ROUND_OUTPUTS, *_SEARCH_OUTPUTS, CONFIG, MANIFEST, REPORT, "journal", "rounds"}
 
 

@@ -106,6 +106,30 @@ def test_predict_streams_and_keeps_columns_as_written(psodbn, run, monkeypatch):
     assert out["predicted_y"].notna().all() and not reply.err
 
 
+@pytest.mark.parametrize("block", [90, 10**6])
+def test_rows_without_data_keep_their_place_in_the_predictions(psodbn, run, monkeypatch, block):
+    rows = [f"{n},2,3" for n in range(20)]
+    Path("clean.csv").write_text("\n".join(["a,b,c", *rows]))
+    clean = psodbn("predict", run, "clean.csv", "--keep").out.splitlines()
+    for at, line in ((20, "Total,40,60"), (15, "a,b,c"), (9, ",,"), (9, " , ,"), (0, "mm,kg,s")):
+        rows.insert(at, line)
+        clean.insert(at + 1, ",,,")
+    Path("new.csv").write_text("\n".join(["a,b,c", *rows[:3], "", *rows[3:], "", ""]))
+    monkeypatch.setattr("psodbn_cli.data.text.BLOCK_CHARACTERS", block)
+    reply = psodbn("predict", run, "new.csv", "--keep")
+    pd.testing.assert_frame_equal(
+        *(pd.read_csv(io.StringIO(text)) for text in (reply.out, "\n".join(clean))), atol=1e-5
+    )
+    assert "5 row(s) hold no data" in reply.err and "Skipped 1 row(s)" in reply.err
+
+
+def test_a_label_that_training_never_saw_is_predicted_and_pointed_out(psodbn):
+    Path("new.csv").write_text("a,b,colour\n1,2,RED\n1,2,pink\n1,2,\n")
+    reply = psodbn("predict", Path(__file__).parents[1] / "format1/structure", "new.csv")
+    assert pd.read_csv(io.StringIO(reply.out))["predicted_y"].notna().sum() == 3
+    assert "In 'colour', 1 row(s)" in reply.err
+
+
 def test_a_failed_prediction_leaves_the_earlier_output(psodbn, run):
     Path("new.csv").write_text("a,b\n1,2\n")
     Path("out.csv").write_text("earlier")
