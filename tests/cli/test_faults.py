@@ -121,3 +121,10 @@ def test_two_workers_give_what_one_gives_even_after_running_out_of_space(config_
     assert "Cannot write" in full.stderr and "Traceback" not in full.stderr
     subprocess.run(search, check=True)
     assert outputs(run) == outputs(finished_run)
+
+
+def test_every_mode_killed_at_random_resumes_on_other_workers_to_the_same_files(tmp_path):
+    script = Path(__file__).parents[2] / "benchmarks" / "kills.py"
+    command = [sys.executable, script, "--kills", "2", "--out", tmp_path]
+    table = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
+    assert [line.split()[-1] for line in table.splitlines()] == ["identical", *"2222"]

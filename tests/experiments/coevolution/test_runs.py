@@ -1,8 +1,6 @@
 """Whole runs of co-evolution mode."""
 
 import json
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -21,24 +19,6 @@ backprop: {iterations: 60}
 pruning: {retrain: 15, final: 20}
 """
 DECIDED = ("history.csv", "pruning.csv", "network.json", "model/nets.safetensors")
-OUTPUTS = (*DECIDED, "fits.csv", "predictions.csv", "result.json")
-
-# The command, killed without warning once two tasks are in the journal.
-KILLED = """
-import itertools, os, signal
-from psodbn_cli.cli.app import main
-from psodbn_cli.store.journal import Journal
-
-write, count = Journal.write, itertools.count(1)
-
-def dying(*arguments, **options):
-    if next(count) == 3:
-        os.kill(os.getpid(), signal.SIGKILL)
-    return write(*arguments, **options)
-
-Journal.write = dying
-main()
-"""
 
 
 @pytest.fixture
@@ -68,15 +48,6 @@ def test_mackey_glass_is_forecast_well_by_under_half_of_the_neurons(search):
     (member,) = load_model("run").ensemble.members
     assert list(member.net.hidden) == result["winner"]["hidden"]
     assert sum(member.net.hidden) == after["neurons"]
-
-
-def test_a_killed_run_resumes_on_two_workers_to_the_result_of_one(search, psodbn):
-    search("repeats=2", "compare=fobs")
-    command = ["search", "run/config.yaml", "--out", "killed", "--workers", "1"]
-    assert subprocess.run([sys.executable, "-c", KILLED, *command]).returncode == -9
-    assert not Path("killed/result.json").exists()
-    assert psodbn("resume", "killed", "--workers", 2).code == 0
-    assert files("killed", OUTPUTS) == files("run", OUTPUTS)
 
 
 def test_a_plain_table_is_learnt_without_its_test_targets(search, table_file):

@@ -1,7 +1,5 @@
 import json
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -13,18 +11,6 @@ from psodbn_cli.config.examples import examples
 from psodbn_cli.config.loading import load_config
 
 MODEL = ("history.csv", "model/nets.safetensors", "model/model.json")
-OUTPUTS = (*MODEL, "result.json", "repeats.csv", "predictions.csv")
-
-# The command, killed as soon as its first task is in the journal.
-KILLED = """
-import os, signal
-from psodbn_cli.cli.app import main
-from psodbn_cli.store.journal import Journal
-
-write = Journal.write
-Journal.write = lambda *entry: (write(*entry), os.kill(os.getpid(), signal.SIGKILL))
-main()
-"""
 
 
 def contents(run, names):
@@ -64,15 +50,6 @@ def test_scores_are_the_mean_over_repeats_and_the_first_repeats_model_is_saved(s
     ):
         own = table[table["split"] == side]
         assert (own[column] == own["actual_ring"]).mean() == pytest.approx(expected)
-
-
-def test_a_killed_run_resumes_on_two_workers_to_what_one_worker_gives(search):
-    search("baselines=[dbn]", out="whole")
-    command = ["search", "whole/config.yaml", "--out", "run", "--workers", "1"]
-    assert subprocess.run([sys.executable, "-c", KILLED, *command], check=False).returncode == -9
-    assert len([*Path("run/journal").iterdir()]) == 1 and not Path("run/result.json").exists()
-    search(config="whole/config.yaml", workers=2)
-    assert contents("run", OUTPUTS) == contents("whole", OUTPUTS)
 
 
 def test_test_rows_decide_nothing_neither_their_targets_nor_their_words(search):

@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 from pathlib import Path
 from typing import get_args
 
@@ -16,23 +14,8 @@ from psodbn_cli.errors import InputError
 from psodbn_cli.experiments.modes import make_plan
 
 MODEL = ("history.csv", "convergence.csv", "model/nets.safetensors", "model/model.json")
-OUTPUTS = (*MODEL, "result.json", "predictions.csv")
 PLAIN = "dbn={radio_map: false, reader_dropout: 0, gain_noise: 0}"
 BRIEF = ("pso={particles: 6, iterations: 30}", "baselines={bp_epochs: 2, dbn_epochs: 2}")
-
-# The command, killed as soon as a swarm is in the journal.
-KILLED = """
-import os, signal
-from psodbn_cli.cli.app import main
-from psodbn_cli.store.journal import Journal
-
-def write_and_die(journal, key, *entry, write=Journal.write):
-    written = write(journal, key, *entry)
-    return os.kill(os.getpid(), signal.SIGKILL) if "swarm" in key else written
-
-Journal.write = write_and_die
-main()
-"""
 
 
 def contents(run, names):
@@ -54,15 +37,6 @@ def test_the_result_compares_every_method_and_follows_from_the_predictions(locat
     curves = pd.read_csv(located / "convergence.csv").groupby("method")["validation_error"]
     assert (curves.last() < curves.first()).to_dict() == {"model": True, "dbn": True, "bp": True}
     assert json.loads((located / "timings.json").read_text())["bp"]["train_seconds"] > 0
-
-
-def test_a_killed_run_resumes_on_two_workers_to_what_one_worker_gives(search, located):
-    config = located.with_name("small.yaml")
-    command = ["search", config, "--out", "run", "--workers", "1"]
-    assert subprocess.run([sys.executable, "-c", KILLED, *command], check=False).returncode == -9
-    assert not Path("run/result.json").exists()
-    search(workers=2)
-    assert contents("run", OUTPUTS) == contents(located, OUTPUTS)
 
 
 def test_simulated_files_give_the_built_in_model_whatever_the_test_rows(search, psodbn, located):
