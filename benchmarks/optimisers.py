@@ -40,7 +40,7 @@ class Tpe(Optimiser):
 
 def main() -> None:
     parser = arguments(__doc__, seeds=5)
-    parser.add_argument("--tables", nargs="+", default=["concrete", "energy", "slump"])
+    parser.add_argument("--tables", nargs="+", default=["concrete", "slump"])
     args = parser.parse_args()
     folder, rows = workspace(args.out), []
     for name in args.tables:
