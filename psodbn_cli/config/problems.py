@@ -26,7 +26,7 @@ def describe_problems(error: ValidationError, schema: type[BaseModel]) -> list[s
         while parts and ".".join(parts) not in valid:
             parts.pop()
         if details["type"] == "too_short" and details["ctx"]["actual_length"] < len(
-            details["input"]
+            details["input"] or ()
         ):
             continue  # short only because its items were refused
         items = [f", item {part + 1}" for part in details["loc"] if isinstance(part, int)]

@@ -1,7 +1,7 @@
 import os
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from psodbn_cli.config.examples import examples
@@ -145,6 +145,7 @@ PIECES = [*"[]{}:,*&!-~'\" \n\0", "0", "3", "1e-3", "1e999", "a", "null", "<<", 
 
 
 @settings(derandomize=True, max_examples=800, deadline=None)
+@example(setting=("coevolution", "network.hidden"), value="")
 @given(
     setting=st.sampled_from(sorted(KEYS)),
     value=st.lists(st.sampled_from(PIECES), max_size=6).map("".join),
