@@ -38,3 +38,10 @@ def test_it_is_listed_as_finished_and_gets_a_report(mode, run, psodbn):
 
 def test_no_file_of_it_may_be_replaced_by_an_output(mode, run):
     assert [path.name for path in run.rglob("*") if not is_run_file(path)] == []
+
+
+def test_a_file_with_only_a_header_gets_a_message(mode, run, psodbn):
+    data = load_config(HERE / mode / "config.yaml").dataset.path
+    Path("empty.csv").write_text(data.read_text().splitlines()[0] + "\n")
+    reply = psodbn("predict", run, "empty.csv", "-o", "now.csv")
+    assert "Wrote 0 predictions" in reply.out or (reply.code == 2 and "empty.csv" in reply.err)

@@ -9,7 +9,7 @@ from psodbn_cli.data.cells import NO_NUMBER, cell_error, parse_labels, sample
 from psodbn_cli.data.limits import check_size
 from psodbn_cli.data.names import fold, listed
 from psodbn_cli.data.parser import CellParser
-from psodbn_cli.data.rfid.headings import Headings
+from psodbn_cli.data.rfid.headings import Headings, date_among, ticks_per_second
 from psodbn_cli.data.rfid.signals import Hearing, read_signals
 from psodbn_cli.data.schema import Column
 from psodbn_cli.errors import InputError
@@ -70,7 +70,7 @@ def leading_ids(frame: pd.DataFrame, names: Headings) -> str | None:
         return None
     text = cells.astype("string[pyarrow]").fillna("").str.strip().str.lower()
     ids = text.str.match(r"0\d|(\w[\w:. /-]*)?[a-z一-鿿]") & ~text.isin(NO_NUMBER)
-    return name if ids.mean() > 0.5 else None
+    return name if ids.sum() > len(ids) / 2 else None
 
 
 def _readers(frame: pd.DataFrame, names: Headings, heard: np.ndarray) -> pd.Categorical:
@@ -98,10 +98,14 @@ def _window_starts(cells: pd.Series, parser: CellParser, window: float) -> np.nd
     dated = not clock and parser.holds_dates(cells)
     if clock:
         seconds = pd.to_timedelta(cells.astype(str), errors="coerce").dt.total_seconds().to_numpy()
+        if (date := date_among(list(parser.frame))) and date != cells.name:
+            days, dated = np.floor(parser.dates(parser.frame[date])), True
+            seconds = seconds + days * 86_400
     elif dated:
         seconds = parser.dates(cells) * 86_400
     else:
-        seconds = parser.values(cells, Column(str(cells.name), "numeric"))
+        name = str(cells.name)
+        seconds = parser.values(cells, Column(name, "numeric")) / ticks_per_second(name)
     if (blank := np.isnan(seconds)).any():
         raise cell_error(cells, blank, "is no time", "dataset.window needs the time of every read.")
     while seconds.max(initial=0) > 1e11:  # Unix time in milli-, micro- or nanoseconds

@@ -47,7 +47,7 @@ def fit_hearing(values: np.ndarray, no_signal: Sequence[float]) -> tuple[Hearing
     assumed = np.isnan(hearing(distinct)) & ~np.isin(distinct, no_signal)
     if not assumed.any():
         return hearing, []
-    shown = ", ".join(f"{value:g}" for value in distinct[assumed][:8])
+    shown = " or ".join(f"{value:g}" for value in distinct[assumed][:8])
     return hearing, [
         f'The value {shown} is read as "not heard" ({counts[assumed].sum():,} cells), which is '
         "weaker than any signal. dataset.no_signal sets that code."

@@ -12,6 +12,7 @@ from psodbn_cli.experiments.dbn.problem import Problem
 from psodbn_cli.nets.net import Arrays
 
 MOST_CELLS = 40_000_000  # a larger table is sampled, as these learners copy it several times
+LINEAR_ROWS = 100_000  # more would not change a linear fit, and ridge would be the slowest task
 ROUNDS = 100  # scikit-learn's default for boosting
 
 
@@ -38,7 +39,8 @@ class BaselineTask:
 
     def __call__(self, problem: Problem) -> Arrays:
         features, scale = problem.features, fit_target_scale(problem.y, problem.classes)
-        rows = sample(np.arange(len(problem.y)), MOST_CELLS // len(features))
+        most = LINEAR_ROWS if self.name in ("ridge", "logistic") else len(problem.y)
+        rows = sample(np.arange(len(problem.y)), min(most, MOST_CELLS // len(features)))
         encoder = fit_encoder(problem.x[sample(rows)], problem.features_of(rows), "standard")
         inputs, y = encoder(problem.x[rows]).astype(float), problem.y[rows]
         targets = y.astype(int) if problem.classes else (y - scale.mean) / scale.scale
