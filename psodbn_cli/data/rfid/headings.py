@@ -17,6 +17,7 @@ _READER = (
 _ANTENNA = ("ant(enna)?(id|no|port|number)?|天线(id|号)?",)
 _RSSI = ("(peak|mean|avg)?rssi?(dbm|value)?", "signal(strength)?|strength|dbm|信号强度")
 _TIME = ("timestamp|datetime|时间戳?", "(read)?time(s|ms)?|ts?", "date")
+_PER_SECOND = {r"(ms|msec|millis|milliseconds)\W*$": 1e3, r"([uμ]s|microseconds)\W*$": 1e6}
 _AXES = (
     [f"(pos|position|true|ref|tag|coord)?{a}(pos|coord|coordinate|坐标)?(m|cm|mm)?" for a in "xyz"],
     ["east(ing)?", "north(ing)?", "height|altitude|elevation"],
@@ -70,6 +71,15 @@ def axes_among(columns: Sequence[str]) -> list[tuple[str, ...]]:
     """Each set of columns that is named like coordinates, the usual x, y and z first."""
     sets = [[_usual([axis], columns) for axis in axes] for axes in _AXES]
     return [x + y + z for x, y, z in sets if x and y]
+
+
+def date_among(columns: Sequence[str]) -> str | None:
+    return _only(_usual(["date|日期"], columns))
+
+
+def ticks_per_second(name: str) -> float:
+    """Of a column of times, by the unit that ends its name."""
+    return next((ticks for unit, ticks in _PER_SECOND.items() if re.search(unit, fold(name))), 1)
 
 
 def named_like_a_signal(name: str) -> bool:

@@ -98,7 +98,8 @@ def _window_starts(cells: pd.Series, parser: CellParser, window: float) -> np.nd
     dated = not clock and parser.holds_dates(cells)
     if clock:
         seconds = pd.to_timedelta(cells.astype(str), errors="coerce").dt.total_seconds().to_numpy()
-        if (date := date_among(list(parser.frame))) and date != cells.name:
+        date = date_among([name for name in parser.frame if name != cells.name])
+        if date and parser.frame[date].nunique() > 1:  # a lone 03/05/2024 need not be understood
             days, dated = np.floor(parser.dates(parser.frame[date])), True
             seconds = seconds + days * 86_400
     elif dated:

@@ -183,3 +183,20 @@ def test_ids_in_a_first_column_of_any_name_are_the_tags(load, wide):
 def test_a_log_whose_reads_never_meet_is_refused(load, log):
     with pytest.raises(InputError, match="round the positions"):
         load(log.assign(x=log["x"] + np.arange(len(log)) / 1000))
+
+
+@pytest.mark.parametrize(
+    ("name", "start", "unit"), [("time_ms", 0, 1e3), ("Time (ms)", 17e8, 1e3), ("t [µs]", 0, 1e6)]
+)
+def test_times_are_read_in_the_unit_that_their_heading_names(load, wide, log, name, start, unit):
+    log[name] = (start + log.pop("time")) * unit
+    assert_is(load(log, window="10s"), wide)
+    assert len(load(log, window="5s").labels) == 2 * len(wide)
+
+
+def test_a_clock_time_belongs_to_the_date_beside_it(load, wide, log):
+    log = log.assign(Date="2024-03-0" + log["time"].astype(str), time="10:00:01")
+    survey = load(log, window="5s")
+    np.testing.assert_array_equal(survey.dataset.x[::2], wide[READERS] + 1)
+    assert survey.labels["window_start"][1] == pd.Timestamp("2024-03-08 10:00")
+    assert_is(load(log.assign(Date="03/05/2024"), window="5s"), wide)
