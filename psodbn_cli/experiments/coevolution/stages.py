@@ -1,6 +1,7 @@
 """A whole run: every method on every test split, then the scores and files."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
@@ -20,14 +21,23 @@ from psodbn_cli.experiments.dbn.baselines import BaselineTask
 from psodbn_cli.experiments.dbn.problem import Problem
 from psodbn_cli.experiments.evaluation import join_windows, judge
 from psodbn_cli.experiments.seeds import derive
-from psodbn_cli.experiments.session import Session
+from psodbn_cli.experiments.session import Session, perform
 from psodbn_cli.model.saved import save_model
 from psodbn_cli.nets.net import Arrays
 
 MOST_TRIALS, MOST_CELLS = 16, 10_000_000  # that the workers are given at a time
 BASELINE_COST = 0.1  # in fits
 
-Task = tuple[int, Callable[[Problem], Arrays]]  # and the index of its problem
+
+@dataclass(frozen=True)
+class Task:
+    """Work on one of the problems that the workers hold."""
+
+    index: int
+    work: Callable[[Problem], Arrays]
+
+    def __call__(self, problems: Sequence[Problem]) -> Arrays:
+        return self.work(problems[self.index])
 
 
 def run_stages(plan: CoevolutionPlan, session: Session) -> dict[str, Any]:
@@ -76,18 +86,14 @@ def _fit_all(plan: CoevolutionPlan, session: Session) -> Iterator[tuple[Scoring,
             seed = derive(config.seed, trial.repeat, trial.window, "fit")
             for name in config.methods:
                 key = own[name] = f"{name}-{trial.repeat}-{trial.window}"
-                tasks[key], costs[key] = (index, FitTask(config, name, trial.part, seed)), 1.0
+                tasks[key], costs[key] = Task(index, FitTask(config, name, trial.part, seed)), 1.0
             for name in learners:
                 key = own[name] = f"{name}-{0 if fixed else trial.repeat}-{trial.window}"
                 task = BaselineTask(name, dataset.x[trial.split.test], derive(config.seed, key))
-                tasks[key], costs[key] = (index, task), costs.get(key, 0) + BASELINE_COST
-        done = session.map(_perform, [trial.problem for trial in trials], tasks, costs)
+                tasks[key], costs[key] = Task(index, task), costs.get(key, 0) + BASELINE_COST
+        done = session.map(perform, [trial.problem for trial in trials], tasks, costs)
         for trial, own in zip(trials, keys, strict=True):
             fits = {name: done[own[name]] for name in config.methods}
             baselines = {name: done[own[name]]["outputs"] for name in learners}
             seconds = {name: round(session.seconds(own[name]), 4) for name in config.methods}
             yield Scoring(plan, trial, fits, baselines), seconds
-
-
-def _perform(problems: Sequence[Problem], task: Task) -> Arrays:
-    return task[1](problems[task[0]])

@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from psodbn_cli.data.dataset import Dataset
 from psodbn_cli.data.splits import Split
 from psodbn_cli.experiments.ecbo.planning import VARIANTS, EcboPlan
 from psodbn_cli.experiments.ecbo.search import HISTORY
 from psodbn_cli.experiments.ecbo.task import RepeatsTask, ensemble
 from psodbn_cli.experiments.evaluation import Evaluation, judge
-from psodbn_cli.experiments.session import Session
+from psodbn_cli.experiments.session import Session, perform
 from psodbn_cli.metrics import Scores, sample_sd, summarise
 from psodbn_cli.model.ensemble import split_arrays
 from psodbn_cli.model.saved import save_model
@@ -79,12 +78,8 @@ def _train(plan: EcboPlan, session: Session) -> list[Arrays]:
     }
     session.progress.stage("Repeats", len(numbered))
     costs = {key: float(len(task.splits)) for key, task in tasks.items()}
-    done = session.map(_perform, plan.dataset, tasks, costs)
+    done = session.map(perform, plan.dataset, tasks, costs)
     return [report for joined in done.values() for report in split_arrays(joined)]
-
-
-def _perform(dataset: Dataset, task: RepeatsTask) -> Arrays:
-    return task.perform(dataset)
 
 
 def _shares(plan: EcboPlan, split: Split) -> np.ndarray:

@@ -23,7 +23,7 @@ class RepeatsTask:
     splits: dict[int, Split]  # by the repeat's number
     device: str
 
-    def perform(self, dataset: Dataset) -> Arrays:
+    def __call__(self, dataset: Dataset) -> Arrays:
         """For each repeat, the test rows' chances under `model` and each baseline's name.
 
         The first repeat's also cover its training rows, and come with its nets.
