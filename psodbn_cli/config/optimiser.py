@@ -1,11 +1,15 @@
 """The `pso:` section: which optimiser searches, and how."""
 
-from typing import Any, Literal
+from typing import Annotated, Literal
 
-from pydantic import Field, NonNegativeFloat, ValidationError, field_validator
-from pydantic_core.core_schema import ValidatorFunctionWrapHandler
+from pydantic import Field, NonNegativeFloat
 
-from psodbn_cli.config.section import Section
+from psodbn_cli.config.section import Section, one_message
+
+Inertia = Annotated[
+    NonNegativeFloat | tuple[NonNegativeFloat, NonNegativeFloat],
+    one_message("give a number of 0 or more, or two as [start, end]"),
+]
 
 
 class SwarmConfig(Section):
@@ -27,7 +31,7 @@ class SwarmConfig(Section):
     )
     restarts: int = Field(1, ge=1, le=1000, description="Searches from different random starts.")
 
-    inertia: NonNegativeFloat | tuple[NonNegativeFloat, NonNegativeFloat] = Field(
+    inertia: Inertia = Field(
         (0.9, 0.4), description="A number, or [start, end] to change linearly over the iterations."
     )
     c1: float = Field(1.5, ge=0, description="Pull towards a particle's own best position.")
@@ -61,14 +65,6 @@ class SwarmConfig(Section):
     memory: int = Field(
         2, ge=0, description="ecbo: the best bodies that are remembered, at most half of all."
     )
-
-    @field_validator("inertia", mode="wrap")
-    @classmethod
-    def _one_message_for_both_forms(cls, value: Any, check: ValidatorFunctionWrapHandler) -> Any:
-        try:
-            return check(value)
-        except ValidationError:
-            raise ValueError("give a number of 0 or more, or two as [start, end]") from None
 
     @property
     def size(self) -> tuple[int, int]:
