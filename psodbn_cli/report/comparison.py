@@ -32,6 +32,7 @@ class Test(NamedTuple):
     p: float
     paired: bool
     sizes: tuple[int, int]
+    higher: bool  # whether the first side's scores rank higher; an outlier can turn the means
 
 
 @dataclass(eq=False)
@@ -158,11 +159,15 @@ def wilcoxon(ours: dict[Trial, float], theirs: dict[Trial, float]) -> Test | Non
     if fewest < 2:
         return None
     if 2 * len(pairs) <= fewest:
-        p = stats.mannwhitneyu(list(ours.values()), list(theirs.values())).pvalue
-        return Test(float(np.nan_to_num(p, nan=1.0)), False, (len(ours), len(theirs)))
+        wins, p = stats.mannwhitneyu(list(ours.values()), list(theirs.values()))
+        higher = bool(2 * wins > len(ours) * len(theirs))
+        return Test(float(np.nan_to_num(p, nan=1.0)), False, (len(ours), len(theirs)), higher)
     # Twelve digits keep equal differences between accuracies tied.
     gaps = [float(f"{ours[trial] - theirs[trial]:.12g}") for trial in pairs]
-    return Test(float(stats.wilcoxon(gaps).pvalue) if any(gaps) else 1.0, True, (len(pairs),) * 2)
+    moved = [gap for gap in gaps if gap]
+    higher = bool(np.sign(moved) @ stats.rankdata(np.abs(moved)) > 0)
+    p = float(stats.wilcoxon(gaps).pvalue) if moved else 1.0
+    return Test(p, True, (len(pairs),) * 2, higher)
 
 
 def holm(chances: list[float]) -> list[float]:

@@ -66,7 +66,7 @@ def notes(comparison: Comparison) -> list[str]:
     if tests:
         kinds = {True: "signed-rank test on matching splits", False: "rank-sum test"}
         used = " or ".join(kinds[paired] for paired in dict.fromkeys(own.paired for own in tests))
-        holm = ", with Holm's correction" if len(tests) > 1 else ""
+        holm = ", with Holm's correction" * (max(map(_test_count, comparison.contests)) > 1)
         lines.append(f"p is from Wilcoxon's {used}, on the test scores{holm}.")
     if any(len(group.scores) > len(group.runs) for group in groups):
         lines.append("Each repeat within a run counts as a test score.")
@@ -120,17 +120,25 @@ def _reading(contest: list[Group]) -> Iterator[str]:
     if leader.name not in unranked:
         yield f"{leader.name} ranks first, by its mean validation score."
     readings: dict[str, list[str]] = {}
+    # Holm's correction multiplies the least p, 2 / 2 ** pairs, by the number of tests.
+    seeds = math.floor(math.log2(2 * len(others) / SIGNIFICANT)) + 1
     for group in others:
-        if not group.test or _least_p(group.test) >= SIGNIFICANT:
-            text = "There are too few runs to tell {} from {}: give each six seeds or more."
-        elif group.test.p >= SIGNIFICANT:
+        test = group.test
+        if test and test.p < SIGNIFICANT:
+            standing = "better" if test.higher == (leader.sign < 0) else "worse"
+            text = f"On the test rows, {{}} is {standing} than {{}} by more than chance."
+        elif test and _least_p(test) * _test_count(contest) < SIGNIFICANT:
             text = "The test scores of {} and of {} differ by no more than chance."
-        elif leader.sign * (leader.values.mean() - group.values.mean()) < 0:
-            text = "On the test rows, {} is better than {} by more than chance."
         else:
-            text = "On the test rows, {} is worse than {} by more than chance."
+            text = (
+                f"There are too few runs to tell {{}} from {{}}: give each {seeds} seeds or more."
+            )
         readings.setdefault(text, []).append(group.name)
     yield from (text.format(leader.name, ", ".join(names)) for text, names in readings.items())
+
+
+def _test_count(contest: list[Group]) -> int:
+    return sum(group.test is not None for group in contest)
 
 
 def _least_p(test: Test) -> float:

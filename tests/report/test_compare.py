@@ -69,8 +69,22 @@ def test_seeds_are_grouped_ranked_on_validation_and_tested_in_pairs(psodbn, stud
 def test_other_splits_are_not_paired():
     ours = {Trial("rows", seed, 0): float(seed) for seed in range(4)}
     theirs = {Trial("other rows", seed, 0): 9.0 + seed for seed in range(4)}
-    assert wilcoxon(ours, theirs) == (pytest.approx(2 / 70), False, (4, 4))
-    assert wilcoxon(ours, ours) == (1.0, True, (4, 4))
+    assert wilcoxon(ours, theirs) == (pytest.approx(2 / 70), False, (4, 4), False)
+    assert wilcoxon(ours, ours) == (1.0, True, (4, 4), False)
+
+
+def test_six_seeds_are_too_few_for_three_groups_even_if_one_always_wins(psodbn, study, add):
+    for seed in range(6):
+        add(f"third{seed}", seed, test=9.0 * (1 + seed), validation=3.0, epochs=5)
+    shown = psodbn("compare", "runs").out
+    assert "too few runs to tell A from B, C: give each 7 seeds" in shown
+
+
+def test_the_better_side_is_the_one_that_the_test_found_not_the_one_of_the_means(psodbn, add):
+    for seed in range(12):
+        add(f"a{seed}", seed, test=1.0 if seed else 99.0, validation=1.0, epochs=3)
+        add(f"b{seed}", seed, test=2.0 + seed / 10, validation=2.0, epochs=9)
+    assert "A is better than B by more than chance" in psodbn("compare", "runs").out
 
 
 def test_holms_correction_by_hand():
