@@ -18,6 +18,8 @@ LEAST_UNITS = 4
 LEAST_REPEATS = 5  # with fewer, Student's t makes the interval too wide to be of use
 NORMAL = NormalDist()
 
+Resampled = tuple[np.ndarray, np.ndarray]  # scores (models), and in each resample (draws, models)
+
 
 class Estimate(NamedTuple):
     value: float
@@ -82,9 +84,8 @@ def _over_rows(record: Record, scope: str) -> Intervals | None:
     if count < LEAST_UNITS:
         return None
     names = ["model", *filter(record.predicts, record.result.get("baselines", {}))]
-    losses = np.stack([_row_scores(record, name) for name in names], axis=1)
-    finish: Callable[[np.ndarray], np.ndarray] = np.sqrt if metric == "rmse" else np.asarray
-    values, drawn = finish(losses.mean(0)), finish(bootstrap(losses, units))
+    resampled = _relative_mse if metric == "relative_mse" else _mean_scores
+    values, drawn = resampled(record, names, units)
     # Plain percentiles are too close together on few units (Hesterberg 2015).
     tail = (
         NORMAL.cdf(-math.sqrt(count / (count - 1)) * _student(count - 1)) if count < 200 else 0.025
@@ -98,9 +99,30 @@ def _over_rows(record: Record, scope: str) -> Intervals | None:
     leads = estimates(sign * (values[0] - values), sign * (drawn[:, :1] - drawn))
     method = f"a bootstrap over {count:,} {kind}"
     if metric == "accuracy" and count == rows:
-        scores = {name: wilson(hits, rows) for name, hits in zip(names, losses.sum(0), strict=True)}
+        scores = {name: wilson(round(own.value * rows), rows) for name, own in scores.items()}
         method = f"Wilson's formula on {rows:,} test rows, and a bootstrap for differences"
     return Intervals(scores, {name: leads[name] for name in names[1:]}, method, scope)
+
+
+def _mean_scores(record: Record, names: list[str], units: np.ndarray) -> Resampled:
+    losses = np.stack([_row_scores(record, name) for name in names], axis=1)
+    finish: Callable[[np.ndarray], np.ndarray]
+    finish = np.sqrt if record.result["metric"] == "rmse" else np.asarray
+    return finish(losses.mean(0)), finish(bootstrap(losses, units))
+
+
+def _relative_mse(record: Record, names: list[str], units: np.ndarray) -> Resampled:
+    """Each resample has its own variances, since a far-out row raises them with the errors."""
+    actual = record.values(record.test, "actual").astype(float)
+    centred = actual - actual.mean(0)
+    squares = [(record.values(record.test, name) - actual) ** 2 for name in names]
+    terms = np.hstack([centred, centred**2, *squares])
+    means = np.vstack([terms.mean(0), bootstrap(terms, units)])
+    means = means.reshape(len(means), -1, actual.shape[1])  # (1 + resamples, terms, targets)
+    variances = means[:, 1] - means[:, 0] ** 2
+    varied = (variances > 1e-9 * variances[0]).all(axis=1)  # else the score is undefined
+    scores = (means[varied, 2:] / variances[varied, None]).mean(axis=2)
+    return scores[0], scores[1:]
 
 
 def _over_splits(record: Record) -> Intervals:
@@ -148,7 +170,7 @@ def _row_scores(record: Record, name: str) -> np.ndarray:
     squares = (predicted.astype(float) - actual) ** 2
     if metric == "mean_error":
         return np.sqrt(squares.sum(axis=1))
-    if metric in ("scaled_mse", "relative_mse"):
+    if metric == "scaled_mse":
         each = test.get("per_target", {"": test}).values()
         squares *= [own[metric] / own["mse"] if own["mse"] else 0 for own in each]
     return squares.mean(axis=1)

@@ -66,3 +66,13 @@ def test_repeats_give_the_interval_only_if_they_drew_new_test_rows():
 
 def test_three_test_rows_get_no_interval():
     assert intervals(record_of(np.ones(3))) is None
+
+
+def test_mse_over_variance_is_resampled_with_its_variance():
+    y, z = np.random.default_rng(0).lognormal(size=(2, 60)) * [[1], [1000]]
+    shrunk = {"predicted_z": (z + z.mean()) / 2, "actual_y": y, "actual_z": z}
+    record = record_of((y + y.mean()) / 2, **shrunk)
+    record.result.update(metric="relative_mse", baselines={})
+    value, low, high = intervals(record).scores["model"]
+    assert value == pytest.approx(0.25)
+    assert 0.25 <= low < high < 0.4  # no resample can score below a quarter
