@@ -92,6 +92,8 @@ def score_tables(record: Record) -> Iterator[Table]:
         if (own := result.get(name))
     ]
     caption = "The test rows decided nothing, so theirs are the scores to quote."
+    if "per_target" in test:
+        caption += " Scores are pooled over the targets, so RMSE, MSE and MAE mix their units."
     if reason := test.get("mape_undefined"):
         caption += f" MAPE is undefined where {reason}."
     yield score_table(f"The model{mean}", sides, keys, caption=caption)

@@ -11,6 +11,7 @@ from psodbn_cli.metrics import HIGHER_IS_BETTER, LABELS, headline
 Scores = Mapping[str, Any]
 ScoreRow = tuple[str, Scores, Scores]  # a name, its scores and their SDs
 
+_IN_TARGET_UNITS = ("rmse", "mse", "mae")
 _YARDSTICKS = ("nets_alone", "noise_floor")  # scores of a positioning run that are no baselines
 
 
@@ -58,11 +59,12 @@ def score_table(
     caption: str = "",
     bold: Sequence[int] = (0,),
 ) -> Table:
-    """The first row sets each column's decimals."""
+    """The first row sets each column's decimals. With none in bold, rows may differ in units."""
     cells = [[name] for name, _, _ in rows]
     for key in keys:
-        places = decimals([scores.get(key) for _, scores, _ in rows])
         for row, (_, scores, deviations) in zip(cells, rows, strict=True):
+            own_units = not bold and key in _IN_TARGET_UNITS
+            places = decimals([(scores if own_units else rows[0][1]).get(key)])
             row.append(score(scores.get(key), places))
             if deviations.get(key) is not None:
                 row[-1] += f" ± {score(deviations[key], places)}"
