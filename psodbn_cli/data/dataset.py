@@ -20,7 +20,7 @@ from psodbn_cli.data.period import Rows, in_period
 from psodbn_cli.data.reading import naming, read_sibling, read_table
 from psodbn_cli.data.roles import Casting, Role
 from psodbn_cli.data.schema import Conventions, Schema
-from psodbn_cli.data.series import Series, as_samples
+from psodbn_cli.data.series import Series, as_samples, require_oldest_first
 from psodbn_cli.data.topics import TextInputs, default_components
 from psodbn_cli.data.words import WordCounts, count_words
 from psodbn_cli.errors import InputError
@@ -80,6 +80,8 @@ def build_dataset(table: Table, config: DatasetConfig, reads_text: bool = False)
     parser = CellParser(table.frame, conventions, table.separator)
     with naming(config.path or config.builtin):
         casting = Casting(parser, config, reads_text and not config.horizon)
+        if config.horizon and not casting.time:
+            require_oldest_first(parser)
     schema = _schema(casting, parser)
     roles, notes, dropped = casting.roles(), [*table.notes, *casting.notes], Counter(table.dropped)
 

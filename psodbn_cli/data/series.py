@@ -1,16 +1,21 @@
 """A table in time order as samples: the windows that end at one row, and the target later."""
 
+import re
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from psodbn_cli.config.dataset import DatasetConfig
 from psodbn_cli.data.limits import MIN_ROWS, check_size
-from psodbn_cli.data.names import listed, select
+from psodbn_cli.data.names import fold, listed, select
+from psodbn_cli.data.parser import CellParser
 from psodbn_cli.data.period import Rows, period_mask, time_text
 from psodbn_cli.data.schema import Column, Schema
 from psodbn_cli.data.windows import Windows, default_lags, last_values
 from psodbn_cli.errors import InputError
+
+_YEAR = re.compile("year|yr|年[份度]?")
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,6 +79,26 @@ def require_distinct_times(times: np.ndarray, time: Column) -> None:
             f"{time.name!r} holds {time_text(times[repeated[0]], time)} more than once, but a "
             "forecast needs one series with one row per time. Remove the repeats, or give each "
             "series its own column."
+        )
+
+
+def require_oldest_first(parser: CellParser) -> None:
+    """For a series in the file's order: if it has dates or years at all, some must rise."""
+    rises = {}
+    for name, cells in parser.frame.items():
+        with suppress(InputError):  # a column that is not used may be written in any way
+            if parser.holds_dates(cells):
+                times = parser.dates(cells)
+            elif _YEAR.fullmatch(fold(name)):
+                times = parser.numbers(cells)[0]
+            else:
+                continue
+            if (steps := np.diff(times[~np.isnan(times)])).any():
+                rises[name] = (steps >= 0).all()
+    if rises and not any(rises.values()):
+        raise InputError(
+            f"the rows are not oldest first, going by {listed(rises)}, so a forecast would see "
+            "its own future. Sort the file, or train with that column as dataset.time."
         )
 
 

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from psodbn_cli.data.dates import as_datetimes
+from psodbn_cli.data.parser import CellParser
 from psodbn_cli.data.schema import Column, Schema
-from psodbn_cli.data.series import require_distinct_times
+from psodbn_cli.data.series import require_distinct_times, require_oldest_first
 from psodbn_cli.data.windows import Windows, last_values
 from psodbn_cli.errors import InputError
 from psodbn_cli.metrics import Scores, forecast_scores
@@ -95,6 +96,7 @@ class Forecaster(Model):
     def _in_order(self, frame: pd.DataFrame) -> tuple[np.ndarray, Any]:
         """The positions of the rows that have a time, oldest first, and their times."""
         if self.time is None:
+            require_oldest_first(CellParser(frame, self.schema.conventions))
             return np.arange(len(frame)), pd.array(np.arange(len(frame)) + 1, "Int64")
         times = self.schema.values(frame, [self.time])[:, 0]
         order = np.argsort(times)[: np.count_nonzero(~np.isnan(times))]

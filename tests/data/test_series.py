@@ -162,3 +162,18 @@ def test_mackey_glass_stays_on_its_known_attractor():
     assert len(x) == 1000
     figures = x.min(), x.max(), x.mean(), x.std()
     np.testing.assert_allclose(figures, [0.42, 1.32, 0.93, 0.226], atol=0.01)
+
+
+@pytest.mark.parametrize(
+    ("changed", "settings"),
+    [
+        (lambda table: table.assign(Until=table["Date"] + pd.Timedelta(days=1)), {}),
+        (lambda table: table, {"ignore": "Date"}),
+        (lambda table: table.drop(columns="Date").assign(Year=range(1920, 2020)), {}),
+    ],
+)
+def test_file_order_is_refused_where_the_dates_contradict_it(load, prices, changed, settings):
+    settings = settings | {"horizon": 1, "target": "Close"}
+    assert load(changed(prices), **settings).series.time is None
+    with pytest.raises(InputError, match="not oldest first"):
+        load(changed(prices)[::-1], **settings)

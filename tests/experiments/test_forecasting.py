@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from psodbn_cli import load_model
+from psodbn_cli.errors import InputError
 from psodbn_cli.metrics import diebold_mariano, forecast_scores
 
 MODES = {
@@ -119,3 +120,10 @@ def test_predict_repeats_the_forecasts_and_adds_the_step_after_the_last_row(fore
     table[:3].to_csv("short.csv", index=False)
     reply = psodbn("predict", "run", "short.csv")
     assert reply.code == 2 and "at least 4 consecutive rows" in reply.err
+
+
+def test_a_model_of_the_files_order_refuses_a_file_that_is_newest_first(forecast, tmp_path):
+    table = random_walk(100)
+    forecast(table[["y"]])
+    with pytest.raises(InputError, match="not oldest first"):
+        load_model(tmp_path / "run").predict(table[::-1])
