@@ -31,7 +31,7 @@ HEADLINES = (
     ("mean_error", "median_error", "p90_error"),
     ("accuracy", "f1", "log_loss"),
     ("scaled_mse", "mse", "rmse", "pcd"),  # R² is left out: any trend flatters it
-    ("relative_mse", "rmse", "r2"),
+    ("relative_mse", "r2"),
     ("rmse", "mae", "r2"),
 )
 
