@@ -12,7 +12,7 @@ from psodbn_cli.experiments.coevolution.fitting import FitTask
 from psodbn_cli.experiments.coevolution.planning import plan, pose
 
 STOCKS = {"Shanghai": "shanghai_composite.csv", "Sinopec": "sinopec_600028.csv"}
-SERIES, PAPER = CONFIGS / "coevolution.yaml", CONFIGS / "coevolution_stocks.yaml"
+SERIES, PAPER = CONFIGS / "coevolution.yaml", CONFIGS / "coevolution-stocks.yaml"
 WALK = ("split.windows=50", "split.test_rows=10", "split.train_rows=199", "dataset.end=2013-05-27")
 TIMED_FITS = 5
 

@@ -40,6 +40,11 @@ def is_chronological(dataset: Dataset, config: SplitConfig) -> bool:
     )
 
 
+def has_fixed_test(dataset: Dataset, config: SplitConfig) -> bool:
+    """Whether every seed gives the same test rows."""
+    return dataset.given_test is not None or is_chronological(dataset, config)
+
+
 def split_dataset(
     dataset: Dataset, config: SplitConfig, rng: np.random.Generator, window: int = 0
 ) -> Split:

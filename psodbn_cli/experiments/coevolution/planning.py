@@ -8,7 +8,7 @@ from psodbn_cli.compute.memory import require_memory
 from psodbn_cli.config.coevolution import CoevolutionConfig
 from psodbn_cli.data.dataset import Dataset, load_dataset
 from psodbn_cli.data.leaks import leak_notes
-from psodbn_cli.data.splits import Split, is_chronological, split_dataset
+from psodbn_cli.data.splits import Split, has_fixed_test, split_dataset
 from psodbn_cli.experiments.dbn.problem import (
     Part,
     Problem,
@@ -50,15 +50,11 @@ def plan(config: CoevolutionConfig) -> CoevolutionPlan:
         pose(config, dataset, 0, config.split.windows - 1)  # the shortest, which may be refused
     notes = leak_notes(dataset, first.split.dev, assumed)
     notes += outlier_notes(dataset, first.split, first.problem)
-    if config.repeats > 1 and has_fixed_rows(config, dataset):
+    if config.repeats > 1 and has_fixed_test(dataset, config.split):
         notes.append("The test rows are fixed, so the repeats differ only in their seeds.")
     layout = layout_of(config, first.problem)
     _require_memory(config, layout, len(first.split.dev))
     return CoevolutionPlan(config, dataset, notes, _work(config, dataset, first, layout))
-
-
-def has_fixed_rows(config: CoevolutionConfig, dataset: Dataset) -> bool:
-    return dataset.given_test is not None or is_chronological(dataset, config.split)
 
 
 def layout_of(config: CoevolutionConfig, problem: Problem) -> Layout:

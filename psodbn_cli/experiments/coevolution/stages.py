@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from psodbn_cli.data.splits import has_fixed_test
 from psodbn_cli.experiments.coevolution.fitting import FitTask
-from psodbn_cli.experiments.coevolution.planning import CoevolutionPlan, has_fixed_rows, pose
+from psodbn_cli.experiments.coevolution.planning import CoevolutionPlan, pose
 from psodbn_cli.experiments.coevolution.scoring import Scoring, summary
 from psodbn_cli.experiments.coevolution.tables import (
     Row,
@@ -72,7 +73,7 @@ def _fit_all(plan: CoevolutionPlan, session: Session) -> Iterator[tuple[Scoring,
     config, dataset = plan.config, plan.dataset
     places = list(product(range(config.repeats), range(config.split.windows)))
     learners = "logistic" if dataset.schema.classes else "ridge", "boosting"
-    fixed = has_fixed_rows(config, dataset)  # then all repeats share their baselines
+    fixed = has_fixed_test(dataset, config.split)  # then all repeats share their baselines
     step = int(np.clip(MOST_CELLS // dataset.x.size, 1, MOST_TRIALS))
     work = len(config.methods) + len(learners) * BASELINE_COST
     session.progress.stage("Evolving and pruning", len(places) * work)

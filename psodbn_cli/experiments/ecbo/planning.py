@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from psodbn_cli.compute.memory import require_memory
 from psodbn_cli.config.ecbo import EcboConfig
-from psodbn_cli.data.dataset import Dataset, load_dataset
+from psodbn_cli.data.dataset import load_dataset
 from psodbn_cli.data.features import Features
 from psodbn_cli.data.leaks import leak_notes
-from psodbn_cli.data.splits import Split, is_chronological
+from psodbn_cli.data.splits import Split
 from psodbn_cli.experiments.ecbo.counts import counted_split
 from psodbn_cli.experiments.ecbo.repeat import Repeat
 from psodbn_cli.experiments.modes import Plan
@@ -39,16 +39,12 @@ def plan(config: EcboConfig) -> EcboPlan:
     first.config = config = _resolve(config, len(first.split.dev), first.problem.features)
     _require_memory(first)
     assert config.repeats
-    if config.repeats > 1 and _fixed_test(config, dataset):
+    if config.repeats > 1 and has_fixed_test(dataset, config.split):
         notes.append("The test rows are fixed, so the repeats differ only in folds and seeds.")
     if len(first.rows) < len(first.split.dev):
         notes.append(f"The nets train on a sample of {len(first.rows):,} training rows.")
     splits = [first.split, *map(draw, range(1, config.repeats))]
     return EcboPlan(config, dataset, notes, _work(first), splits, first)
-
-
-def _fixed_test(config: EcboConfig, dataset: Dataset) -> bool:
-    return dataset.given_test is not None or is_chronological(dataset, config.split)
 
 
 def _resolve(config: EcboConfig, rows: int, features: Features) -> EcboConfig:

@@ -8,7 +8,7 @@ from psodbn_cli.compute.memory import require_memory
 from psodbn_cli.config.structure import StructureConfig
 from psodbn_cli.data.dataset import Dataset, load_dataset
 from psodbn_cli.data.leaks import leak_notes
-from psodbn_cli.data.splits import Split, is_chronological, split_dataset
+from psodbn_cli.data.splits import Split, has_fixed_test, split_dataset
 from psodbn_cli.data.topics import with_topics
 from psodbn_cli.errors import InputError
 from psodbn_cli.experiments.dbn.problem import (
@@ -84,9 +84,7 @@ def plan(config: StructureConfig) -> StructurePlan:
     early = _pose(config, dataset, config.split.windows - 1) if config.split.windows > 1 else first
     config = resolve(config, len(early.split.dev), early.problem.features, problem.classes)
     _refuse_mismatches(config, problem)
-    if config.repeats > 1 and (
-        dataset.given_test is not None or is_chronological(dataset, config.split)
-    ):
+    if config.repeats > 1 and has_fixed_test(dataset, config.split):
         notes.append("The test rows are fixed, so the repeats differ only in folds and seeds.")
     first = Repeat(config, first.dataset, 0, split, problem)
     return StructurePlan(config, dataset, notes, _work(first), first)

@@ -80,7 +80,7 @@ def test_the_stock_protocol_has_eight_inputs_199_training_pairs_and_10_test_days
     columns = ["Open", "High", "Low", "Close", "Adj Close", "Volume"]
     pd.DataFrame(values, days.rename("Date"), columns).to_csv("prices.csv")
     quick = "repeats=1", "compare=null", "evolution.generations=3", "backprop.iterations=30"
-    result = search("dataset.path=prices.csv", *quick, config=examples()["coevolution_stocks"])
+    result = search("dataset.path=prices.csv", *quick, config=examples()["coevolution-stocks"])
     assert result["rows"] == {"train": 199, "validation": 0, "test": 10}
     assert len(json.loads(Path("run/network.json").read_text())["inputs"]) == 8
     closes = pd.Series(values[:, 3], days)["2012-07-12":"2013-05-27"]

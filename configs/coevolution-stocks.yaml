@@ -1,4 +1,4 @@
-# psodbn search configs/coevolution_stocks.yaml --set dataset.path=prices.csv
+# psodbn search configs/coevolution-stocks.yaml --set dataset.path=prices.csv
 # The stock experiment of Pu & Lin (2014), comparing its four methods over 20 seeds: tomorrow's
 # close from eight inputs, 200 training days and 10 test days. It keeps the paper's choices, which
 # are not the defaults. The file needs a date column and the five columns named below.
