@@ -8,7 +8,7 @@ from psodbn_cli.config.ecbo import EcboConfig
 from psodbn_cli.data.dataset import load_dataset
 from psodbn_cli.data.features import Features
 from psodbn_cli.data.leaks import leak_notes
-from psodbn_cli.data.splits import Split
+from psodbn_cli.data.splits import Split, has_fixed_test
 from psodbn_cli.experiments.ecbo.counts import counted_split
 from psodbn_cli.experiments.ecbo.repeat import Repeat
 from psodbn_cli.experiments.modes import Plan
