@@ -70,7 +70,7 @@ def measure(command: Sequence[object]) -> Cost:
         process = psutil.Popen([str(part) for part in command], stdout=log, stderr=log)
         while True:
             try:
-                code = process.wait(0.25)
+                code = process.wait(1.0 if peak else 0.25)  # reading the memory takes CPU time too
                 break
             except psutil.TimeoutExpired:
                 peak = max(peak, _memory(process))

@@ -11,7 +11,7 @@ from torch import Tensor
 from psodbn_cli.errors import InputError, PsodbnError
 
 # Below this many multiply-adds, oneDNN's 11 µs of set-up outweighs its faster kernels.
-ONEDNN_FROM = 300_000
+ONEDNN_FROM = 500_000
 # Weights × batch rows that make a GPU worth one core. An estimate, not a measurement: such a step
 # takes a core 4 ms, and launching a step's kernels should take a GPU under 1 ms.
 GPU_STEP_PER_CORE = 50_000_000

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from math import prod
+from operator import itemgetter
 
 import numpy as np
 
@@ -11,7 +13,7 @@ from psodbn_cli.experiments.dbn.problem import Part, Problem
 from psodbn_cli.experiments.dbn.recipe import Recipe
 from psodbn_cli.nets.lookup import lookup_pays
 
-CACHED_FLOATS = 400_000  # a stack that touches more in a step falls out of a core's cache
+CACHED_FLOATS = 1_200_000  # beyond this, cache misses cost more than another stack's overhead
 GPU_FLOATS = 250_000_000  # 1 GB
 
 
@@ -74,7 +76,7 @@ def stack_seconds(stack: Sequence[Fit], problem: Problem) -> float:
     dense = products / 70e9 + sum(widths) * 0.6e-9  # per net and row
     tuning = dense * 0.55 if first.looks_up(problem) else dense
     pretraining = 1.3 * np.mean([fit.recipe.pretrain_epochs for fit in stack])
-    fixed = 25e-6 * len(weights) + len(stack) * sum(weights) * 1.5e-9
+    fixed = 45e-6 * len(weights) + len(stack) * sum(weights) * 1.5e-9
     epochs = [(first.recipe.epochs, tuning), (pretraining, dense)]
     steps = sum(count * (fixed + len(stack) * first.batch * row) for count, row in epochs)
     return float(0.01 + steps * first.steps_per_epoch)
@@ -92,10 +94,10 @@ def _floats(stack: Sequence[Fit], problem: Problem) -> int:
 
 
 def _halves(stack: list[Fit], problem: Problem) -> tuple[list[Fit], list[Fit]]:
-    """The cut, along some layer's width, that leaves the slower half fastest."""
+    """The cut, along some measure of width, that leaves the slower half fastest."""
     cuts = np.unique(np.linspace(1, len(stack) - 1, 21).round().astype(int)).tolist()
     options = []
-    for layer in range(len(stack[0].recipe.hidden)):
-        ordered = sorted(stack, key=lambda fit: fit.recipe.hidden[layer])
+    for size in (*map(itemgetter, range(len(stack[0].recipe.hidden))), max, prod):
+        ordered = sorted(stack, key=lambda fit: size(fit.recipe.hidden))
         options += [(ordered[:cut], ordered[cut:]) for cut in cuts]
     return min(options, key=lambda halves: max(stack_seconds(half, problem) for half in halves))
