@@ -10,7 +10,7 @@ from psodbn_cli.nets.feed import Feed
 from psodbn_cli.nets.losses import row_errors
 from psodbn_cli.nets.stack import Stack
 
-CELLS = 900_000  # activations of a layer at a time: they stay in the cache
+CELLS = 440_000  # activations of a layer at a time: they stay in the cache
 
 
 class SwarmPass:

@@ -6,6 +6,11 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 
+def clamp(values: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """`np.clip` in place, which is four times slower than this when its bounds are arrays."""
+    return np.minimum(np.maximum(values, low, out=values), high, out=values)
+
+
 def diversity(positions: np.ndarray, span: np.ndarray | float) -> np.ndarray:
     """The mean distance of (..., members, dim) from their centroid, in a box scaled to 1."""
     offsets = positions - positions.mean(axis=-2, keepdims=True)
@@ -45,7 +50,7 @@ class Optimiser(ABC):
         """The positions to evaluate, (population, dim); the same ones until `tell`."""
         if self._told:
             self.positions = self._propose()
-            np.clip(self.positions, self.low, self.high, out=self.positions)
+            clamp(self.positions, self.low, self.high)
             self._told = False
         return self.positions.copy()
 
@@ -84,7 +89,7 @@ class Optimiser(ABC):
 
     def _bounce(self, positions: np.ndarray) -> np.ndarray:
         """Mirror in the bounds whatever lies beyond them, in place. Returns where that was."""
-        walls = np.clip(positions, self.low, self.high)
+        walls = clamp(positions.copy(), self.low, self.high)
         outside = walls != positions
         walls *= 2
         np.subtract(walls, positions, out=positions)

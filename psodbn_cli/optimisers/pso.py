@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from psodbn_cli.config.optimiser import SwarmConfig
-from psodbn_cli.optimisers.base import Optimiser
+from psodbn_cli.optimisers.base import Optimiser, clamp
 
 
 class ParticleSwarm(Optimiser):
@@ -38,7 +38,7 @@ class ParticleSwarm(Optimiser):
     def _learn(self, costs: np.ndarray) -> None:
         # A particle that has only ever failed has nowhere to return to, so its best follows it.
         replace = self._improves(costs) | np.isinf(self.personal_costs[:, 0])
-        np.copyto(self.personal_best, self.positions, where=replace[:, None])
+        self.personal_best[replace] = self.positions[replace]
         self.personal_costs = np.where(replace[:, None], costs, self.personal_costs)
 
     def _improves(self, costs: np.ndarray) -> np.ndarray:
@@ -62,8 +62,8 @@ class ParticleSwarm(Optimiser):
 
         # No step is longer than the range, so v stays finite and one bounce is enough.
         limit = (self.config.max_velocity or 1) * self.span
-        np.clip(v, -limit, limit, out=v)
+        clamp(v, -limit, limit)
         x += v
         if self.config.walls == "bounce":
-            np.negative(v, out=v, where=self._bounce(x))
+            v.reshape(-1)[np.flatnonzero(self._bounce(x))] *= -1
         return x
