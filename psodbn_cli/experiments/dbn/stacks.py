@@ -1,6 +1,6 @@
 """Which nets train together, and how long that should take."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from math import prod
@@ -97,7 +97,9 @@ def _halves(stack: list[Fit], problem: Problem) -> tuple[list[Fit], list[Fit]]:
     """The cut, along some measure of width, that leaves the slower half fastest."""
     cuts = np.unique(np.linspace(1, len(stack) - 1, 21).round().astype(int)).tolist()
     options = []
-    for size in (*map(itemgetter, range(len(stack[0].recipe.hidden))), max, prod):
+    layers = map(itemgetter, range(len(stack[0].recipe.hidden)))
+    sizes: list[Callable[[tuple[int, ...]], int]] = [*layers, max, prod]
+    for size in sizes:
         ordered = sorted(stack, key=lambda fit: size(fit.recipe.hidden))
         options += [(ordered[:cut], ordered[cut:]) for cut in cuts]
     return min(options, key=lambda halves: max(stack_seconds(half, problem) for half in halves))
