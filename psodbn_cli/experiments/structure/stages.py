@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from psodbn_cli.config.structure import FinalsConfig, StructureConfig
-from psodbn_cli.errors import InputError
 from psodbn_cli.experiments.dbn.trainer import Trainer
 from psodbn_cli.experiments.evaluation import averaging_note, join_windows, judge
 from psodbn_cli.experiments.session import Session
@@ -108,10 +107,7 @@ def _final_round(search: Search, session: Session) -> Round:
     ]
     budget = search.budget
     for config in rounds[:-1]:
-        try:
-            Finals(search, config, budget).run()
-        except InputError:  # it was refused then too, and trained nothing
-            session.progress.advance(1, replayed=True)
+        Finals(search, config, budget).run()
         budget = Budget(search.trainer, None, 0, 1)  # a round asked for later is not cut down
     return Finals(search, rounds[-1], budget).run()
 
