@@ -19,7 +19,7 @@ from psodbn_cli.data.parser import CellParser
 from psodbn_cli.data.period import Rows, in_period
 from psodbn_cli.data.reading import naming, read_sibling, read_table
 from psodbn_cli.data.roles import Casting, Role
-from psodbn_cli.data.schema import Conventions, Schema
+from psodbn_cli.data.schema import Schema
 from psodbn_cli.data.series import Series, as_samples, require_oldest_first
 from psodbn_cli.data.topics import TextInputs, default_components
 from psodbn_cli.data.words import WordCounts, count_words
@@ -69,15 +69,7 @@ def load_dataset(config: DatasetConfig, reads_text: bool = False) -> Dataset:
 
 def build_dataset(table: Table, config: DatasetConfig, reads_text: bool = False) -> Dataset:
     """Type a table that is already in memory, and add the config's test file to it."""
-    conventions = Conventions(
-        encoding=table.encoding,
-        header=config.header,
-        decimal=config.decimal,
-        date_format=config.date_format,
-        missing=config.missing,
-        positions=() if table.has_header else tuple(table.frame.columns),
-    )
-    parser = CellParser(table.frame, conventions, table.separator)
+    parser = CellParser.of(table, config)
     with naming(config.path or config.builtin):
         casting = Casting(parser, config, reads_text and not config.horizon)
         if config.horizon and not casting.time:

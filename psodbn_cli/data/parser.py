@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from psodbn_cli.config.dataset import DatasetConfig
 from psodbn_cli.data.cells import (
     cell_error,
     could_be_thousands,
@@ -17,6 +18,7 @@ from psodbn_cli.data.cells import (
     shared_decimal_mark,
 )
 from psodbn_cli.data.dates import looks_like_dates, parse_dates
+from psodbn_cli.data.layout import Table
 from psodbn_cli.data.schema import Column, Conventions
 from psodbn_cli.data.words import plain_texts, text_codes
 
@@ -31,6 +33,19 @@ class CellParser:
         self.conventions = conventions
         # Semicolons come from countries where 1.234 is over a thousand.
         self._unclear_marks = ",." if separator == ";" else ","
+
+    @classmethod
+    def of(cls, table: Table, config: DatasetConfig) -> "CellParser":
+        """For a training table, whose conventions come from its file and the config."""
+        conventions = Conventions(
+            encoding=table.encoding,
+            header=config.header,
+            decimal=config.decimal,
+            date_format=config.date_format,
+            missing=config.missing,
+            positions=() if table.has_header else tuple(table.frame.columns),
+        )
+        return cls(table.frame, conventions, table.separator)
 
     @cached_property
     def decimal(self) -> str | None:

@@ -20,7 +20,7 @@ from psodbn_cli.data.rfid.signals import fit_hearing, read_signals
 from psodbn_cli.data.rfid.tables import Reception
 from psodbn_cli.data.rfid.warehouse import Warehouse
 from psodbn_cli.data.roles import Role
-from psodbn_cli.data.schema import Column, Conventions, Schema
+from psodbn_cli.data.schema import Column, Schema
 from psodbn_cli.errors import InputError
 
 FEWEST_POINTS = 4
@@ -105,16 +105,8 @@ class _Reading:
     ) -> None:
         self.references, self.notes = references, list(table.notes)
         columns = list(table.frame.columns)
-        conventions = Conventions(
-            encoding=table.encoding,
-            header=config.header,
-            decimal=config.decimal,
-            date_format=config.date_format,
-            missing=config.missing,
-            positions=() if table.has_header else tuple(columns),
-        )
-        parser = CellParser(table.frame, conventions, table.separator)
-        conventions = replace(conventions, shown_decimal=parser.decimal)
+        parser = CellParser.of(table, config)
+        conventions = replace(parser.conventions, shown_decimal=parser.decimal)
         axes = references.axes if references else choose_axes(columns, config)
         self.group = [find(config.group, columns, "dataset.group")] if config.group else []
         taken = [*(() if references else axes), *self.group]
