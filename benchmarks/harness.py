@@ -2,11 +2,18 @@
 
 import argparse
 import json
+import subprocess
 import sys
 import tempfile
+import threading
 import time
-from collections.abc import Iterable, Sequence
+import timeit
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -15,11 +22,13 @@ import numpy as np
 import pandas as pd
 import psutil
 
+from psodbn_cli.compute.cores import available_cores, single_threaded
 from psodbn_cli.config.loading import load_config
 from psodbn_cli.data.dataset import load_dataset
 from psodbn_cli.experiments import lifecycle
 
 CONFIGS = Path(__file__).parents[1] / "configs"
+PSODBN = (sys.executable, "-m", "psodbn_cli")
 
 # The `dataset` section of each table; docs/benchmarks.md says where the files are published.
 TABLES: dict[str, dict[str, Any]] = {
@@ -63,34 +72,95 @@ class Cost:
     gigabytes: float  # the peak over the process and its children, sharing counted once
 
 
-def measure(command: Sequence[object]) -> Cost:
-    """Run a command as a whole process."""
-    start, peak = time.perf_counter(), 0
-    with tempfile.TemporaryFile("w+") as log:
-        process = psutil.Popen([str(part) for part in command], stdout=log, stderr=log)
-        while True:
+@dataclass(frozen=True)
+class Ending:
+    cost: Cost
+    code: int | None  # None: stopped at the time limit
+    stdout: str
+    stderr: str
+
+
+def attempt(command: Sequence[object], limit: float | None = None) -> Ending:
+    """Run a command as a whole process, for at most `limit` seconds."""
+    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
+        start, done = time.perf_counter(), threading.Event()
+        process = subprocess.Popen([str(part) for part in command], stdout=out, stderr=err)
+        with ThreadPoolExecutor(1) as watcher:
+            peak = watcher.submit(_peak_memory, psutil.Process(process.pid), done)
+            timer = threading.Timer(limit or threading.TIMEOUT_MAX, process.kill)
+            timer.start()
             try:
-                code = process.wait(1.0 if peak else 0.25)  # reading the memory takes CPU time too
-                break
-            except psutil.TimeoutExpired:
-                peak = max(peak, _memory(process))
-        seconds = time.perf_counter() - start
-        if code:
-            log.seek(0)
-            raise SystemExit(log.read())
-    return Cost(seconds, peak / 2**30)
+                code = process.wait()  # with a timeout it would poll, 50 ms apart
+                seconds = time.perf_counter() - start
+            finally:
+                timer.cancel()
+                done.set()
+        out.seek(0)
+        err.seek(0)
+        over = limit is not None and seconds >= limit
+        cost = Cost(seconds, peak.result() / 2**30)
+        return Ending(cost, None if over else code, out.read(), err.read())
 
 
-def _memory(process: psutil.Process) -> int:
-    try:
-        family = [own.memory_full_info() for own in (process, *process.children(recursive=True))]
-    except psutil.Error:
-        return 0
-    return sum(getattr(own, "pss", own.rss) for own in family)
+def _peak_memory(process: psutil.Process, done: threading.Event) -> int:
+    """A process's size is cheap to read; what it shares with its workers takes milliseconds."""
+    peak, ticks = 0, count(1)
+    while not done.wait(0.01):
+        with suppress(psutil.Error):
+            peak = max(peak, process.memory_info().rss)
+            if next(ticks) % 100 == 0 and (workers := process.children(recursive=True)):
+                family = [own.memory_full_info() for own in (process, *workers)]
+                peak = max(peak, sum(getattr(own, "pss", own.rss) for own in family))
+    return peak
+
+
+def measure(command: Sequence[object]) -> Cost:
+    """The cost of a command that has to succeed."""
+    ending = attempt(command)
+    if ending.code:
+        raise SystemExit(ending.stdout + ending.stderr)
+    return ending.cost
 
 
 def psodbn(*parts: object) -> Cost:
-    return measure([sys.executable, "-m", "psodbn_cli", *parts])
+    return measure([*PSODBN, *parts])
+
+
+@dataclass(frozen=True)
+class Peak:
+    """Float32 GFLOP/s of one core."""
+
+    alone: float
+    busy: float  # while every core does the same
+    cores: int
+
+    @property
+    def total(self) -> float:
+        return self.busy * self.cores
+
+
+def matrix_peak(size: int = 1024, repeats: int = 20) -> Peak:
+    """The best rate of square products in NumPy's BLAS, torch's BLAS and torch's oneDNN."""
+    import torch
+
+    left, right = torch.rand(2, size, size)
+    products = [partial(np.matmul, left.numpy(), right.numpy()), partial(torch.mm, left, right)]
+    if torch.backends.mkldnn.is_available():
+        products.append(partial(torch.nn.functional.linear, left.to_mkldnn(), right.to_mkldnn()))
+
+    def rate(product: Callable[[], object]) -> float:
+        torch.set_num_threads(1)
+        return 2e-9 * size**3 / float(np.median(timeit.repeat(product, number=1, repeat=repeats)))
+
+    def best(cores: int) -> float:
+        with ThreadPoolExecutor(cores) as pool:
+            return max(float(np.mean([*pool.map(rate, [own] * cores)])) for own in products * 2)
+
+    cores, threads = available_cores(), torch.get_num_threads()
+    with single_threaded():
+        peak = Peak(best(1), best(cores), cores)
+    torch.set_num_threads(threads)
+    return peak
 
 
 @dataclass(frozen=True)
