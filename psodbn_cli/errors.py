@@ -13,5 +13,9 @@ class InputError(PsodbnError):
     exit_code = 2
 
 
+class DivergedError(PsodbnError):
+    """No net is left to go on with. The same settings would fail again, so resuming is no use."""
+
+
 class WildValueWarning(UserWarning):
     """An input is so far from the training data that a prediction treats it as blank."""

@@ -161,7 +161,8 @@ def sample_sd(values: Sequence[Any], axis: int = 0) -> Any:
 
 def _one_target(actual: np.ndarray, predicted: np.ndarray) -> Scores:
     errors = np.abs(predicted - actual)
-    mse, variance = float(np.mean(errors**2)), float(actual.var())
+    mse = float(np.mean(errors**2))
+    variance = float(actual.var()) if np.ptp(actual) else 0.0  # rounding gives 0.1, 0.1, 0.1 some
     return {
         "rmse": mse**0.5,
         "mse": mse,

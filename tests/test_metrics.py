@@ -41,3 +41,8 @@ def test_summaries_keep_the_shape_of_their_scores():
     runs = [{"a": 1, "b": None, "c": {"d": 2}}, {"a": 3, "b": 1, "c": {"d": 2}}]
     assert summarise(runs, np.mean) == {"a": 2, "b": None, "c": {"d": 2}}
     assert summarise(runs, sample_sd)["a"] == pytest.approx(2**0.5)
+
+
+def test_a_constant_target_has_no_r2():
+    actual = np.full((3, 1), 0.1)
+    assert regression_scores(actual, actual + 1, ["y"])["r2"] is None

@@ -53,8 +53,9 @@ def compare(
 
     Runs that differ only by seed form a group. Groups are ranked by validation score.
     """
-    from psodbn_cli.cli.outputs import is_stdout, output_file, run_inputs
+    from psodbn_cli.cli.outputs import is_stdout, output_file, require_free_folder, run_inputs
     from psodbn_cli.report import comparison, standings
+    from psodbn_cli.report.listing import runs_at
     from psodbn_cli.report.record import edits_explained
 
     form = Format.JSON if as_json else form
@@ -62,8 +63,11 @@ def compare(
         if form or output.suffix.lower() not in _BY_SUFFIX:
             raise InputError(f"Give -o a name that ends in one of {', '.join(_BY_SUFFIX)}.")
         form = _BY_SUFFIX[output.suffix.lower()]
-    with edits_explained():
-        found = comparison.compare(runs)
+    if figures:
+        require_free_folder(figures, "--figures")
+    listed = runs_at(runs)
+    with edits_explained(run.path for run in listed if run.settings):
+        found = comparison.compare(listed)
         notes = standings.notes(found)
         page = _draw(found, figures) if figures or form == Format.HTML else b""
     if form in (None, Format.TABLE):
@@ -72,8 +76,8 @@ def compare(
             show()
         show("\n".join(notes))
     else:
-        paths = [run.listed.path for own in found.groups for run in own.runs + own.unfinished]
-        with output_file(output, (source for path in paths for source in run_inputs(path))) as file:
+        inputs = (source for run in listed for source in run_inputs(run.path))
+        with output_file(output, inputs) as file:
             file.write(page if form == Format.HTML else _text(found, form, is_stdout(output)))
         if form == Format.CSV:
             tell("\n".join(notes))

@@ -8,7 +8,6 @@ import typer
 
 from psodbn_cli.cli.options import RunArgument
 from psodbn_cli.cli.terminal import show, tell
-from psodbn_cli.errors import InputError
 
 
 class FigureFormat(StrEnum):
@@ -30,15 +29,15 @@ def report(
     ] = None,
 ) -> None:
     """Draw a run's report.html and figures/, finished or not."""
+    from psodbn_cli.cli.outputs import require_free_folder
     from psodbn_cli.report.record import Record, edits_explained
     from psodbn_cli.report.run import write_report
-    from psodbn_cli.store.folder import FIGURES, MANIFEST, REPORT
+    from psodbn_cli.store.folder import FIGURES, REPORT
 
     record, place = Record.read(run), out or run
-    taken = (place / MANIFEST).exists() and not place.samefile(run)
-    if out and (taken or out.is_file() or out.suffix == ".html"):
-        raise InputError(f"Give --out a folder for {REPORT} and {FIGURES}/ that is no other run.")
-    with edits_explained():
+    if out and out.resolve() != run.resolve():
+        require_free_folder(out, "--out")
+    with edits_explained([record.home.path]):
         messages = write_report(record, place, kinds or [], dpi)
     for message in messages:
         tell(message)

@@ -92,7 +92,7 @@ def _scores(run: ListedRun) -> list[str]:
         return ["", "", ""]
     metric = run.result["metric"]
     values = [(run.result.get(part) or {}).get(metric) for part in ("validation", "test")]
-    return [label(metric), *(score(value, decimals(values[::-1])) for value in values)]
+    return [label(metric), *(score(value, decimals(values[-1])) for value in values)]
 
 
 def _settings(run: ListedRun, keys: list[str]) -> str:

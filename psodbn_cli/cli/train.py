@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -23,7 +24,7 @@ from psodbn_cli.cli.options import (
 from psodbn_cli.cli.terminal import command, show, show_json
 
 if TYPE_CHECKING:
-    from psodbn_cli.experiments.lifecycle import Launch, Outcome
+    from psodbn_cli.experiments.attempt import Launch, Outcome
 
 
 def search(
@@ -47,18 +48,13 @@ def search(
 ) -> None:
     """Run a config to the end: search, final round, scores and model."""
     from psodbn_cli.config.loading import load_config
-    from psodbn_cli.experiments import lifecycle
 
     loaded = load_config(config, assignments or ())
-    _train(
-        lambda launch: lifecycle.search(loaded, launch, out, name=config.stem),
-        workers,
-        device,
-        scheduler,
-        no_finals=no_finals,
-        no_report=no_report,
-        as_json=as_json,
-    )
+    from psodbn_cli.experiments import lifecycle  # only now, so that a bad config is refused sooner
+
+    with _launch(workers, device, scheduler, no_finals, no_report) as launch:
+        outcome = lifecycle.search(loaded, launch, out, name=config.stem)
+    _show(outcome, as_json)
 
 
 def finals(
@@ -77,14 +73,9 @@ def finals(
     """
     from psodbn_cli.experiments import lifecycle
 
-    _train(
-        lambda launch: lifecycle.finals(run, launch, assignments or ()),
-        workers,
-        device,
-        scheduler,
-        no_report=no_report,
-        as_json=as_json,
-    )
+    with _launch(workers, device, scheduler, no_finals=False, no_report=no_report) as launch:
+        outcome = lifecycle.finals(run, launch, assignments or ())
+    _show(outcome, as_json)
 
 
 def resume(
@@ -103,34 +94,25 @@ def resume(
     """
     from psodbn_cli.experiments import lifecycle
 
-    _train(
-        lambda launch: lifecycle.resume(run, launch, assignments or ()),
-        workers,
-        device,
-        scheduler,
-        no_finals=no_finals,
-        no_report=no_report,
-        as_json=as_json,
-    )
+    with _launch(workers, device, scheduler, no_finals, no_report) as launch:
+        outcome = lifecycle.resume(run, launch, assignments or ())
+    _show(outcome, as_json)
 
 
-def _train(
-    work: Callable[[Launch], Outcome],
-    workers: int | None,
-    device: Device,
-    scheduler: str | None,
-    *,
-    no_finals: bool = False,
-    no_report: bool,
-    as_json: bool,
-) -> None:
+@contextmanager
+def _launch(
+    workers: int | None, device: Device, scheduler: str | None, no_finals: bool, no_report: bool
+) -> Iterator[Launch]:
     from psodbn_cli.cli.progress import showing_progress
-    from psodbn_cli.cli.results import show_result
-    from psodbn_cli.experiments.lifecycle import Launch
+    from psodbn_cli.experiments.attempt import Launch
 
     with showing_progress() as progress:
-        launch = Launch(progress, workers, device.value, scheduler, not no_finals, not no_report)
-        outcome = work(launch)
+        yield Launch(progress, workers, device.value, scheduler, not no_finals, not no_report)
+
+
+def _show(outcome: Outcome, as_json: bool) -> None:
+    from psodbn_cli.cli.results import show_result
+
     run, result = outcome.folder.path, outcome.result
     if as_json:
         state = "searched" if result is None else "finished"

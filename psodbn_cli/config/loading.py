@@ -1,10 +1,9 @@
 """From a YAML file and `--set` options to a valid config, and back."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any
 
 from pydantic import ValidationError
 
@@ -13,14 +12,11 @@ from psodbn_cli.config.modes import CONFIGS, DEFAULT_MODE
 from psodbn_cli.config.problems import describe_problems
 from psodbn_cli.config.run import RunConfig
 from psodbn_cli.config.section import Section
-from psodbn_cli.config.yaml_text import MAX_DEPTH, dump_yaml, parse_yaml
+from psodbn_cli.config.settings import PATH_KEYS, Settings, merged, override
+from psodbn_cli.config.yaml_text import MAX_DEPTH, NO_BREAK, dump_yaml, parse_yaml
 from psodbn_cli.errors import InputError
 
-Settings = dict[str, Any]
-
 MAX_BYTES = 1_000_000
-PATH_KEYS = ("path", "test_path", "positions_path")
-_SCALES = {"linear", "log", "choice"}
 
 
 def load_config(path: Path, assignments: Iterable[str] = ()) -> RunConfig:
@@ -44,7 +40,7 @@ def read_settings(path: Path) -> Settings:
         raise not_a_config
     encoding = encoding_of(content)
     text = content.decode(encoding).lstrip("\ufeff") if encoding else ""
-    settings = parse_yaml(text.replace("\xa0", " "), str(path))  # as copied from a web page
+    settings = parse_yaml(text.replace(NO_BREAK, " "), str(path))
     if not isinstance(settings, dict):
         raise not_a_config
     return _anchored(settings, path.parent)
@@ -61,18 +57,8 @@ def parse_assignments(assignments: Iterable[str]) -> Settings:
         value = parse_yaml(text, f"--set {assignment}", under=keys)
         for part in reversed(keys):
             value = {part: value}
-        settings = _merged(settings, value)
+        settings = merged(settings, value)
     return _anchored(settings, Path())
-
-
-def override(settings: Settings, changes: Settings) -> Settings:
-    """Merge `changes` into `settings`. A new source of data replaces the other kind."""
-    dataset = changes.get("dataset")
-    if isinstance(dataset, dict):
-        for given, replaced in (("path", "builtin"), ("builtin", "path")):
-            if dataset.get(given) is not None:
-                settings = _merged(settings, {"dataset": {replaced: None}})
-    return _merged(settings, changes)
 
 
 def build_config(settings: Settings, source: str) -> RunConfig:
@@ -97,17 +83,6 @@ def config_text(config: RunConfig) -> str:
     return dump_yaml(settings_of(config))
 
 
-def flatten(settings: Mapping[str, Any], prefix: str = "") -> Settings:
-    """Nested settings by dotted key."""
-    flat: Settings = {}
-    for key, value in settings.items():
-        if _is_section(value):
-            flat |= flatten(value, f"{prefix}{key}.")
-        else:
-            flat[prefix + key] = value
-    return flat
-
-
 def _as_meant(settings: Settings, schema: type[Section]) -> Settings:
     """Settings without the two readings of YAML that the schema would get wrong."""
     meant = dict(settings)
@@ -122,17 +97,6 @@ def _as_meant(settings: Settings, schema: type[Section]) -> Settings:
     return meant
 
 
-def _is_section(value: Any) -> bool:
-    """A range, such as `{log: [0.001, 0.1]}`, is one value although it is written as a mapping."""
-    return isinstance(value, Mapping) and not (len(value) == 1 and value.keys() <= _SCALES)
-
-
-def _merged(base: Any, changes: Any) -> Any:
-    if not (_is_section(base) and _is_section(changes)):
-        return changes
-    return base | {key: _merged(base.get(key), value) for key, value in changes.items()}
-
-
 def _anchored(settings: Settings, directory: Path) -> Settings:
     dataset = settings.get("dataset")
     if not isinstance(dataset, dict):
@@ -142,7 +106,7 @@ def _anchored(settings: Settings, directory: Path) -> Settings:
         for key in PATH_KEYS
         if isinstance(dataset.get(key), str) and "\0" not in dataset[key]
     }
-    return _merged(settings, {"dataset": paths})
+    return merged(settings, {"dataset": paths})
 
 
 def _absolute(name: str, directory: Path) -> str:

@@ -15,56 +15,29 @@ Inertia = Annotated[
 class SwarmConfig(Section):
     """The optimiser. Velocities and mutations are shares of each dimension's range."""
 
-    method: Literal["pso", "random", "grid", "ga", "cbo", "ecbo"] = Field(
-        "pso",
-        description="Particle swarm, random search, grid search, a genetic algorithm, "
-        "or plain or enhanced colliding bodies.",
-    )
-    particles: int | None = Field(
-        None, ge=1, le=10_000, description="Candidates per iteration; null sizes it from the table."
-    )
-    iterations: int | None = Field(
-        None, ge=1, le=100_000, description="The most iterations; null sizes it from the table."
-    )
-    patience: int | None = Field(
-        3, ge=1, description="Stop after this many iterations without a new best; null never does."
-    )
-    restarts: int = Field(1, ge=1, le=1000, description="Searches from different random starts.")
+    method: Literal["pso", "random", "grid", "ga", "cbo", "ecbo"] = "pso"
+    particles: int | None = Field(None, ge=1, le=10_000)  # None: sized from the table
+    iterations: int | None = Field(None, ge=1, le=100_000)  # likewise
+    patience: int | None = Field(3, ge=1)  # iterations without a new best; None never stops
+    restarts: int = Field(1, ge=1, le=1000)
 
-    inertia: Inertia = Field(
-        (0.9, 0.4), description="A number, or [start, end] to change linearly over the iterations."
-    )
-    c1: float = Field(1.5, ge=0, description="Pull towards a particle's own best position.")
-    c2: float = Field(1.5, ge=0, description="Pull towards the swarm's best position.")
-    walls: Literal["bounce", "clip"] = Field(
-        "bounce", description="Whether a particle bounces off a bound or stops at it."
-    )
-    initial_velocity: float = Field(
-        3 / 95, ge=0, le=1, description="Velocities start uniform within ± this share of the range."
-    )
-    max_velocity: float | None = Field(
-        None, gt=0, le=1, description="The longest step, as a share of the range; null allows all."
-    )
+    # pso
+    inertia: Inertia = (0.9, 0.4)
+    c1: float = Field(1.5, ge=0)  # the pull towards a particle's own best
+    c2: float = Field(1.5, ge=0)  # towards the swarm's
+    walls: Literal["bounce", "clip"] = "bounce"
+    initial_velocity: float = Field(3 / 95, ge=0, le=1)
+    max_velocity: float | None = Field(None, gt=0, le=1)
 
-    tournament: int = Field(
-        4, ge=1, le=100, description="ga: each parent is the best of this many random members."
-    )
-    crossover_rate: float = Field(
-        0.9, ge=0, le=1, description="ga: the share of children that have two parents."
-    )
-    mutation_rate: float = Field(
-        0.5, ge=0, le=1, description="ga: the chance that a gene mutates; one always does."
-    )
-    mutation_scale: float = Field(
-        0.15, gt=0, le=1, description="ga: a mutation's SD, as a share of the range."
-    )
+    # ga
+    tournament: int = Field(4, ge=1, le=100)
+    crossover_rate: float = Field(0.9, ge=0, le=1)
+    mutation_rate: float = Field(0.5, ge=0, le=1)  # for each gene; one always mutates
+    mutation_scale: float = Field(0.15, gt=0, le=1)
 
-    pro: float = Field(
-        0.3, ge=0, le=1, description="ecbo: the chance that a body redraws one coordinate."
-    )
-    memory: int = Field(
-        2, ge=0, description="ecbo: the best bodies that are remembered, at most half of all."
-    )
+    # ecbo
+    pro: float = Field(0.3, ge=0, le=1)  # the chance that a body redraws one coordinate
+    memory: int = Field(2, ge=0)  # the best bodies that are remembered, at most half of all
 
     @property
     def size(self) -> tuple[int, int]:

@@ -10,6 +10,7 @@ from psodbn_cli.errors import InputError
 
 MAX_DEPTH = 20
 MAX_VALUES = 100_000  # counted with aliases expanded
+NO_BREAK = "\xa0"  # reads as a space in a file, as web pages indent with it; so it is written `\_`
 
 _TAG = "tag:yaml.org,2002:"
 _TEXT = _TAG + "str"
@@ -34,17 +35,22 @@ for _name, _pattern in _PLAIN_SCALARS.items():
 
 
 class _Dumper(yaml.SafeDumper):
-    """Writes lists on one line."""
+    """Writes lists on one line, and text that needs an escape in double quotes."""
 
     def represent_list(self, data: Any) -> yaml.SequenceNode:
         return self.represent_sequence(_TAG + "seq", data, flow_style=True)
 
+    def represent_str(self, data: str) -> yaml.ScalarNode:
+        return self.represent_scalar(_TEXT, data, style='"' if NO_BREAK in data else None)
+
 
 _Dumper.add_representer(list, _Dumper.represent_list)
+_Dumper.add_representer(str, _Dumper.represent_str)
 
 
 def dump_yaml(data: Any) -> str:
-    return yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=100)
+    text = yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=100)
+    return text.replace(NO_BREAK, r"\_")
 
 
 def parse_yaml(text: str, source: str, under: tuple[str, ...] = ()) -> Any:

@@ -2,7 +2,8 @@
 
 import json
 
-from psodbn_cli.config.loading import PATH_KEYS, Settings, build_config, flatten, settings_of
+from psodbn_cli.config.loading import build_config, settings_of
+from psodbn_cli.config.settings import PATH_KEYS, Settings, flatten
 from psodbn_cli.errors import InputError
 from psodbn_cli.experiments.modes import Plan
 from psodbn_cli.store.folder import MANIFEST, RunFolder

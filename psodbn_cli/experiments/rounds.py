@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from psodbn_cli.config.loading import Settings, build_config
+from psodbn_cli.config.loading import build_config
 from psodbn_cli.config.run import RunConfig
-from psodbn_cli.errors import InputError
+from psodbn_cli.config.settings import Settings
+from psodbn_cli.errors import DivergedError, InputError
 from psodbn_cli.experiments.identity import differences
 from psodbn_cli.experiments.progress import Progress
 from psodbn_cli.store.folder import MANIFEST, RESULT, RunFolder
@@ -22,7 +23,7 @@ def round_configs(manifest: Manifest) -> list[RunConfig]:
 def new_round(
     folder: RunFolder, manifest: Manifest, section: Settings | None, progress: Progress
 ) -> Iterator[None]:
-    """Make `section` the current round's settings, and undo that if the block refuses them.
+    """Make `section` the current round's settings, and undo that if they cannot work.
 
     A finished round is kept. An unfinished one is given up, so that nothing is trained for it.
     """
@@ -32,8 +33,8 @@ def new_round(
         yield
         return
 
-    before, state = manifest.rounds, manifest.state
-    rounds = before or [manifest.config["finals"]]
+    before = manifest.model_copy()
+    rounds = before.rounds or [manifest.config["finals"]]
     if folder.has(RESULT):
         folder.retire_round(len(rounds))
     kept = folder.round_path(len(rounds))
@@ -43,9 +44,8 @@ def new_round(
         progress.say(f"The round before it stays usable as {kept}")
     try:
         yield
-    except InputError:
-        manifest.rounds, manifest.state, manifest.error = before, state, None
-        manifest.write(folder)
+    except (InputError, DivergedError):
+        before.model_copy(update={"seconds": manifest.seconds}).write(folder)
         if kept.exists():
             folder.restore_round(len(rounds))
         progress.say("The new round is withdrawn, and the run is as it was.")

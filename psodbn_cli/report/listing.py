@@ -1,12 +1,12 @@
 """The runs under a directory: their states, scores and the settings that tell them apart."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from psodbn_cli.config.loading import flatten
+from psodbn_cli.config.settings import flatten
 from psodbn_cli.errors import InputError
 from psodbn_cli.store.clock import saved_seconds
 from psodbn_cli.store.folder import MANIFEST, DamagedRunError, RunFolder
@@ -27,6 +27,16 @@ class ListedRun:
 
 def list_runs(directory: Path) -> list[ListedRun]:
     return [run for path in _candidates(directory) if (run := _describe(RunFolder(path)))]
+
+
+def runs_at(paths: Iterable[Path]) -> list[ListedRun]:
+    """Each path is a run, or a folder of runs. A run that is named twice is listed once."""
+    runs: dict[Path, ListedRun] = {}
+    for path in paths:
+        if not (found := list_runs(path)) and not path.is_file():  # `runs/*` may match a log
+            raise InputError(f"There is no run at or in {path}. `psodbn status` lists the runs.")
+        runs |= {run.path.resolve(): run for run in found}
+    return list(runs.values())
 
 
 def differing_keys(runs: list[ListedRun]) -> list[str]:

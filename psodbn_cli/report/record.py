@@ -1,6 +1,7 @@
 """A run folder as the report reads it: finished, unfinished, or an earlier round."""
 
-from collections.abc import Iterator
+import hashlib
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -11,7 +12,8 @@ import numpy as np
 import pandas as pd
 
 from psodbn_cli.errors import InputError
-from psodbn_cli.store.folder import ROUND_OUTPUTS, DamagedRunError, RunFolder
+from psodbn_cli.store import checksums
+from psodbn_cli.store.folder import RESULT, ROUND_OUTPUTS, DamagedRunError, RunFolder
 from psodbn_cli.store.formats import unescaped
 from psodbn_cli.store.manifest import Manifest
 
@@ -121,21 +123,32 @@ class Record:
     def predicts(self, baseline: str) -> bool:
         return f"{baseline}_{self.targets[0]}" in self.test
 
+    def test_fingerprint(self) -> str:
+        """Equal for runs with the same test rows and targets."""
+        if not len(self.test):
+            return self.manifest.data.fingerprint
+        rows = self.test[["row", *(f"actual_{name}" for name in self.targets)]]
+        return hashlib.sha256(rows.to_csv(index=False).encode()).hexdigest()
+
     def _named(self, prefix: str) -> list[str]:
         columns = self.table("predictions.csv").columns
         return [name.removeprefix(prefix) for name in columns if name.startswith(prefix)]
 
 
 @contextmanager
-def edits_explained() -> Iterator[None]:
-    """A table that was saved from a spreadsheet may lack any column or hold any text."""
+def edits_explained(runs: Iterable[Path]) -> Iterator[None]:
+    """If the block fails and a file of these runs has changed since it was written, say so."""
     try:
         yield
-    except (LookupError, ValueError, TypeError) as error:
-        raise InputError(
-            f"A run's tables are not as they were written ({error!r}). If one was edited, delete "
-            "the run's result.json, and `psodbn resume` writes them all again."
-        ) from error
+    except (LookupError, ValueError, TypeError, AttributeError) as error:
+        for folder in map(RunFolder, runs):
+            if edited := checksums.changed(folder, Manifest.read(folder).checksums):
+                raise InputError(
+                    f"{edited[0]} was edited, and the run cannot be read like that. Undo the "
+                    f"edit, or delete {folder.path / RESULT}, and `psodbn resume` writes the "
+                    "latest round's files again."
+                ) from error
+        raise
 
 
 def _read_table(path: Path) -> pd.DataFrame:

@@ -5,12 +5,19 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from psodbn_cli.compute.cores import available_cores
 from psodbn_cli.compute.executor import open_executor
+from psodbn_cli.config.yaml_text import dump_yaml
 from psodbn_cli.report import page, summary
-from psodbn_cli.report.charts import finals, fit, network, positions, scores, search
+from psodbn_cli.report.charts import (
+    candidates,
+    convergence,
+    finals,
+    fit,
+    network,
+    positions,
+    scores,
+)
 from psodbn_cli.report.drawing import DPI, Chart, styled
 from psodbn_cli.report.record import Record
 from psodbn_cli.store import atomic
@@ -33,13 +40,13 @@ SECTIONS: dict[str, list[Drawer]] = {
         network.pruning,
     ],
     "The search": [
-        search.convergence,
+        convergence.convergence,
         network.training,
         positions.methods,
-        search.swarm,
+        candidates.swarm,
         finals.ranks,
         finals.learning_curves,
-        search.pareto,
+        candidates.pareto,
     ],
 }
 
@@ -75,7 +82,7 @@ def write_report(
         tables=summary.score_tables(record) if finished else [],
         sections=sections,
         facts=facts,
-        config=yaml.safe_dump(_shareable(record.config), sort_keys=False, allow_unicode=True),
+        config=dump_yaml(_shareable(record.config)),
     )
     with atomic.writing(place):
         place.mkdir(parents=True, exist_ok=True)

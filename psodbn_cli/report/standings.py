@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from psodbn_cli.metrics import sample_sd
-from psodbn_cli.report.comparison import Comparison, Group, Test
+from psodbn_cli.report.comparison import Comparison
+from psodbn_cli.report.groups import Group
+from psodbn_cli.report.significance import Test
 from psodbn_cli.report.wording import Table, assignment, decimals, in_prose, score
 
 SIGNIFICANT = 0.05
@@ -28,7 +30,7 @@ def tables(comparison: Comparison) -> Iterator[Table]:
     """One for each contest."""
     for contest in comparison.contests:
         leader, rows = contest[0], []
-        places = decimals([leader.values.mean()])
+        places = decimals(leader.values.mean())
         for group in contest:
             own = _scores(group, leader)
             figures = [own[key] for key in ("validation", "test_best", "test_mean", "test_sd")]
@@ -127,7 +129,7 @@ def _reading(contest: list[Group]) -> Iterator[str]:
         if test and test.p < SIGNIFICANT:
             standing = "better" if test.higher == (leader.sign < 0) else "worse"
             text = f"On the test rows, {{}} is {standing} than {{}} by more than chance."
-        elif test and _least_p(test) * _test_count(contest) < SIGNIFICANT:
+        elif test and test.least_p * _test_count(contest) < SIGNIFICANT:
             text = "The test scores of {} and of {} differ by no more than chance."
         else:
             text = (
@@ -139,9 +141,3 @@ def _reading(contest: list[Group]) -> Iterator[str]:
 
 def _test_count(contest: list[Group]) -> int:
     return sum(group.test is not None for group in contest)
-
-
-def _least_p(test: Test) -> float:
-    """Even if one side always wins."""
-    ours, theirs = test.sizes
-    return 2 / (2**ours if test.paired else math.comb(ours + theirs, ours))

@@ -41,7 +41,7 @@ def answer(record: Record) -> dict[str, Any]:
     result, found = record.result, intervals(record)
     metric = result["metric"]
     value, spread = result["test"][metric], result.get("sd", {}).get("test", {}).get(metric)
-    places = decimals([value])
+    places = decimals(value)
     beside = []
     if spread is not None:
         beside.append(f"± {score(spread, places)} (SD over {record.splits})")
@@ -69,7 +69,7 @@ def unfinished(record: Record) -> str:
     text = f"This run {words.get(state, 'was interrupted')}, so it has no winner or test score yet."
     if len(history) and history["best_fitness"].notna().any():
         text += f" The best fitness so far is {history['best_fitness'].min():.4g}."
-    return text if state == "running" else f"{text} psodbn resume continues it."
+    return text if state in ("running", "failed") else f"{text} psodbn resume continues it."
 
 
 def score_tables(record: Record) -> Iterator[Table]:

@@ -11,6 +11,7 @@ from psodbn_cli.metrics import HIGHER_IS_BETTER, LABELS, headline
 Scores = Mapping[str, Any]
 ScoreRow = tuple[str, Scores, Scores]  # a name, its scores and their SDs
 
+NEGLIGIBLE = 0.01  # a gap to a baseline, as a share of that baseline's error
 _IN_TARGET_UNITS = ("rmse", "mse", "mae")
 _YARDSTICKS = ("nets_alone", "noise_floor")  # scores of a positioning run that are no baselines
 
@@ -64,7 +65,7 @@ def score_table(
     for key in keys:
         for row, (_, scores, deviations) in zip(cells, rows, strict=True):
             own_units = not bold and key in _IN_TARGET_UNITS
-            places = decimals([(scores if own_units else rows[0][1]).get(key)])
+            places = decimals((scores if own_units else rows[0][1]).get(key))
             row.append(score(scores.get(key), places))
             if deviations.get(key) is not None:
                 row[-1] += f" ± {score(deviations[key], places)}"
@@ -72,8 +73,8 @@ def score_table(
 
 
 def score_line(scores: Scores) -> str:
-    shown = {key: scores.get(key) for key in headline(dict(scores))}
-    return ", ".join(f"{label(k)} {score(value, decimals([value]))}" for k, value in shown.items())
+    shown = {key: scores.get(key) for key in headline(scores)}
+    return ", ".join(f"{label(k)} {score(value, decimals(value))}" for k, value in shown.items())
 
 
 def verdict(result: Mapping[str, Any]) -> str | None:
@@ -86,13 +87,18 @@ def verdict(result: Mapping[str, Any]) -> str | None:
     theirs = baselines[best].get(metric)
     if theirs is None:
         return None
-    places = decimals([ours, theirs])
+    places = decimals(ours)
     while ours != theirs and score(ours, places) == score(theirs, places) and places < 17:
         places += 1
     figures = f"{label(metric)} {score(ours, places)} against {score(theirs, places)}"
     if ours == theirs:
         return f"The model ties with the best baseline, {best}: {figures}."
-    if (ours > theirs) == (metric in HIGHER_IS_BETTER):
+    ahead = (ours > theirs) == (metric in HIGHER_IS_BETTER)
+    error = 1 - theirs if metric in HIGHER_IS_BETTER else theirs
+    if abs(ours - theirs) < NEGLIGIBLE * error:
+        side = "just ahead of" if ahead else "just behind"
+        return f"The model is about level with the best baseline, {side} {best}: {figures}."
+    if ahead:
         return f"The model is ahead of the best baseline, {best}: {figures}."
     return f"A baseline wins. The model is behind {best}: {figures}."
 
@@ -106,11 +112,10 @@ def in_prose(key: str) -> str:
     return label(key)[0].lower() + label(key)[1:] if label(key)[1:2].islower() else label(key)
 
 
-def decimals(values: list[float | None]) -> int:
-    """Places that give the first value four significant digits; a fraction gets at least four."""
-    first = abs(values[0] or 1.0)
-    exponent = math.floor(math.log10(first))
-    return max(0, 3 - exponent) if first >= 1 else max(4, 2 - exponent)
+def decimals(value: float | None) -> int:
+    """Places that give four significant digits; a fraction gets at least four places."""
+    exponent = math.floor(math.log10(abs(value or 1.0)))
+    return max(0, 3 - exponent) if exponent >= 0 else max(4, 2 - exponent)
 
 
 def score(value: float | None, places: int) -> str:

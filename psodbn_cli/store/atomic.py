@@ -41,6 +41,8 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     try:
         with writing(path):
             with partial.open("xb") as file:
+                with suppress(OSError):  # a private file stays private
+                    shutil.copymode(path, partial)
                 yield file
                 _flush(file)
             partial.replace(path)

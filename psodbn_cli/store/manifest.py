@@ -44,6 +44,7 @@ class Manifest(BaseModel):
     defaulted: list[str] = []  # the settings that were worked out, not given
     data: DataRecord
     attempts: list[Attempt] = []
+    checksums: dict[str, int] = {}  # of the tables and the result, once they are complete
 
     @classmethod
     def read(cls, folder: RunFolder) -> Self:

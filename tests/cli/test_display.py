@@ -21,6 +21,9 @@ def result_of(metric, ours, **baselines):
         (result_of("accuracy", 0.8, majority=0.5, svm=0.9), "behind svm"),
         (result_of("accuracy", 0.9, svm=0.9), "ties"),
         (result_of("rmse", 0.500002, ridge=0.500001), "0.500002 against 0.500001"),
+        (result_of("rmse", 0.502, ridge=0.5), "about level with the best baseline, just behind"),
+        (result_of("rmse", 0.498, ridge=0.5), "about level with the best baseline, just ahead"),
+        (result_of("accuracy", 0.99, svm=0.995), "A baseline wins"),  # twice the errors
     ],
 )
 def test_the_verdict_says_plainly_who_wins(result, words):

@@ -8,13 +8,13 @@ from psodbn_cli.config.examples import examples
 from psodbn_cli.config.loading import (
     build_config,
     config_text,
-    flatten,
     load_config,
     override,
     parse_assignments,
     settings_of,
 )
 from psodbn_cli.config.modes import CONFIGS
+from psodbn_cli.config.settings import flatten
 from psodbn_cli.config.yaml_text import parse_yaml
 from psodbn_cli.errors import InputError
 

@@ -13,7 +13,7 @@ from psodbn_cli.config.modes import CONFIGS
 from psodbn_cli.config.run import RunConfig
 from psodbn_cli.config.section import Section
 from psodbn_cli.data.dataset import load_dataset
-from psodbn_cli.errors import InputError, PsodbnError
+from psodbn_cli.errors import DivergedError, InputError, PsodbnError
 from psodbn_cli.experiments import environment, lifecycle
 from psodbn_cli.experiments.modes import PACKAGES, Plan
 from psodbn_cli.report.listing import list_runs
@@ -128,6 +128,13 @@ def test_a_failure_is_recorded_and_the_same_search_continues(run):
     assert run.read("manifest.json")["error"] is None
 
 
+def test_a_run_that_would_only_diverge_again_suggests_no_resume(run):
+    run.mode.stops[1] = DivergedError("All diverged.")
+    with pytest.raises(DivergedError):
+        run.search()
+    assert run.state() == "failed" and "resume" not in run.said()
+
+
 def test_damaged_files_are_named_and_made_again(run):
     run.search()
     (run.path / "journal/search-2.safetensors").write_bytes(b"torn")
@@ -167,6 +174,12 @@ def test_moved_data_is_found_and_remembered(run, table_file):
     assert run.resume()["squares"] == SQUARES
 
 
+def test_a_path_with_a_no_break_space_survives_in_the_runs_config(run, table_file):
+    odd = table_file.rename(table_file.with_name("my\xa0table.csv"))
+    interrupt(run, at=2, start=lambda: run.search(f"dataset.path={odd}"))
+    assert run.resume()["squares"] == SQUARES
+
+
 def test_a_change_of_hardware_is_recorded(run, monkeypatch):
     interrupt(run, at=2)
     monkeypatch.setattr(environment, "_processor", lambda: "Z80")
@@ -203,10 +216,11 @@ def test_a_round_that_never_finished_is_given_up(run):
     assert not (run.path / "rounds").exists()
 
 
-def test_a_round_that_the_mode_refuses_leaves_the_run_as_it_was(run):
+@pytest.mark.parametrize("error", [InputError, DivergedError])
+def test_a_round_that_cannot_work_leaves_the_run_as_it_was(run, error):
     first = run.search()
-    run.mode.stops[12] = InputError("too many")
-    with pytest.raises(InputError, match="too many"):
+    run.mode.stops[12] = error("too many")
+    with pytest.raises(error, match="too many"):
         run.finals("finals.count=3")
     assert run.read("result.json") == first
     assert (run.state(), run.read("manifest.json")["rounds"]) == ("finished", [])

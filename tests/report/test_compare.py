@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 import pytest
 
-from psodbn_cli.report.comparison import Trial, holm, wilcoxon
+from psodbn_cli.report.significance import Trial, holm, wilcoxon
 
 
 def edit(path, change):

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 
 import pytest
 from matplotlib import font_manager
@@ -100,11 +101,26 @@ def test_a_report_can_be_written_elsewhere(psodbn, run_copy, few_figures, tmp_pa
     assert figures(tmp_path / "paper") and not (run_copy / "report.html").exists()
 
 
-@pytest.mark.parametrize(("content", "words"), [("", "pareto.csv"), ("a\n1\n", "was edited")])
+@pytest.mark.parametrize(("content", "words"), [("", "pareto.csv"), ("a\n1\n", "csv was edited")])
 def test_a_damaged_table_is_explained(psodbn, run_copy, few_figures, content, words):
     (run_copy / "pareto.csv").write_text(content)
     reply = psodbn("report", run_copy, "--dpi", 50)
     assert reply.code == 2 and words in reply.err
+
+
+def test_a_fault_in_drawing_is_not_blamed_on_an_edit(psodbn, run_copy, monkeypatch):
+    monkeypatch.setattr(run, "write_report", lambda *arguments: {}["bug"])
+    with pytest.raises(KeyError):
+        psodbn("report", run_copy)
+
+
+@pytest.mark.parametrize("place", ["run/rounds/1", "run/model", "other", "run/trials.csv"])
+def test_no_report_is_written_over_another_round_or_run(psodbn, run_copy, tmp_path, place):
+    shutil.copytree(run_copy, tmp_path / "other")
+    (run_copy / "rounds/1").mkdir(parents=True)
+    assert psodbn("report", "run", "--out", place).code == 2
+    assert psodbn("compare", "run", "--figures", place).code == 2
+    assert not list(tmp_path.rglob("*.png"))
 
 
 def test_a_kill_while_drawing_leaves_the_report_to_a_resume(

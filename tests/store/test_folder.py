@@ -42,6 +42,12 @@ def test_a_failed_write_is_explained_and_changes_nothing(tmp_path, monkeypatch, 
     assert contents(tmp_path) == before
 
 
+def test_a_private_file_stays_private_when_it_is_replaced(tmp_path):
+    (path := tmp_path / "predicted.csv").touch(mode=0o600)
+    atomic.write_file(path, b"new")
+    assert path.stat().st_mode & 0o777 == 0o600
+
+
 def test_a_directory_is_replaced_as_a_whole(tmp_path):
     folder = RunFolder(tmp_path)
     folder.write_directory("model", {"a": b"1", "b": b"2"})
@@ -56,6 +62,18 @@ def test_a_second_writer_is_refused_and_told_the_owner(tmp_path, monkeypatch):
         assert is_locked(folder)
         with pytest.raises(InputError, match=f"in use by process {os.getpid()}"), locked(folder):
             pass
+    assert not is_locked(folder)
+
+
+@pytest.mark.filterwarnings("ignore:flock not supported")
+def test_a_file_system_without_flock_is_locked_all_the_same(tmp_path, monkeypatch):
+    def unsupported(*_):
+        raise OSError(errno.ENOSYS, "Function not implemented")
+
+    monkeypatch.setattr("fcntl.flock", unsupported)
+    folder = RunFolder(tmp_path)
+    with locked(folder):
+        assert is_locked(folder)
     assert not is_locked(folder)
 
 

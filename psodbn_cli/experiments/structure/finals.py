@@ -8,7 +8,7 @@ from itertools import chain
 import numpy as np
 
 from psodbn_cli.config.structure import FinalsConfig
-from psodbn_cli.errors import PsodbnError
+from psodbn_cli.errors import DivergedError
 from psodbn_cli.experiments.dbn.baselines import BaselineTask
 from psodbn_cli.experiments.dbn.problem import Part
 from psodbn_cli.experiments.dbn.recipe import Recipe
@@ -64,7 +64,9 @@ class Finals:
         trained, _ = self._train([*recipes, *baselines.values()], share, plain=len(baselines))
         finalists = trained[: len(recipes)]
         if all(finalist.failed for finalist in finalists):
-            raise PsodbnError("Every finalist diverged. Lower dbn.learning_rate or finals.epochs.")
+            raise DivergedError(
+                "Every finalist diverged. Lower dbn.learning_rate or finals.epochs."
+            )
         winner = min((own for own in finalists if not own.failed), key=lambda own: own.error)
         jobs = self._baseline_jobs()
         (twin,), done = self._train([self._twin(winner.recipe)], 1 - share, dict(jobs.values()))
@@ -213,5 +215,5 @@ class Finals:
         )
         (result,), _ = self.trainer.train([(fit, replace(self.regime, patience=None))], 1e-6)
         if not np.isfinite(result["error"]):
-            raise PsodbnError("The winner diverged when trained on all rows. Lower its rates.")
+            raise DivergedError("The winner diverged when trained on all rows. Lower its rates.")
         return {winner.seed(0): 1.0}, Ensemble([self.trainer.member(fit, result)])

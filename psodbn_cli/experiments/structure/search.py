@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from psodbn_cli.errors import PsodbnError
+from psodbn_cli.errors import DivergedError
 from psodbn_cli.experiments.dbn.recipe import Recipe, widths_text
 from psodbn_cli.experiments.dbn.stacks import Fit
 from psodbn_cli.experiments.dbn.trainer import Trainer, pooled_error
@@ -89,7 +89,7 @@ class Search:
             if not swarms:
                 break
         if not self.ranked():
-            raise PsodbnError(
+            raise DivergedError(
                 f"All {len(self.fitness)} candidates diverged. The likely cause is too high a "
                 "dbn.pretrain_rate or dbn.learning_rate: lower them, or leave them out."
             )

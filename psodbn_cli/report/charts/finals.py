@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from psodbn_cli.report.charts.search import fitness_label
+from psodbn_cli.report.charts.labels import fitness_label
 from psodbn_cli.report.drawing import (
     BLUE,
     GREY,

@@ -82,7 +82,7 @@ def scatter(record: Record) -> Iterator[Chart]:
             pairs = pairs.dropna().to_numpy(float)
             _dots(axes, *pairs.T)
             scores = regression_scores(pairs[:, :1], pairs[:, 1:], [target])
-            rmse = score(scores["rmse"], decimals([scores["rmse"]]))
+            rmse = score(scores["rmse"], decimals(scores["rmse"]))
             text = f"RMSE {rmse}\nR² {score(scores['r2'], 4)}"
             axes.text(0.04, 0.98, text, transform=axes.transAxes, va="top", size=8)
             axes.axline((pairs[0, 0],) * 2, slope=1, color=INK, linewidth=0.8, linestyle="--")

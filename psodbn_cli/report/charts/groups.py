@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from psodbn_cli.report.charts.scores import boxes, score_label
-from psodbn_cli.report.charts.search import by_iteration, fitness_label, mean_and_range
-from psodbn_cli.report.comparison import Comparison, Group
+from psodbn_cli.report.charts.convergence import by_iteration, mean_and_range
+from psodbn_cli.report.charts.labels import fitness_label, score_label
+from psodbn_cli.report.charts.scores import boxes
+from psodbn_cli.report.comparison import Comparison
 from psodbn_cli.report.drawing import (
     COLOURS,
     WIDE,
@@ -17,6 +18,7 @@ from psodbn_cli.report.drawing import (
     panels,
     series_style,
 )
+from psodbn_cli.report.groups import Group
 from psodbn_cli.report.standings import settings_text
 
 

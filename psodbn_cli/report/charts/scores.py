@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from psodbn_cli.metrics import HIGHER_IS_BETTER
+from psodbn_cli.report.charts.labels import score_label
 from psodbn_cli.report.drawing import (
     BLUE,
     GREY,
@@ -20,20 +21,9 @@ from psodbn_cli.report.drawing import (
 )
 from psodbn_cli.report.intervals import intervals, repeat_scores
 from psodbn_cli.report.record import Record
-from psodbn_cli.report.wording import decimals, in_prose, score
+from psodbn_cli.report.wording import decimals, score
 
 MOST_CLASSES = 25
-
-
-def score_label(record: Record) -> str:
-    metric = record.result["metric"]
-    unit = {"rmse": "", "mse": " squared"}.get(metric)
-    name = in_prose(metric)
-    if metric == "mean_error":
-        name += f" ({record.distance_unit})"
-    elif unit is not None and len(record.targets) == 1:
-        name += f" ({brief(record.targets[0])}{unit})"
-    return f"Test {name}"
 
 
 def boxes(axes: Axes, samples: Mapping[str, np.ndarray], marked: str) -> None:
@@ -76,7 +66,7 @@ def baselines(record: Record) -> Iterator[Chart]:
     axes.set_yticks(range(len(ordered)), [name for name, _ in ordered])
     axes.set_ylim(len(ordered) - 0.5, -0.5)
     axes.set_xlabel(f"{score_label(record)}; {'higher' if higher else 'lower'} is better")
-    places = decimals([found.scores["model"].value])
+    places = decimals(found.scores["model"].value)
     for place, (name, own) in enumerate(ordered):
         weight, across = "bold" if name == "model" else "normal", axes.get_yaxis_transform()
         text = score(own.value, places)
@@ -137,4 +127,4 @@ def _on_scale(scores: dict[str, Any], centres: dict[str, float]) -> tuple[dict[s
     values, mean = np.concatenate(list(others.values())), centres.get("mean")
     if mean is None or np.abs(values - mean).min() <= np.ptp(values):
         return scores, ""
-    return others, f" The mean baseline, at {score(mean, decimals([mean]))}, is off the scale."
+    return others, f" The mean baseline, at {score(mean, decimals(mean))}, is off the scale."

@@ -1,4 +1,4 @@
-"""The search: how it converged, where the swarm went, and the price of a smaller net."""
+"""The candidates of a search: where the swarm went, and the price of a smaller net."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -10,23 +10,22 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
+from psodbn_cli.report.charts.labels import fitness_label
 from psodbn_cli.report.drawing import (
     BLUE,
-    GREEN,
     GREY,
     INK,
     NARROW,
     RED,
     WIDE,
     Chart,
-    brief,
     legend_above,
     log_if_wide,
     panels,
     whole_ticks,
 )
 from psodbn_cli.report.record import Record
-from psodbn_cli.report.wording import in_prose, setting
+from psodbn_cli.report.wording import setting
 
 _NOT_SETTINGS = ["repeat", "restart", "iteration", "particle", "parameters", "cached", "status"]
 _STAR: dict[str, Any] = {
@@ -37,60 +36,6 @@ _STAR: dict[str, Any] = {
     "linestyle": "",
 }
 _PANELS_ACROSS = 5
-
-
-def fitness_label(record: Record) -> str:
-    if record.locates:
-        measure = {"distance": "mean error", "mae": "MAE"}[record.config["pso"]["fitness"]]
-        return f"Training {measure} ({record.distance_unit})"
-    metric = record.config.get("fitness", {}).get("metric")
-    if not metric:
-        return "Training MSE (scaled targets)" if record.config["mode"] == "coevolution" else "Cost"
-    name = f"Validation {in_prose(metric)}"
-    if metric == "log_loss":
-        return name
-    several = len(record.targets) > 1
-    return f"{name} ({'standardised' if several else brief(record.targets[0], 20)})"
-
-
-def by_iteration(history: pd.DataFrame, column: str) -> pd.DataFrame:
-    """A row per iteration and a column per swarm. One that has stopped keeps its last value."""
-    swarms = [name for name in ("repeat", "window", "restart") if name in history]
-    table = history.set_index(["iteration", *swarms])[[column]]
-    return table.unstack(swarms).ffill() if swarms else table
-
-
-def mean_and_range(axes: Axes, table: pd.DataFrame, **style: Any) -> None:
-    """The mean of the columns as a line, in a band from their lowest to their highest."""
-    marker = "o" if len(table) <= 30 else ""
-    (line,) = axes.plot(table.index, table.mean(axis=1), marker=marker, markersize=3, **style)
-    if table.shape[1] > 1:
-        low, high = table.min(axis=1), table.max(axis=1)
-        axes.fill_between(table.index, low, high, color=line.get_color(), alpha=0.15, linewidth=0)
-    whole_ticks(axes.xaxis)
-
-
-def convergence(record: Record) -> Iterator[Chart]:
-    history = record.table("history.csv")
-    if not len(history) or history["best_fitness"].isna().all():
-        return
-    figure, (left, right) = panels(WIDE, 3.0, columns=2)
-    best, mean = by_iteration(history, "best_fitness"), by_iteration(history, "mean_fitness")
-    mean_and_range(left, best, color=BLUE, label="Best so far")
-    mean_and_range(left, mean, color=RED, linestyle="--", label="Mean of the population")
-    repeats = len(record.result.get("repeats", [])) if "best_fitness_sd" in history else 0
-    log_if_wide(left, "y", [best.to_numpy(), mean.to_numpy()])
-    left.set(xlabel="Iteration", ylabel=fitness_label(record))
-    legend_above(figure, left)
-    mean_and_range(right, by_iteration(history, "diversity"), color=GREEN)
-    right.set(xlabel="Iteration", ylabel="Diversity (each range is 1)", ylim=(0, None))
-    caption = "Lower is better. Diversity is the mean distance from the population's centre."
-    if repeats:
-        caption += f" Lines are means over {repeats:,} repeats."
-    if best.shape[1] > 1:
-        caption += f" Lines are means over {best.shape[1]} searches, and bands their range."
-    title = "Cost curve" if fitness_label(record) == "Cost" else "Convergence"
-    yield Chart("convergence", f"{title} and diversity", caption, figure)
 
 
 def swarm(record: Record) -> Iterator[Chart]:
