@@ -22,6 +22,7 @@ def _pair(bounds: Any) -> Any:
 
 Counts = Annotated[dict[Name, Annotated[int, Field(ge=1, strict=True)]], BeforeValidator(_by_class)]
 Bound = Annotated[float, Field(gt=0, le=1e6)]
+Bounds = Annotated[tuple[Bound, Bound], BeforeValidator(_pair)]
 Weight = Annotated[float, Field(ge=0, le=1e6)]
 Decays = Annotated[tuple[Weight, ...], BeforeValidator(as_list), Field(max_length=20)]
 
@@ -56,10 +57,7 @@ class AutoencoderConfig(Section):
     iterations: int = Field(50, ge=1, le=100_000)
     pro: float = Field(0.5, ge=0, le=1)
     memory: int = Field(2, ge=0)
-    bounds: Annotated[tuple[Bound, Bound], BeforeValidator(_pair)] = (
-        1.0,
-        1.0,
-    )  # encoder, classifier
+    bounds: Bounds = (1.0, 1.0)  # of the encoder's weights, and the classifier's
     rows: int = Field(1000, ge=10)  # the most on which a body is scored
 
     polish: int | None = Field(None, ge=0, le=100_000)  # iterations of L-BFGS

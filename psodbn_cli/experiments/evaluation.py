@@ -35,7 +35,8 @@ class Evaluation:
         self.actual = (self.series.actual if self.series else dataset.y)[self.rows]
         self.base = self.series.base[self.rows] if self.series else np.zeros((len(self.rows), 1))
         if self.series:
-            self.spans = np.ptp([*self.actual[: self.known], self.series.last[split.dev[0]]], 0)
+            seen = np.vstack([self.actual[: self.known], self.series.last[split.dev[0]]])
+            self.spans = np.ptp(seen, axis=0)
 
     def scores(self, rows: Any, outputs: np.ndarray) -> Scores:
         schema, actual, values = self.dataset.schema, self.actual[rows], outputs + self.base[rows]
@@ -100,16 +101,6 @@ def join_windows(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
         for number, table in enumerate(reversed(tables), 1)
     ]
     return pd.concat(parts, ignore_index=True)
-
-
-def averaging_note(repeats: int, windows: int) -> str:
-    if windows == 1:
-        return f"Scores are over {repeats} repeats. The winner and the saved model are the first's."
-    times = f" and {repeats} repeats" if repeats > 1 else ""
-    return (
-        f"Scores are over {windows} walk-forward windows{times}, each trained anew. "
-        "The winner and the saved model are the latest window's."
-    )
 
 
 def judge(result: dict[str, Any], dataset: Dataset, predictions: pd.DataFrame) -> dict[str, Any]:

@@ -11,8 +11,9 @@ from psodbn_cli.experiments.coevolution.fitting import preprocessing
 from psodbn_cli.experiments.coevolution.planning import CoevolutionPlan, Trial, layout_of
 from psodbn_cli.experiments.dbn.baselines import mean_outputs
 from psodbn_cli.experiments.dbn.recipe import widths_text
-from psodbn_cli.experiments.evaluation import Evaluation, averaging_note
-from psodbn_cli.metrics import Scores, headline, sample_sd, summarise
+from psodbn_cli.experiments.evaluation import Evaluation
+from psodbn_cli.experiments.repeats import over_repeats
+from psodbn_cli.metrics import Scores, headline
 from psodbn_cli.model.ensemble import Ensemble, Member
 from psodbn_cli.nets.net import Arrays
 
@@ -47,10 +48,9 @@ class Scoring:
             **{name: self.outputs[name] for name in fits if name != "model"},
         }
         self.sides = np.full(len(x), "train", object)
-        self.sides[trial.part.validation], self.sides[self.evaluation.known :] = (
-            "validation",
-            "test",
-        )
+        self.sides[trial.part.validation] = "validation"
+        self.sides[self.evaluation.known :] = "test"
+        self.rows = {side: self.sides == side for side in ("train", "validation", "test")}
 
     def result(self) -> dict[str, Any]:
         ours, genes = self.outputs["model"], self.genes["model"]
@@ -73,9 +73,8 @@ class Scoring:
                 "after": size | self._held_out("model"),
                 "error_ratio": self.fits["model"]["error_ratio"].item(),
             },
-            "rows": {
-                side: int((self.sides == side).sum()) for side in ("train", "validation", "test")
-            },
+            "rows": {side: int(rows.sum()) for side, rows in self.rows.items()},
+            "notes": [],
         }
 
     def fit_rows(self) -> list[dict[str, Any]]:
@@ -100,19 +99,14 @@ class Scoring:
         return {side: self._scores(side, self.outputs[name]) for side in ("validation", "test")}
 
     def _scores(self, side: str, outputs: np.ndarray) -> Scores | None:
-        rows = self.sides == side
+        rows = self.rows[side]
         return self.evaluation.scores(rows, outputs[rows]) if rows.any() else None
 
 
 def summary(results: list[dict[str, Any]], config: CoevolutionConfig) -> dict[str, Any]:
     """The first split's result, with every score averaged over all of them, and notes."""
-    result, notes = results[0], []
-    if len(results) > 1:
-        scores = [{key: own[key] for key in AVERAGED} for own in results]
-        each = [{key: own[key] for key in ("winner", "test", "baselines")} for own in results]
-        result = result | summarise(scores, np.mean)
-        result |= {"sd": summarise(scores, sample_sd), "repeats": each}
-        notes.append(averaging_note(config.repeats, config.split.windows))
+    result = over_repeats(results, AVERAGED, config.split.windows)
+    notes = result["notes"]
     if config.pruning.rule != "none":
         before, after, ratio = result["pruning"].values()
         rows = "validation" if result["validation"] else "training"
@@ -124,4 +118,4 @@ def summary(results: list[dict[str, Any]], config: CoevolutionConfig) -> dict[st
     if config.compare:
         sizes = (f"{name} {own['neurons']:.3g}" for name, own in result["methods"].items())
         notes.append(f"Hidden neurons: {', '.join(sizes)}.")
-    return result | {"notes": notes}
+    return result

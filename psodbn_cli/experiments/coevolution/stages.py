@@ -2,14 +2,11 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import product
 from typing import Any
-
-import numpy as np
 
 from psodbn_cli.data.splits import has_fixed_test
 from psodbn_cli.experiments.coevolution.fitting import FitTask
-from psodbn_cli.experiments.coevolution.planning import CoevolutionPlan, pose
+from psodbn_cli.experiments.coevolution.planning import CoevolutionPlan
 from psodbn_cli.experiments.coevolution.scoring import Scoring, summary
 from psodbn_cli.experiments.coevolution.tables import (
     Row,
@@ -21,12 +18,12 @@ from psodbn_cli.experiments.coevolution.tables import (
 from psodbn_cli.experiments.dbn.baselines import BaselineTask
 from psodbn_cli.experiments.dbn.problem import Problem
 from psodbn_cli.experiments.evaluation import join_windows, judge
+from psodbn_cli.experiments.repeats import repeats_at_once
 from psodbn_cli.experiments.seeds import derive
 from psodbn_cli.experiments.session import Session, perform
 from psodbn_cli.model.saved import save_model
 from psodbn_cli.nets.net import Arrays
 
-MOST_TRIALS, MOST_CELLS = 16, 10_000_000  # that the workers are given at a time
 BASELINE_COST = 0.1  # in fits
 
 
@@ -47,10 +44,10 @@ def run_stages(plan: CoevolutionPlan, session: Session) -> dict[str, Any]:
     results: list[dict[str, Any]] = []
     windows = []
     for scoring, seconds in _fit_all(plan, session):
-        trial = scoring.trial
-        place: Row = {"repeat": trial.repeat + 1} if config.repeats > 1 else {}
+        repeat, window = divmod(scoring.trial.number, config.split.windows)
+        place: Row = {"repeat": repeat + 1} if config.repeats > 1 else {}
         if config.split.windows > 1:
-            place["window"] = config.split.windows - trial.window
+            place["window"] = config.split.windows - window
         tables["history"] += [place | row for row in history_rows(scoring.fits["model"])]
         tables["fits"] += [place | row for row in scoring.fit_rows()]
         tables["timings"] += [place | {"method": n, "seconds": s} for n, s in seconds.items()]
@@ -59,7 +56,7 @@ def run_stages(plan: CoevolutionPlan, session: Session) -> dict[str, Any]:
             folder.write_csv("pruning.csv", cut_rows(scoring.fits))
             folder.write_json("network.json", network(scoring))
             save_model(folder, scoring.evaluation.model(scoring.models["model"]))
-        if trial.repeat == 0:
+        if repeat == 0:
             windows.append(scoring.predictions())
         results.append(scoring.result())
     for name, rows in tables.items():
@@ -71,25 +68,25 @@ def run_stages(plan: CoevolutionPlan, session: Session) -> dict[str, Any]:
 def _fit_all(plan: CoevolutionPlan, session: Session) -> Iterator[tuple[Scoring, dict[str, float]]]:
     """Each split's nets and how long they took, starting with the first repeat's latest window."""
     config, dataset = plan.config, plan.dataset
-    places = list(product(range(config.repeats), range(config.split.windows)))
+    numbers, step = range(config.repeats * config.split.windows), repeats_at_once(dataset)
     learners = "logistic" if dataset.schema.classes else "ridge", "boosting"
-    fixed = has_fixed_test(dataset, config.split)  # then all repeats share their baselines
-    step = int(np.clip(MOST_CELLS // dataset.x.size, 1, MOST_TRIALS))
+    # Repeats on the same test rows share their baselines.
+    distinct = config.split.windows if has_fixed_test(dataset, config.split) else len(numbers)
     work = len(config.methods) + len(learners) * BASELINE_COST
-    session.progress.stage("Evolving and pruning", len(places) * work)
-    for start in range(0, len(places), step):
-        trials = [pose(config, dataset, *place) for place in places[start : start + step]]
+    session.progress.stage("Evolving and pruning", len(numbers) * work)
+    for start in numbers[::step]:
+        trials = [*map(plan.trial, numbers[start : start + step])]
         tasks: dict[str, Task] = {}
         costs: dict[str, float] = {}
         keys: list[dict[str, str]] = [{} for _ in trials]
         for index, (trial, own) in enumerate(zip(trials, keys, strict=True)):
             # All methods start from one seed, so that luck separates them as little as possible.
-            seed = derive(config.seed, trial.repeat, trial.window, "fit")
             for name in config.methods:
-                key = own[name] = f"{name}-{trial.repeat}-{trial.window}"
-                tasks[key], costs[key] = Task(index, FitTask(config, name, trial.part, seed)), 1.0
+                key = own[name] = f"{name}-{trial.number}"
+                fit = FitTask(config, name, trial.part, trial.seed("fit"))
+                tasks[key], costs[key] = Task(index, fit), 1.0
             for name in learners:
-                key = own[name] = f"{name}-{0 if fixed else trial.repeat}-{trial.window}"
+                key = own[name] = f"{name}-{trial.number % distinct}"
                 task = BaselineTask(name, dataset.x[trial.split.test], derive(config.seed, key))
                 tasks[key], costs[key] = Task(index, task), costs.get(key, 0) + BASELINE_COST
         done = session.map(perform, [trial.problem for trial in trials], tasks, costs)

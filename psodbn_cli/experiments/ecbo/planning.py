@@ -1,18 +1,17 @@
 """All that is decided, and can be refused, before any training."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from psodbn_cli.compute.memory import require_memory
 from psodbn_cli.config.ecbo import EcboConfig
 from psodbn_cli.data.dataset import load_dataset
 from psodbn_cli.data.features import Features
-from psodbn_cli.data.leaks import leak_notes
-from psodbn_cli.data.splits import Split, has_fixed_test
+from psodbn_cli.data.splits import Split
 from psodbn_cli.experiments.ecbo.counts import counted_split
 from psodbn_cli.experiments.ecbo.repeat import Repeat
 from psodbn_cli.experiments.modes import Plan
-from psodbn_cli.experiments.seeds import derive, stream
+from psodbn_cli.experiments.repeats import data_notes, split_stream
 
 VARIANTS = {"ecbonn": "ECBONN", "sequential": "ECBONN*", "pdnn": "PDNN"}
 PRIORS = (0.2, 0.6, 2, 6)  # λ × rows: the precisions of a Gaussian prior on the weights
@@ -30,20 +29,17 @@ def plan(config: EcboConfig) -> EcboPlan:
     dataset = load_dataset(config.dataset, reads_text=True)
 
     def draw(number: int) -> Split:
-        return counted_split(dataset, config.split, stream(derive(config.seed, number, "test")))
+        return counted_split(dataset, config.split, split_stream(config, number))
 
-    assumed = not config.dataset.target and config.dataset.builtin is None
-    first = Repeat(config, dataset, 0, draw(0))
-    notes = leak_notes(dataset, first.split.dev, assumed)
+    first = Repeat.pose(config, dataset, 0, draw(0))
+    config = _resolve(config, len(first.split.dev), first.problem.features)
+    notes = data_notes(dataset, first, config.repeats or 1)
     config = config.model_copy(update={"dataset": dataset.config})
-    first.config = config = _resolve(config, len(first.split.dev), first.problem.features)
+    first = replace(first, config=config)
     _require_memory(first)
-    assert config.repeats
-    if config.repeats > 1 and has_fixed_test(dataset, config.split):
-        notes.append("The test rows are fixed, so the repeats differ only in folds and seeds.")
     if len(first.rows) < len(first.split.dev):
         notes.append(f"The nets train on a sample of {len(first.rows):,} training rows.")
-    splits = [first.split, *map(draw, range(1, config.repeats))]
+    splits = [first.split, *map(draw, range(1, config.repeats or 1))]
     return EcboPlan(config, dataset, notes, _work(first), splits, first)
 
 
@@ -61,7 +57,7 @@ def _resolve(config: EcboConfig, rows: int, features: Features) -> EcboConfig:
     assert ecbo.hidden and split.folds
     priors = PRIORS if ecbo.polish else PRIORS[:1]
     decay = ecbo.decay or tuple(float(f"{prior / rows:.2g}") for prior in priors)
-    cells = ecbo.bodies * ecbo.hidden * min(rows, ecbo.rows) * (split.folds if decay[1:] else 1)
+    cells = ecbo.bodies * ecbo.hidden * min(rows, ecbo.rows) * (split.folds if ecbo.polish else 1)
     stack = min(max(1, STACK_CELLS // cells), math.ceil(repeats / 4))
     ecbo = ecbo.filled(stack_size=stack).model_copy(update={"decay": decay})
     return config.model_copy(update={"repeats": repeats, "split": split, "ecbo": ecbo})
@@ -92,10 +88,8 @@ def _work(repeat: Repeat) -> list[tuple[str, str]]:
         ),
     ]
     if ecbo.polish:
-        choice = f", with {len(ecbo.decay)} decays on {config.split.folds} fold(s)"
-        work.append(
-            ("Polish", f"{ecbo.polish:,} L-BFGS iterations{choice * (len(ecbo.decay) > 1)}")
-        )
+        choice = f"{len(ecbo.decay)} decay(s) on {config.split.folds} fold(s)"
+        work.append(("Polish", f"{ecbo.polish:,} L-BFGS iterations, with {choice}"))
     work.append(("Baselines", ", ".join(["mean", *config.baselines])))
     if config.repeats != 1:
         work.append(("Repeats", f"all of this {config.repeats:,} times"))

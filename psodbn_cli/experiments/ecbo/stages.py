@@ -11,12 +11,15 @@ from psodbn_cli.experiments.ecbo.planning import VARIANTS, EcboPlan
 from psodbn_cli.experiments.ecbo.search import HISTORY
 from psodbn_cli.experiments.ecbo.task import RepeatsTask, ensemble
 from psodbn_cli.experiments.evaluation import Evaluation, judge
+from psodbn_cli.experiments.repeats import over_repeats
 from psodbn_cli.experiments.session import Session, perform
-from psodbn_cli.metrics import Scores, sample_sd, summarise
+from psodbn_cli.metrics import Scores, sample_sd
 from psodbn_cli.model.ensemble import split_arrays
 from psodbn_cli.model.saved import save_model
 from psodbn_cli.model.table import score_outputs
 from psodbn_cli.nets.net import Arrays, Net
+
+COSTS = {"model": 1.0, "forest": 0.8, "dbn": 0.3, "bp": 0.2, "logistic": 0.1}
 
 
 def run_repeats(plan: EcboPlan, session: Session) -> dict[str, Any]:
@@ -31,26 +34,21 @@ def run_repeats(plan: EcboPlan, session: Session) -> dict[str, Any]:
     save_model(folder, evaluation.model(ensemble(first, nets)))
 
     known = ~np.isnan(report["out_of_fold"][:, 0])
-    validated, held_out = (
-        first.split.dev.searchsorted(first.rows[known]),
-        report["out_of_fold"][known],
-    )
-    others = evaluation.out_of_fold(validated, held_out) | evaluation.naive(
-        _shares(plan, first.split)
-    )
+    validated = first.split.dev.searchsorted(first.rows[known])
+    held_out = report["out_of_fold"][known]
+    others = evaluation.out_of_fold(validated, held_out)
+    others |= evaluation.naive(_shares(plan, first.split))
     others |= {name: report[name] for name in plan.config.baselines}
     sides = np.repeat(["train", "test"], [evaluation.known, len(first.split.test)])
-    folder.write_csv(
-        "predictions.csv", predictions := evaluation.table(sides, report["model"], others)
-    )
+    predictions = evaluation.table(sides, report["model"], others)
+    folder.write_csv("predictions.csv", predictions)
 
-    scores = [{key: own[key] for key in ("test", "baselines")} for own in repeats]
     result = {
         "mode": "ecbo",
         "metric": "accuracy",
-        "winner": repeats[0]["winner"],
         "model": _description(plan, len(nets)),
-        **summarise(scores, np.mean),
+        "notes": [],
+        **over_repeats(repeats, ["test", "baselines"]),
         "validation": evaluation.scores(validated, held_out),
         "train": evaluation.scores(sides == "train", report["model"][: evaluation.known]),
         "classes": plan.dataset.schema.classes,
@@ -60,26 +58,30 @@ def run_repeats(plan: EcboPlan, session: Session) -> dict[str, Any]:
             "validation": len(validated),
             "test": len(first.split.test),
         },
-        "notes": [],
     }
-    if len(repeats) > 1:
-        note = f"Scores are over {len(repeats):,} repeats. The saved model is the first's."
-        result |= {"sd": summarise(scores, sample_sd), "repeats": repeats, "notes": [note]}
     return judge(result, first.dataset, predictions)
 
 
 def _train(plan: EcboPlan, session: Session) -> list[Arrays]:
+    """Repeats share out the workers. Where there is only one, its methods do."""
     numbered, size = list(enumerate(plan.splits)), plan.config.ecbo.stack_size or 1
-    tasks = {
-        f"repeats-{start + 1}": RepeatsTask(
-            plan.config, dict(numbered[start : start + size]), session.device
-        )
-        for start in range(0, len(numbered), size)
+    methods = ("model", *plan.config.baselines)
+    if numbered[1:]:
+        tasks = {
+            f"repeats-{at + 1}": RepeatsTask(dict(numbered[at:][:size]), methods, session.device)
+            for at in range(0, len(numbered), size)
+        }
+    else:
+        tasks = {name: RepeatsTask(dict(numbered), (name,), session.device) for name in methods}
+    costs = {
+        key: len(own.splits) * sum(COSTS[m] for m in own.methods) for key, own in tasks.items()
     }
-    session.progress.stage("Repeats", len(numbered))
-    costs = {key: float(len(task.splits)) for key, task in tasks.items()}
-    done = session.map(perform, plan.dataset, tasks, costs)
-    return [report for joined in done.values() for report in split_arrays(joined)]
+    session.progress.stage("Repeats", sum(costs.values()))
+    reports: list[Arrays] = [{} for _ in numbered]
+    for key, joined in session.map(perform, (plan.dataset, plan.first), tasks, costs).items():
+        for number, report in zip(tasks[key].splits, split_arrays(joined), strict=True):
+            reports[number] |= report
+    return reports
 
 
 def _shares(plan: EcboPlan, split: Split) -> np.ndarray:

@@ -1,11 +1,11 @@
-"""The task of this mode: some repeats, with their baselines."""
+"""The task of this mode: the model, baselines or both on some repeats."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
-from psodbn_cli.config.ecbo import EcboConfig
 from psodbn_cli.data.dataset import Dataset
 from psodbn_cli.data.splits import Split
 from psodbn_cli.experiments.dbn.baselines import BaselineTask
@@ -19,38 +19,37 @@ from psodbn_cli.nets.net import Arrays, Net
 
 @dataclass(frozen=True, eq=False)
 class RepeatsTask:
-    config: EcboConfig
     splits: dict[int, Split]  # by the repeat's number
+    methods: tuple[str, ...]  # `model`, or the name of a baseline
     device: str
 
-    def __call__(self, dataset: Dataset) -> Arrays:
-        """For each repeat, the test rows' chances under `model` and each baseline's name.
+    def __call__(self, shared: tuple[Dataset, Repeat]) -> Arrays:
+        """For each repeat, the test rows' chances under each method's name.
 
-        The first repeat's also cover its training rows, and come with its nets.
+        `shared` is the table and its first repeat, whose chances also cover the training rows.
         """
+        table, first = shared
         alike: dict[tuple[int, ...], list[Repeat]] = {}
         for number, split in self.splits.items():
-            repeat = Repeat(self.config, dataset, number, split)
+            repeat = Repeat.pose(first.config, table, number, split) if number else first
             features = repeat.problem.features  # a split may lack a rare category or value
             shape = repeat.units, len(features), len(features.numeric)
             alike.setdefault(shape, []).append(repeat)
+        reports: dict[int, Arrays] = {number: {} for number in self.splits}
         with engine():
-            reports = {n: own for stack in alike.values() for n, own in self._train(stack).items()}
-        return join_arrays([reports[number] for number in self.splits])
+            for repeats, name in product(alike.values(), self.methods):
+                for repeat, report in zip(repeats, self._train(name, repeats), strict=True):
+                    reports[repeat.number] |= report
+        return join_arrays([*reports.values()])
 
-    def _train(self, repeats: Sequence[Repeat]) -> dict[int, Arrays]:
-        classifiers = train([repeat.lesson() for repeat in repeats], self.config.ecbo, self.device)
-        reports = [*map(_report, repeats, classifiers)]
-        for name in self.config.baselines:
-            for report, chances in zip(reports, self._baseline(name, repeats), strict=True):
-                report[name] = chances
-        return {repeat.number: report for repeat, report in zip(repeats, reports, strict=True)}
-
-    def _baseline(self, name: str, repeats: Sequence[Repeat]) -> list[np.ndarray]:
+    def _train(self, name: str, repeats: Sequence[Repeat]) -> list[Arrays]:
+        if name == "model":
+            lessons = [repeat.lesson() for repeat in repeats]
+            return [*map(_report, repeats, train(lessons, repeats[0].config.ecbo, self.device))]
         if name in HIDDEN:
             models = train_baseline_nets(name, repeats, self.device)
-            return [model(_asked(repeat)) for model, repeat in zip(models, repeats, strict=True)]
-        return [_library_baseline(name, repeat) for repeat in repeats]
+            return [{name: own(_asked(r))} for own, r in zip(models, repeats, strict=True)]
+        return [{name: _library_baseline(name, repeat)} for repeat in repeats]
 
 
 def ensemble(repeat: Repeat, nets: Sequence[Net]) -> Ensemble:

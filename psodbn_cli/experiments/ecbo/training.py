@@ -1,5 +1,6 @@
 """From lessons to classifiers: the search, the polish, and the choice of its decay."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -16,6 +17,8 @@ from psodbn_cli.nets.inference import Inference
 from psodbn_cli.nets.net import Net
 from psodbn_cli.nets.polish import polish
 
+FURTHER = 0.25  # of the polish's iterations, to go on from one fold to all rows
+
 
 @dataclass(frozen=True)
 class Classifier:
@@ -27,52 +30,52 @@ class Classifier:
 
 def train(lessons: Sequence[Lesson], config: AutoencoderConfig, device: str) -> list[Classifier]:
     """For lessons with equally many units. One search serves all their nets."""
+    row_sets = [_row_sets(lesson, config) for lesson in lessons]
     runs = [
         Run(lesson.inputs[rows], lesson.targets[rows], derive(lesson.seed, number))
-        for lesson in lessons
-        for number, rows in enumerate(sample(own, config.rows) for own in _row_sets(lesson))
+        for lesson, sets in zip(lessons, row_sets, strict=True)
+        for number, rows in enumerate(sample(own, config.rows) for own in sets)
     ]
     nets, history = Search(runs, config, device).run()
     classifiers, start = [], 0
-    for lesson in lessons:
-        own = slice(start, start := start + len(_row_sets(lesson)))
-        classifiers.append(_finish(lesson, nets[own], history[own], config, device))
+    for lesson, sets in zip(lessons, row_sets, strict=True):
+        own = slice(start, start := start + len(sets))
+        if config.polish:
+            classifiers.append(_polished(lesson, nets[own], history[own], config, device))
+        else:
+            *tried, net = nets[own]
+            chances = _out_of_fold(lesson, tried)
+            classifiers.append(Classifier([net], config.decay[0], history[own][-1], chances))
     return classifiers
 
 
-def _row_sets(lesson: Lesson) -> list[np.ndarray]:
-    """The rows of each net: a fold's, and lastly, unless the folds' nets are the model, all."""
-    everything = [] if lesson.bagged else [np.arange(len(lesson.inputs))]
+def _row_sets(lesson: Lesson, config: AutoencoderConfig) -> list[np.ndarray]:
+    """The rows of each search: a fold's, and lastly, if the search alone makes the model, all."""
+    everything = [] if config.polish else [np.arange(len(lesson.inputs))]
     return [*(fold.train for fold in lesson.folds), *everything]
 
 
-def _finish(
+def _polished(
     lesson: Lesson, found: list[Net], history: np.ndarray, config: AutoencoderConfig, device: str
 ) -> Classifier:
-    everything, folds = np.arange(len(lesson.inputs)), len(lesson.folds)
-    used = np.array([np.isin(everything, rows) for rows in _row_sets(lesson)])
-
-    def polished(which: slice, decays: Sequence[float]) -> list[list[Net]]:
-        """These nets, once for each decay."""
-        nets, count = found[which] * len(decays), len(found[which])
-        if config.polish and nets:
-            rows, each = np.tile(used[which], (len(decays), 1)), np.repeat(decays, count).tolist()
-            nets, _ = polish(
-                nets, lesson.inputs, lesson.targets, rows, each, config.polish, device=device
-            )
-        return [nets[index * count :][:count] for index in range(len(decays))]
-
-    tried = polished(slice(folds), config.decay)
-    chances = [_out_of_fold(lesson, nets) for nets in tried]
-    best = 0
-    if len(tried) > 1:
-        rows = np.concatenate([fold.validation for fold in lesson.folds])
-        actual = lesson.targets[rows].argmax(axis=1)[:, None]
-        best = int(np.argmin([log_loss(actual, own[rows]) for own in chances]))
-    decay = config.decay[best]
-    if lesson.bagged:
-        return Classifier(tried[best], decay, history.mean(axis=0), chances[best])
-    return Classifier(polished(slice(folds, None), [decay])[0], decay, history[-1], chances[best])
+    """Each fold's net is polished with each decay, and the validation rows pick one decay."""
+    assert config.polish
+    table, folds = (lesson.inputs, lesson.targets), len(lesson.folds)
+    used = np.zeros((len(config.decay), folds, len(lesson.inputs)), bool)
+    for number, fold in enumerate(lesson.folds):
+        used[:, number, fold.train] = True
+    starts, decays = found * len(config.decay), np.repeat(config.decay, folds).tolist()
+    nets, _ = polish(starts, *table, np.vstack([*used]), decays, config.polish, device=device)
+    tried = [nets[start : start + folds] for start in range(0, len(nets), folds)]
+    chances = [_out_of_fold(lesson, own) for own in tried]
+    rows = np.concatenate([fold.validation for fold in lesson.folds])
+    actual = lesson.targets[rows].argmax(axis=1)[:, None]
+    best = int(np.argmin([log_loss(actual, own[rows]) for own in chances]))
+    nets, decay = tried[best], config.decay[best]
+    if not lesson.bagged:  # the last fold has the most rows, and its net now learns the rest
+        everything, iterations = np.ones_like(used[0, :1]), math.ceil(FURTHER * config.polish)
+        nets, _ = polish(nets[-1:], *table, everything, [decay], iterations, device=device)
+    return Classifier(nets, decay, history.mean(axis=0), chances[best])
 
 
 def _out_of_fold(lesson: Lesson, nets: Sequence[Net]) -> np.ndarray:

@@ -6,39 +6,24 @@ import numpy as np
 
 from psodbn_cli.compute.memory import require_memory
 from psodbn_cli.config.structure import StructureConfig
-from psodbn_cli.data.dataset import Dataset, load_dataset
-from psodbn_cli.data.leaks import leak_notes
-from psodbn_cli.data.splits import Split, has_fixed_test, split_dataset
-from psodbn_cli.data.topics import with_topics
+from psodbn_cli.data.dataset import load_dataset
 from psodbn_cli.errors import InputError
-from psodbn_cli.experiments.dbn.problem import (
-    Part,
-    Problem,
-    make_parts,
-    outlier_notes,
-    pose_problem,
-)
+from psodbn_cli.experiments import repeats
+from psodbn_cli.experiments.dbn.problem import Part, Problem, make_parts
 from psodbn_cli.experiments.dbn.recipe import widths_text
 from psodbn_cli.experiments.modes import Plan, forecast_work
-from psodbn_cli.experiments.seeds import derive, stream
+from psodbn_cli.experiments.seeds import stream
 from psodbn_cli.experiments.structure.defaults import resolve
 from psodbn_cli.experiments.structure.space import Space
 
 BYTES_PER_PARAMETER = 48  # the value, its gradient, Adam's moments and the copies that are kept
 
 
-@dataclass(frozen=True)
-class Repeat:
-    """One test split, and all that is drawn within it."""
+@dataclass(frozen=True, eq=False)
+class Repeat(repeats.Repeat):
+    """With the folds of both stages."""
 
     config: StructureConfig
-    dataset: Dataset
-    number: int
-    split: Split
-    problem: Problem
-
-    def seed(self, *purpose: object) -> int:
-        return derive(self.config.seed, self.number, *purpose)
 
     def parts(self, draw: int = 0) -> list[Part]:
         """The folds. Each draw of cross-validation folds is new; a hold-out stays the same."""
@@ -65,15 +50,14 @@ class StructurePlan(Plan):
         return largest.parameters(problem.features, problem.outputs) * batch
 
     def repeat(self, number: int) -> Repeat:
-        return _pose(self.config, self.dataset, number) if number else self.first
+        return Repeat.pose(self.config, self.dataset, number) if number else self.first
 
 
 def plan(config: StructureConfig) -> StructurePlan:
     dataset = load_dataset(config.dataset, reads_text=True)
-    first = _pose(config, dataset, 0)
+    first = Repeat.pose(config, dataset, 0)
     split, problem = first.split, first.problem
-    assumed = not config.dataset.target and config.dataset.builtin is None
-    notes = leak_notes(dataset, split.dev, assumed) + outlier_notes(first.dataset, split, problem)
+    notes = repeats.data_notes(dataset, first, config.repeats)
     if config.dataset.task is None and _looks_like_codes(problem):
         notes.append(
             "The target takes a few whole values and is predicted as a number. "
@@ -81,20 +65,12 @@ def plan(config: StructureConfig) -> StructurePlan:
         )
     config = config.model_copy(update={"dataset": dataset.config})
     # Sized on the earliest walk-forward window, as its training rows hold no window's test rows.
-    early = _pose(config, dataset, config.split.windows - 1) if config.split.windows > 1 else first
+    earliest = config.split.windows - 1
+    early = Repeat.pose(config, dataset, earliest) if earliest else first
     config = resolve(config, len(early.split.dev), early.problem.features, problem.classes)
     _refuse_mismatches(config, problem)
-    if config.repeats > 1 and has_fixed_test(dataset, config.split):
-        notes.append("The test rows are fixed, so the repeats differ only in folds and seeds.")
     first = Repeat(config, first.dataset, 0, split, problem)
     return StructurePlan(config, dataset, notes, _work(first), first)
-
-
-def _pose(config: StructureConfig, dataset: Dataset, number: int) -> Repeat:
-    rng, window = stream(config.seed, number, "test"), number % config.split.windows
-    split = split_dataset(dataset, config.split, rng, window)
-    dataset = with_topics(dataset, split.dev)
-    return Repeat(config, dataset, number, split, pose_problem(dataset, split))
 
 
 def _looks_like_codes(problem: Problem) -> bool:

@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from psodbn_cli.config.structure import FinalsConfig, StructureConfig
 from psodbn_cli.experiments.dbn.trainer import Trainer
-from psodbn_cli.experiments.evaluation import averaging_note, join_windows, judge
+from psodbn_cli.experiments.evaluation import join_windows, judge
+from psodbn_cli.experiments.repeats import over_repeats, repeats_at_once
 from psodbn_cli.experiments.session import Session
 from psodbn_cli.experiments.structure.budget import Budget
 from psodbn_cli.experiments.structure.finals import Finals, Round
@@ -18,10 +17,7 @@ from psodbn_cli.experiments.structure.planning import Repeat, StructurePlan
 from psodbn_cli.experiments.structure.scoring import Scoring
 from psodbn_cli.experiments.structure.search import Row, Search
 from psodbn_cli.experiments.structure.tables import curve_rows, finals_rows, pareto_rows
-from psodbn_cli.metrics import sample_sd, summarise
 from psodbn_cli.model.saved import save_model
-
-MOST_REPEATS, MOST_CELLS = 16, 10_000_000  # that the workers are given at a time
 
 
 class Tables:
@@ -76,9 +72,9 @@ def _train(plan: StructurePlan, session: Session, tables: Tables) -> Iterator[tu
 def _groups(plan: StructurePlan, session: Session) -> Iterator[range]:
     """The repeats that run side by side. A budget gives each its own stretch of time instead."""
     config, start = plan.config, 0
-    most = 1 if config.budget else np.clip(MOST_CELLS // plan.dataset.x.size, 1, MOST_REPEATS)
+    most = 1 if config.budget else repeats_at_once(plan.dataset)
     while start < config.splits:
-        yield range(start, start := min(start + min(session.workers, int(most)), config.splits))
+        yield range(start, start := min(start + min(session.workers, most), config.splits))
 
 
 def _title(stage: str, numbers: range, plan: StructurePlan) -> str:
@@ -113,19 +109,8 @@ def _final_round(search: Search, session: Session) -> Round:
 
 
 def _over_repeats(results: list[dict[str, Any]], windows: int) -> dict[str, Any]:
-    """The first repeat's result, with every score averaged over all of them."""
-    if len(results) == 1:
-        return results[0]
-    ensembles = any("single" in result for result in results)
-    scores = [
-        {key: result[key] for key in ("test", "validation", "train", "baselines", "pretraining")}
-        | ({"single": result.get("single", result["test"])} if ensembles else {})
-        for result in results
-    ]
-    each = [{key: result[key] for key in ("winner", "test", "baselines")} for result in results]
-    note = averaging_note(len(results) // windows, windows)
-    return (
-        results[0]
-        | summarise(scores, np.mean)
-        | {"sd": summarise(scores, sample_sd), "repeats": each, "notes": [note]}
-    )
+    averaged = ["test", "validation", "train", "baselines", "pretraining"]
+    if any("single" in result for result in results):
+        results = [result | {"single": result.get("single", result["test"])} for result in results]
+        averaged.append("single")
+    return over_repeats(results, averaged, windows)
