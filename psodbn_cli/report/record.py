@@ -1,7 +1,8 @@
 """A run folder as the report reads it: finished, unfinished, or an earlier round."""
 
+import csv
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -17,6 +18,7 @@ from psodbn_cli.store.folder import RESULT, ROUND_OUTPUTS, DamagedRunError, RunF
 from psodbn_cli.store.formats import unescaped
 from psodbn_cli.store.manifest import Manifest
 
+_PREDICTIONS = "predictions.csv"
 _TEXT_COLUMNS = ("hidden", "column")  # `64` is one width, and `2020` may be a column's name
 
 
@@ -53,22 +55,18 @@ class Record:
         return Path(dataset.get("path") or dataset.get("builtin") or "simulated data").name
 
     def table(self, name: str) -> pd.DataFrame:
-        """Empty if it is absent. An unfinished round's tables may be the round's before it."""
+        """Empty if it is absent."""
         if name not in self._tables:
-            of_round = name in ROUND_OUTPUTS
-            path = (self.folder if of_round else self.home).path / name
-            usable = path.exists() and (self.result or not of_round)
-            self._tables[name] = _read_table(path) if usable else pd.DataFrame()
+            self._tables[name] = self._read(name)
         return self._tables[name]
 
     def first(self, name: str) -> pd.DataFrame:
         """A table's rows from the first repeat, whose model was saved."""
-        table = self.table(name)
-        return table[table["repeat"] == table["repeat"].min()] if "repeat" in table else table
+        return _first_repeat(self.table(name))
 
     def side(self, split: str) -> pd.DataFrame:
         """The predictions for the `train`, `validation` or `test` rows."""
-        table = self.first("predictions.csv")
+        table = self.first(_PREDICTIONS)
         return table[table["split"] == split] if len(table) else table
 
     @cached_property
@@ -124,15 +122,32 @@ class Record:
         return f"{baseline}_{self.targets[0]}" in self.test
 
     def test_fingerprint(self) -> str:
-        """Equal for runs with the same test rows and targets."""
-        if not len(self.test):
+        """Equal for runs with the same test rows and targets. It keeps no table in memory."""
+        kept = ["row", *(f"actual_{name}" for name in self.targets)]
+        table = _first_repeat(self._read(_PREDICTIONS, {"repeat", "split", *kept}))
+        if not len(table):
             return self.manifest.data.fingerprint
-        rows = self.test[["row", *(f"actual_{name}" for name in self.targets)]]
-        return hashlib.sha256(rows.to_csv(index=False).encode()).hexdigest()
+        rows = pd.util.hash_pandas_object(table.loc[table["split"] == "test", kept], index=False)
+        return hashlib.sha256(rows.to_numpy().tobytes()).hexdigest()
+
+    @cached_property
+    def _predicted_columns(self) -> list[str]:
+        if _PREDICTIONS in self._tables:
+            return list(self._tables[_PREDICTIONS])
+        return _header(path) if (path := self._path(_PREDICTIONS)) else []
 
     def _named(self, prefix: str) -> list[str]:
-        columns = self.table("predictions.csv").columns
-        return [name.removeprefix(prefix) for name in columns if name.startswith(prefix)]
+        names = self._predicted_columns
+        return [name.removeprefix(prefix) for name in names if name.startswith(prefix)]
+
+    def _read(self, name: str, columns: Container[str] | None = None) -> pd.DataFrame:
+        return _read_table(path, columns) if (path := self._path(name)) else pd.DataFrame()
+
+    def _path(self, name: str) -> Path | None:
+        """None for an unfinished round's tables too: they may be the round's before it."""
+        of_round = name in ROUND_OUTPUTS
+        path = (self.folder if of_round else self.home).path / name
+        return path if path.exists() and (self.result or not of_round) else None
 
 
 @contextmanager
@@ -151,10 +166,20 @@ def edits_explained(runs: Iterable[Path]) -> Iterator[None]:
         raise
 
 
-def _read_table(path: Path) -> pd.DataFrame:
+def _first_repeat(table: pd.DataFrame) -> pd.DataFrame:
+    return table[table["repeat"] == table["repeat"].min()] if "repeat" in table else table
+
+
+def _header(path: Path) -> list[str]:
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return next(csv.reader(file), [])
+
+
+def _read_table(path: Path, columns: Container[str] | None) -> pd.DataFrame:
     try:
-        names = pd.read_csv(path, nrows=0).columns
+        names = _header(path)
         labelled = any(name.startswith("probability_") for name in names)
+        names = [name for name in names if columns is None or name in columns]
         texts = [
             name
             for name in names
@@ -162,7 +187,8 @@ def _read_table(path: Path) -> pd.DataFrame:
         ]
         table = pd.read_csv(
             path,
-            dtype=dict.fromkeys(texts, str),
+            usecols=names,
+            dtype=dict.fromkeys(texts, str) | {"split": "category"},
             keep_default_na=False,
             na_values=[""],
             low_memory=False,

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+MOST_EXACT = 200  # pairs; beyond, the normal approximation is as good
+
 
 class Trial(NamedTuple):
     """What two scores must share to be a pair."""
@@ -32,18 +34,33 @@ def wilcoxon(ours: dict[Trial, float], theirs: dict[Trial, float]) -> Test | Non
     pairs, fewest = [trial for trial in ours if trial in theirs], min(len(ours), len(theirs))
     if fewest < 2:
         return None
-    from scipy import stats
-
     if 2 * len(pairs) <= fewest:
-        wins, p = stats.mannwhitneyu(list(ours.values()), list(theirs.values()))
+        from scipy.stats import mannwhitneyu
+
+        wins, p = mannwhitneyu(list(ours.values()), list(theirs.values()))
         higher = bool(2 * wins > len(ours) * len(theirs))
         return Test(float(np.nan_to_num(p, nan=1.0)), False, (len(ours), len(theirs)), higher)
     # Twelve digits keep equal differences between accuracies tied.
-    gaps = [float(f"{ours[trial] - theirs[trial]:.12g}") for trial in pairs]
-    moved = [gap for gap in gaps if gap]
-    higher = bool(np.sign(moved) @ stats.rankdata(np.abs(moved)) > 0)
-    p = float(stats.wilcoxon(gaps).pvalue) if moved else 1.0
+    gaps = np.array([float(f"{ours[trial] - theirs[trial]:.12g}") for trial in pairs])
+    p, higher = signed_rank(gaps)
     return Test(p, True, (len(pairs),) * 2, higher)
+
+
+def signed_rank(gaps: np.ndarray) -> tuple[float, bool]:
+    """The two-sided p, and whether the positive gaps rank higher. Gaps of 0 are left out.
+
+    Exact with ties too, for which SciPy approximates, or tries every pattern of signs.
+    """
+    gaps = gaps[gaps != 0]
+    _, level, tied = np.unique(np.abs(gaps), return_inverse=True, return_counts=True)
+    ranks = (2 * tied.cumsum() - tied + 1)[level]  # doubled, so that mean ranks are whole
+    above, below = int(ranks[gaps > 0].sum()), int(ranks[gaps < 0].sum())
+    if len(gaps) > MOST_EXACT:
+        return math.erfc(abs(above - below) / np.linalg.norm(ranks) / math.sqrt(2)), above > below
+    chances = np.ones(1)  # of each sum of ranks, if every sign is a coin's toss
+    for rank in ranks:
+        chances = (np.pad(chances, (0, rank)) + np.pad(chances, (rank, 0))) / 2
+    return min(1.0, 2 * float(chances[: min(above, below) + 1].sum())), above > below
 
 
 def holm(chances: list[float]) -> list[float]:

@@ -2,14 +2,16 @@
 
 import csv
 import io
+import itertools
 import json
 import shutil
 from functools import partial
 
 import numpy as np
 import pytest
+from scipy import stats
 
-from psodbn_cli.report.significance import Trial, holm, wilcoxon
+from psodbn_cli.report.significance import Trial, holm, signed_rank, wilcoxon
 
 
 def edit(path, change):
@@ -85,6 +87,19 @@ def test_the_better_side_is_the_one_that_the_test_found_not_the_one_of_the_means
         add(f"a{seed}", seed, test=1.0 if seed else 99.0, validation=1.0, epochs=3)
         add(f"b{seed}", seed, test=2.0 + seed / 10, validation=2.0, epochs=9)
     assert "A is better than B by more than chance" in psodbn("compare", "runs").out
+
+
+def test_the_signed_rank_test_counts_the_patterns_of_signs_also_with_ties():
+    gaps = np.array([1.0, -1, 2, 2, 2, 0, -3, 4, 5])
+    ranks = np.array([1.5, 1.5, 4, 4, 4, 6, 7, 8])
+    sums = np.array(list(itertools.product([-1, 1], repeat=8))) @ ranks
+    assert signed_rank(gaps) == (np.mean(np.abs(sums) >= 36 - 2 * 7.5), True)
+
+
+@pytest.mark.parametrize("pairs", [30, 500])
+def test_the_signed_rank_test_agrees_with_scipy(pairs):
+    gaps = np.random.default_rng(0).normal(-0.1, size=pairs)
+    assert signed_rank(gaps) == (pytest.approx(stats.wilcoxon(gaps).pvalue), False)
 
 
 def test_holms_correction_by_hand():

@@ -45,6 +45,12 @@ def test_other_text_is_unchanged(text):
     assert rows(as_csv(pd.DataFrame({"v": [text]})))[1] == [text]
 
 
+@settings(derandomize=True, max_examples=100, deadline=None)
+@given(st.lists(st.text('=-+1.e_a", ;\t\n\xa0温', max_size=4), min_size=1))
+def test_a_frame_and_a_list_of_rows_escape_text_alike(texts):
+    assert as_csv(pd.DataFrame({"v": texts})) == as_csv([{"v": text} for text in texts])
+
+
 def test_missing_values_are_empty_cells_and_keep_their_row():
     frame = pd.DataFrame({"f": [np.inf, 1.0], "i": pd.array([None, 2]), "t": [None, "a"]})
     assert rows(as_csv(frame))[1:] == [["", "", ""], ["1.0", "2", "a"]]
