@@ -20,7 +20,8 @@ from psodbn_cli.experiments.rfid.planning import RfidPlan, dimension, hidden_lay
 from psodbn_cli.experiments.rfid.swarm import SwarmTask
 from psodbn_cli.experiments.rfid.training import Start
 from psodbn_cli.model.ensemble import split_arrays
-from psodbn_cli.nets.device import engine, product
+from psodbn_cli.nets.device import engine
+from psodbn_cli.nets.products import product
 
 
 def ours(planned: RfidPlan) -> float:

@@ -14,8 +14,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from psodbn_cli.nets.device import product
 from psodbn_cli.nets.net import Net
+from psodbn_cli.nets.products import product
 
 
 @dataclass(frozen=True)

@@ -1,29 +1,42 @@
 """Affine layers of a stack, plain or behind attention. Activations are (nets, units, batch)."""
 
+from collections.abc import Callable
+from functools import partial
+
 import torch
 from torch import Tensor
 
-from psodbn_cli.nets.device import product
 from psodbn_cli.nets.parameters import Parameters
+from psodbn_cli.nets.products import Product, RowSums, product
 
 
 class Dense:
     """An affine layer and the buffers for one batch size."""
 
     def __init__(self, parameters: Parameters, weight: str, bias: str, batch: int) -> None:
-        self.names = weight, bias
+        self.names, self.batch, self.sizes = (weight, bias), batch, parameters.sizes(weight)
         self.weight, self.bias = parameters[weight], parameters[bias]
         self.transposed = self.weight.mT
         self.drive = parameters.buffer(self.weight.shape[1], batch)
+        self._up = Product(self.drive, [(above, below, batch) for above, below in self.sizes])
+        self._gradients: Parameters | None = None
 
     def forward(self, below: Tensor) -> Tensor:
         self.below = below
-        return product(self.weight, below, self.drive).add_(self.bias)
+        return self._up(self.weight, below).add_(self.bias)
 
     def backward(self, delta: Tensor, gradients: Parameters) -> None:
-        weight, bias = self.names
-        product(delta, self.below.mT, gradients[weight])
-        torch.sum(delta, 2, keepdim=True, out=gradients[bias])
+        if gradients is not self._gradients:
+            weight, bias = (gradients[name] for name in self.names)
+            self._gradients, self._sum = gradients, RowSums(bias, self.batch)
+            self._across = Product(weight, [(a, self.batch, b) for a, b in self.sizes])
+        self._across(delta, self.below.mT)
+        self._sum(delta)
+
+    def down(self, out: Tensor) -> Callable[[Tensor], Tensor]:
+        """The function that takes the gradient at the drive to that at the input, in `out`."""
+        sizes = [(below, above, self.batch) for above, below in self.sizes]
+        return partial(Product(out, sizes), self.transposed)
 
 
 class Attention:

@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 
+import numpy as np
 import torch
-from torch import Tensor
+from threadpoolctl import ThreadpoolController
 
 from psodbn_cli.errors import InputError, PsodbnError
 
-# Below this many multiply-adds, oneDNN's 11 µs of set-up outweighs its faster kernels.
-ONEDNN_FROM = 500_000
 # Weights × batch rows that make a GPU worth one core. An estimate, not a measurement: such a step
 # takes a core 4 ms, and launching a step's kernels should take a GPU under 1 ms.
 GPU_STEP_PER_CORE = 50_000_000
@@ -45,25 +44,25 @@ def running_on(device: str) -> Iterator[None]:
 @contextmanager
 def engine() -> Iterator[None]:
     """One thread, no autograd and no denormals; the caller's settings return afterwards."""
-    threads, onednn = torch.get_num_threads(), torch._C._get_mkldnn_enabled()
+    threads = torch.get_num_threads()
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
     try:
-        with torch.inference_mode(), _products_on_onednn(_onednn_is_exact()):
+        with (
+            torch.inference_mode(),
+            _thread_pools().limit(limits=1, user_api="blas"),
+            np.errstate(all="ignore"),  # a net that diverges shows it by its NaNs
+            _products_on_onednn(_onednn_is_exact()),
+        ):
             yield
     finally:
-        torch._C._set_mkldnn_enabled(onednn)
         torch.set_flush_denormal(False)
         torch.set_num_threads(threads)
 
 
-def product(left: Tensor, right: Tensor, out: Tensor) -> Tensor:
-    """`out[i] = left[i] @ right[i]`. A `right` that all nets share makes it one wide product."""
-    torch._C._set_mkldnn_enabled(out.numel() * right.shape[1] >= ONEDNN_FROM)
-    if right.shape[0] == left.shape[0]:
-        return torch.bmm(left, right, out=out)
-    torch.mm(left.flatten(0, 1), right[0], out=out.flatten(0, 1))
-    return out
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
 
 
 @contextmanager
@@ -86,4 +85,4 @@ def _onednn_is_exact() -> bool:
     """Whether this processor keeps all 24 bits of a float32 on that route."""
     values = torch.full((2, 128, 128), 1 + 2.0**-20)
     with _products_on_onednn(True):
-        return torch.equal(product(values, torch.eye(128).repeat(2, 1, 1), values.clone()), values)
+        return torch.equal(torch.bmm(values, torch.eye(128).repeat(2, 1, 1)), values)

@@ -12,9 +12,9 @@ import torch
 from torch import Tensor
 
 from psodbn_cli.nets.dense import Attention, Dense
-from psodbn_cli.nets.device import product
 from psodbn_cli.nets.net import Net
 from psodbn_cli.nets.parameters import Parameters
+from psodbn_cli.nets.products import product
 
 CENTRE = "ramp_centre"  # the array that makes a net read its ramps this way
 

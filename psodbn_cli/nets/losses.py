@@ -15,7 +15,9 @@ def loss_gradient(losses: Sequence[str], like: Tensor) -> Callable[[Tensor, Tens
     """The gradient of each net's loss, averaged over the batch. It overwrites the outputs."""
     batch = like.shape[2]
     if losses[0] == "log_loss":
-        return lambda outputs, targets: outputs.softmax(1).sub_(targets).div_(batch)
+        return lambda outputs, targets: torch.sub(outputs.softmax(1), targets, out=outputs).div_(
+            batch
+        )
     if losses[0] == "distance":  # a unit vector away from the target
         return lambda outputs, targets: outputs.sub_(targets).mul_(
             outputs.square().sum(1, keepdim=True).add_(1e-8).rsqrt_().div_(batch)

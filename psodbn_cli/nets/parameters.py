@@ -45,8 +45,12 @@ class Parameters:
         return len(self.shapes)
 
     def buffer(self, rows: int, columns: int) -> Tensor:
-        """Uninitialised room for a matrix per net."""
-        return self.flat.new_empty(len(self), rows, columns)
+        """A matrix of zeros per net."""
+        return self.flat.new_zeros(len(self), rows, columns)
+
+    def sizes(self, name: str) -> list[tuple[int, ...]]:
+        """Each net's own rows and columns."""
+        return [net[name] for net in self.shapes]
 
     def zeros(self) -> "Parameters":
         return Parameters(self.shapes, self.flat.dtype, self.device)

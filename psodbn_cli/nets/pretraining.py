@@ -47,6 +47,7 @@ def pretrain(
             centre,
             rectified=rectified,
             batch=batch,
+            sizes=stack.parameters.sizes(f"weight{layer}"),
             hidden_mask=stack.mask(layer),
             visible_mask=stack.mask(layer - 1) if layer else None,
         )

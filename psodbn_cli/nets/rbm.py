@@ -4,13 +4,13 @@ Units are (nets, units, batch). The first `gaussian` visible units are Gaussian 
 and the rest Bernoulli; hidden units are Bernoulli or noisy rectified (Nair & Hinton 2010).
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import torch
 from torch import Tensor
 from torch.nn.functional import softplus
 
-from psodbn_cli.nets.device import product
+from psodbn_cli.nets.products import Product, RowSums
 
 
 class RBM:
@@ -28,6 +28,7 @@ class RBM:
         *,
         rectified: bool,
         batch: int,
+        sizes: Sequence[tuple[int, ...]] = (),
         hidden_mask: Tensor | None = None,
         visible_mask: Tensor | None = None,
     ) -> None:
@@ -37,14 +38,19 @@ class RBM:
         self.hidden_mask, self.visible_mask = hidden_mask, visible_mask
         self.visible_bias = weight.new_zeros(nets, visible, 1)
         self.visible_bias[:, self.gaussian :] = torch.where(centre > 0, centre.logit(1e-3), 0)
-        self._drive, self._data, self._model, self._sample = weight.new_empty(
-            4, nets, hidden, batch
+        drive, self._data, self._sample = weight.new_zeros(3, nets, hidden, batch)
+        self._up = Product(drive, [(h, v, batch) for h, v in sizes])
+        self._down = Product(
+            weight.new_zeros(nets, visible, batch), [(v, h, batch) for h, v in sizes]
         )
-        self._visible = weight.new_empty(nets, visible, batch)
-        self._positive, self._negative = torch.empty_like(weight), torch.empty_like(weight)
+        self._positive, self._negative = (
+            Product(torch.zeros_like(weight), [(h, batch, v) for h, v in sizes]) for _ in range(2)
+        )
+        self._hidden_sums = RowSums(torch.zeros_like(hidden_bias), batch)
+        self._visible_sums = RowSums(torch.zeros_like(self.visible_bias), batch)
 
     def drive(self, visible: Tensor) -> Tensor:
-        return product(self.weight, visible, self._drive).add_(self.hidden_bias)
+        return self._up(self.weight, visible).add_(self.hidden_bias)
 
     def hidden_mean(self, drive: Tensor, out: Tensor) -> Tensor:
         if self.rectified:
@@ -61,7 +67,7 @@ class RBM:
         return _masked(self._sample, self.hidden_mask)
 
     def visible_mean(self, hidden: Tensor) -> Tensor:
-        visible = product(self.weight.mT, hidden, self._visible).add_(self.visible_bias)
+        visible = self._down(self.weight.mT, hidden).add_(self.visible_bias)
         if self.centre.shape[1]:
             visible[:, self.gaussian :].sigmoid_().sub_(self.centre)
             _masked(visible, self.visible_mask)
@@ -82,17 +88,16 @@ class RBM:
         for _ in range(k):
             model = self.visible_mean(self.hidden_sample(drive, next(noise)))
             drive = self.drive(model)
-        self.update(data, self._data, model, self.hidden_mean(drive, self._model), rate)
+        self.update(data, self._data, model, self.hidden_mean(drive, drive), rate)
 
     def update(
         self, data: Tensor, data_hidden: Tensor, model: Tensor, model_hidden: Tensor, rate: Tensor
     ) -> None:
-        """Add `rate` times the summed statistics of the data, less those of the model."""
-        product(data_hidden, data.mT, self._positive)
-        self._positive.sub_(product(model_hidden, model.mT, self._negative))
-        self.weight.addcmul_(self._positive, rate)
-        self.hidden_bias.addcmul_(data_hidden.sub_(model_hidden).sum(2, keepdim=True), rate)
-        self.visible_bias.addcmul_(data.sum(2, keepdim=True) - model.sum(2, keepdim=True), rate)
+        """Add `rate` times the summed statistics of the data, less the model's, which it spoils."""
+        positive = self._positive(data_hidden, data.mT)
+        self.weight.addcmul_(positive.sub_(self._negative(model_hidden, model.mT)), rate)
+        self.hidden_bias.addcmul_(self._hidden_sums(model_hidden.sub_(data_hidden)), rate, value=-1)
+        self.visible_bias.addcmul_(self._visible_sums(model.sub_(data)), rate, value=-1)
 
 
 def _masked(units: Tensor, mask: Tensor | None) -> Tensor:

@@ -12,10 +12,10 @@ from torch import Tensor
 
 from psodbn_cli.nets.activations import ACTIVATIONS
 from psodbn_cli.nets.dense import Dense, Gated
-from psodbn_cli.nets.device import product
 from psodbn_cli.nets.lookup import CENTRE, Lookup
 from psodbn_cli.nets.net import Net
 from psodbn_cli.nets.parameters import Parameters
+from psodbn_cli.nets.products import Product
 
 
 class Stack:
@@ -49,7 +49,7 @@ class Hidden:
         self.dense = dense or Dense(stack.parameters, f"weight{layer}", f"bias{layer}", batch)
         self.activation = ACTIVATIONS[net.activation]
         drive = self.dense.drive
-        self.out, self.delta = torch.empty_like(drive), torch.empty_like(drive)
+        self.out, self.delta = torch.zeros_like(drive), torch.zeros_like(drive)
         self.units = drive if self.activation.in_place else self.out
         # A residual connection joins the units that both layers have.
         self.joined = min(self.dense.weight.shape[1:]) if net.residual and layer else 0
@@ -70,8 +70,8 @@ class Hidden:
             units = torch.mul(units, self.mask, out=self.out)
         return units
 
-    def backward(self, gradients: Parameters, below: Tensor | None) -> None:
-        """From `self.delta`, the gradient at the output; `below` receives that at the input."""
+    def backward(self, gradients: Parameters) -> Tensor:
+        """From `self.delta`, the gradient at the output, to that at the drive."""
         if self.mask is not None:
             self.delta.mul_(self.mask)
         delta = self.through.copy_(self.delta) if self.joined else self.delta
@@ -79,10 +79,7 @@ class Hidden:
             delta.mul_(self.dropout)
         self.activation.backward(delta, self.dense.drive)
         self.dense.backward(delta, gradients)
-        if below is not None:
-            product(self.dense.transposed, delta, below)
-            if self.joined:
-                below[:, : self.joined] += self.delta[:, : self.joined]
+        return delta
 
 
 class Pass:
@@ -95,7 +92,9 @@ class Pass:
         self.hidden = [Hidden(stack, i, batch, None if i else first) for i in range(stack.depth)]
         self.output = Dense(parameters, f"weight{stack.depth}", f"bias{stack.depth}", batch)
         self.linear = views.get("linear")
-        self.straight = torch.empty_like(self.output.drive)
+        self.straight = Product(torch.empty_like(self.output.drive))
+        above = [layer.dense for layer in self.hidden[1:]] + [self.output]
+        self.down = [dense.down(own.delta) for dense, own in zip(above, self.hidden, strict=True)]
 
     def forward(self, inputs: Tensor, dropout: Sequence[Tensor] = ()) -> Tensor:
         """(nets, outputs, batch). `dropout` holds a factor for every unit of every hidden layer."""
@@ -104,7 +103,7 @@ class Pass:
             units = layer.forward(units, dropout[index] if dropout else None)
         outputs = self.output.forward(units)
         if self.linear is not None:
-            outputs.add_(product(self.linear, inputs[:, : self.linear.shape[2]], self.straight))
+            outputs.add_(self.straight(self.linear, inputs[:, : self.linear.shape[2]]))
         return outputs
 
     def backward(self, delta: Tensor, gradients: Parameters) -> None:
@@ -113,11 +112,9 @@ class Pass:
         The linear path gets none: the layers learn what it leaves.
         """
         self.output.backward(delta, gradients)
-        top = self.hidden[-1].delta
-        if delta.shape[1] == 1:  # an outer product, at which BLAS is slow
-            top.copy_(delta).mul_(self.output.transposed)
-        else:
-            product(self.output.transposed, delta, top)
-        for index in range(len(self.hidden) - 1, 0, -1):
-            self.hidden[index].backward(gradients, self.hidden[index - 1].delta)
-        self.hidden[0].backward(gradients, None)
+        above = None
+        for layer, down in zip(self.hidden[::-1], self.down[::-1], strict=True):
+            down(delta)
+            if above and above.joined:
+                layer.delta[:, : above.joined] += above.delta[:, : above.joined]
+            delta, above = layer.backward(gradients), layer

@@ -5,9 +5,9 @@ import torch
 
 from psodbn_cli.nets.activations import ACTIVATIONS
 from psodbn_cli.nets.dense import Dense
-from psodbn_cli.nets.device import product
 from psodbn_cli.nets.feed import Feed
 from psodbn_cli.nets.losses import row_errors
+from psodbn_cli.nets.products import product
 from psodbn_cli.nets.stack import Stack
 
 CELLS = 440_000  # activations of a layer at a time: they stay in the cache

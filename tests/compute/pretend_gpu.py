@@ -29,6 +29,8 @@ class PretendGpu(TorchFunctionMode):
         kwargs, name = dict(kwargs or {}), function.__name__
         if name in {"to", "cpu"}:
             return self._move(*args, device=None if name == "to" else "cpu")
+        if function == torch.Tensor.is_cpu.__get__:
+            return not is_on_gpu(args[0])
         given = tensors(args, kwargs)
         gpu = any(map(is_on_gpu, given))
         if kwargs.get("device") == "cuda":

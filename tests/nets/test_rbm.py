@@ -76,7 +76,7 @@ def test_the_update_with_exact_model_statistics_is_the_likelihood_gradient():
     # The model's expectation, as a probability-weighted sum of updates against each state.
     chances, change = (table.sum(1) / table.sum()).detach(), [0, 0, 0]
     for state, chance in zip(visible, chances, strict=True):
-        rbm, model = machine(len(data)), state.expand_as(data)
+        rbm, model = machine(len(data)), state.repeat(len(data), 1)
         pairs = data.T[None], hidden_means(rbm, data), model.T[None], hidden_means(rbm, model)
         rbm.update(*pairs, rate=chance.view(1, 1, 1) / len(data))
         change = [

@@ -1,0 +1,47 @@
+"""Every route of a product gives the exact answer, whatever its operands' layout."""
+
+import pytest
+import torch
+
+from psodbn_cli.nets import products
+from psodbn_cli.nets.device import engine
+from psodbn_cli.nets.products import Product, RowSums
+
+SIZES = [(5, 7, 4), (2, 3, 4), (6, 1, 3)]
+
+
+@pytest.fixture(params=["torch", "padded", "net by net"])
+def route(request, monkeypatch):
+    def forced(nets, work, sizes, crossed):
+        return "padded" if request.param == "net by net" and not sizes else request.param
+
+    monkeypatch.setattr(products, "_route", forced)
+
+
+def padded(shapes, transposed):
+    """Small whole numbers, so that no order of summing rounds."""
+    rows, columns = map(max, zip(*shapes, strict=True))
+    stack = torch.zeros(len(shapes), rows, columns)
+    for net, shape in enumerate(shapes):
+        stack[net, : shape[0], : shape[1]] = torch.randint(-9, 9, shape)
+    return stack.mT.contiguous().mT if transposed else stack
+
+
+@pytest.mark.parametrize("turned", [(False, False), (True, False), (False, True), (True, True)])
+@pytest.mark.parametrize("shared", [False, True])
+def test_a_product_follows_its_operands_contents_and_buffers(route, turned, shared):
+    torch.manual_seed(0)
+    multiply = Product(torch.zeros(3, 6, 4), SIZES)
+    with engine():
+        for _ in range(4):
+            left = padded([size[:2] for size in SIZES], turned[0])
+            right = padded([size[1:] for size in SIZES[: 1 if shared else 3]], turned[1])
+            for _ in range(2):
+                left.add_(left)
+                exact = (left[:, :, :, None] * right[:, None]).sum(2)
+                assert torch.equal(multiply(left, right), exact)
+
+
+def test_row_sums_add_up_the_batch(route):
+    units = torch.arange(24.0).view(2, 3, 4)
+    assert torch.equal(RowSums(torch.empty(2, 3, 1), 4)(units), units.sum(2, keepdim=True))
