@@ -5,7 +5,9 @@ a ramp from 0 to 1 across each quantile bin of each numeric feature (Gorishniy e
 Every unit is centred. All but the ramps go on rising beyond the training range.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from statistics import NormalDist
 
 import numpy as np
@@ -16,6 +18,22 @@ from psodbn_cli.data.outliers import Limits
 KNOTS = 33  # of the quantile map
 GRAIN = 2.0**-14  # bin edges are multiples of this, which float32 holds exactly
 WIDEST = 20.0  # the training range of a standardised feature spans at most this much
+BLOCK_CELLS = 250_000  # encoded at a time: they stay in the cache
+BLOCK_ROWS = 300  # at least, or the calls for each feature would cost more than its cells
+
+
+@dataclass(frozen=True)
+class Rescaled:
+    """Rows as features that are not yet centred. Encoders of one `rescaling` can share them."""
+
+    values: np.ndarray  # (features, rows)
+    numeric: int  # so many features come first
+
+    @cached_property
+    def ranked(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each numeric feature's order and sorted values, whose bins are found ten times faster."""
+        numbers = self.values[: self.numeric]
+        return numbers.argsort(1), np.sort(numbers, 1).astype(float)
 
 
 @dataclass(frozen=True)
@@ -34,8 +52,7 @@ class Encoder:
     @property
     def sources(self) -> tuple[int, ...]:
         """The feature behind each unit."""
-        behind_ramps = np.repeat(np.arange(len(self.ramps)), self.ramps)
-        return (*range(len(self.features)), *behind_ramps.tolist())
+        return tuple(self._sources.tolist())
 
     def without_ramps(self) -> "Encoder":
         none, centre = self.ramp_start[:0], self.centre[: len(self.features)]
@@ -45,41 +62,78 @@ class Encoder:
     def ramp_centre(self) -> np.ndarray:
         return self.centre[len(self.features) :]
 
+    @property
+    def rescaling(self) -> tuple[bytes, ...]:
+        """All that `rescaled` depends on."""
+        own = self.origin, self.scale, self.fill, self.knots
+        return tuple(array.tobytes() for array in (*own, *vars(self.features).values()))
+
     def __call__(self, x: np.ndarray) -> np.ndarray:
         """Raw (rows, columns) to float32 (rows, units)."""
-        units = self._features(x, len(self.ramp_start))
-        if len(self.ramp_start):
-            ramps = np.repeat(units[:, : len(self.fill)], self.ramps, axis=1)
-            ramps -= self.ramp_start.astype(np.float32)
-            ramps *= self.ramp_slope.astype(np.float32)
-            np.clip(ramps, 0, 1, out=units[:, len(self.features) :])
-        units -= self.centre.astype(np.float32)
-        return units
+        return self._by_row(x, self.units, len(self.centre))
 
     def compact(self, x: np.ndarray) -> np.ndarray:
         """The same, with each feature's ramps replaced by their sum before centring."""
-        features, ends = len(self.features), np.cumsum(self.ramps)
-        units = self._features(x, int(np.count_nonzero(self.ramps)))
-        for place, feature in enumerate(np.flatnonzero(self.ramps), features):
-            own = slice(ends[feature] - self.ramps[feature], ends[feature])
-            starts, slopes = self.ramp_start[own], self.ramp_slope[own]
-            edges = np.concatenate([starts[:1], starts[slopes > 0] + 1 / slopes[slopes > 0]])
-            units[:, place] = np.interp(units[:, feature], edges, np.arange(len(edges)))
-        units[:, :features] -= self.centre[:features].astype(np.float32)
+        return self._by_row(x, self.compact_units, len(self.features) + len(self._edges))
+
+    def rescaled(self, x: np.ndarray) -> Rescaled:
+        numbers = self.features.numbers(x).T
+        numbers -= self.origin[:, None]
+        numbers /= self.scale[:, None]
+        np.copyto(numbers, self.fill[:, None], where=np.isnan(numbers))
+        for feature, (values, normal) in enumerate(zip(*self.knots, strict=True)):
+            own = numbers[feature]
+            own += np.interp(own, values, normal - values)  # slope 1 beyond the ends
+        both = np.empty((len(self.features), len(x)), np.float32)
+        both[: len(numbers)], both[len(numbers) :] = numbers, self.features.indicators(x).T
+        return Rescaled(both, len(numbers))
+
+    def units(self, rows: Rescaled) -> np.ndarray:
+        """(units, rows)"""
+        units = rows.values.take(self._sources, 0)
+        ramps = units[len(self.features) :]
+        ramps -= _column(self.ramp_start)
+        ramps *= _column(self.ramp_slope)
+        np.clip(ramps, 0, 1, out=ramps)
+        units -= _column(self.centre)
         return units
 
-    def _features(self, x: np.ndarray, spare: int) -> np.ndarray:
-        """The units before the ramps, not yet centred, and room for `spare` more."""
-        units = np.empty((len(x), len(self.features) + spare), np.float32)
-        numeric, features = len(self.fill), len(self.features)
-        numbers = (self.features.numbers(x) - self.origin) / self.scale
-        np.copyto(numbers, self.fill, where=np.isnan(numbers))
-        for feature, (values, normal) in enumerate(zip(*self.knots, strict=True)):
-            column = numbers[:, feature]
-            column += np.interp(column, values, normal - values)  # slope 1 beyond the ends
-        units[:, :numeric] = numbers
-        units[:, numeric:features] = self.features.indicators(x)
+    def compact_units(self, rows: Rescaled) -> np.ndarray:
+        """(features + features with ramps, rows)"""
+        features, count = rows.values.shape
+        units = np.empty((features + len(self._edges), count), np.float32)
+        np.subtract(rows.values, _column(self.centre[:features]), out=units[:features])
+        for sums, (feature, edges) in zip(units[features:], self._edges.items(), strict=True):
+            order, values = (own[feature] for own in rows.ranked)
+            sums[order] = np.interp(values, edges, np.arange(len(edges))).astype(np.float32)
         return units
+
+    @cached_property
+    def _sources(self) -> np.ndarray:
+        behind_ramps = np.repeat(np.arange(len(self.ramps)), self.ramps)
+        return np.concatenate([np.arange(len(self.features)), behind_ramps])
+
+    @cached_property
+    def _edges(self) -> dict[int, np.ndarray]:
+        """The bin edges of each feature that has ramps."""
+        edges, ends = {}, np.cumsum(self.ramps)
+        for feature in np.flatnonzero(self.ramps).tolist():
+            own = slice(ends[feature] - self.ramps[feature], ends[feature])
+            starts, slopes = self.ramp_start[own], self.ramp_slope[own]
+            edges[feature] = np.append(starts[0], starts[slopes > 0] + 1 / slopes[slopes > 0])
+        return edges
+
+    def _by_row(
+        self, x: np.ndarray, encode: Callable[[Rescaled], np.ndarray], width: int
+    ) -> np.ndarray:
+        units, step = np.empty((len(x), width), np.float32), max(BLOCK_ROWS, BLOCK_CELLS // width)
+        for start in range(0, len(x), step):
+            units[start : start + step] = encode(self.rescaled(x[start : start + step])).T
+        return units
+
+
+def _column(values: np.ndarray) -> np.ndarray:
+    return values.astype(np.float32)[:, None]
 
 
 def ramp_counts(features: Features, encoding: str, bins: int) -> np.ndarray:

@@ -30,18 +30,26 @@ class Features:
 
     def wild(self, x: np.ndarray) -> np.ndarray:
         """(rows, numeric): where a number is so far out that it counts as blank."""
-        numbers = x[:, self.numeric]
-        return (numbers < self.limits[0]) | (numbers > self.limits[3])
+        return self._beyond(x[:, self.numeric])
 
     def numbers(self, x: np.ndarray) -> np.ndarray:
-        return np.where(self.wild(x), np.nan, np.clip(x[:, self.numeric], *self.limits[1:3]))
+        numbers = x[:, self.numeric].astype(float, copy=False)
+        wild = self._beyond(numbers)
+        np.minimum(np.maximum(numbers, self.limits[1], out=numbers), self.limits[2], out=numbers)
+        np.copyto(numbers, np.nan, where=wild)
+        return numbers
 
     def indicators(self, x: np.ndarray) -> np.ndarray:
-        if BLANK in self.levels:
-            x = x.copy()
-            x[:, self.numeric] = self.numbers(x)
-        codes = x[:, self.indicated]
-        return np.where(self.levels == BLANK, np.isnan(codes), codes == self.levels)
+        codes, blanks = x[:, self.indicated], self.levels == BLANK
+        bounds = np.full((2, x.shape[1]), [[-np.inf], [np.inf]])
+        bounds[:, self.numeric] = self.limits[[0, 3]]
+        floor, ceiling = bounds[:, self.indicated[blanks]]
+        shown = codes == self.levels
+        shown[:, blanks] = ~((codes[:, blanks] >= floor) & (codes[:, blanks] <= ceiling))
+        return shown
+
+    def _beyond(self, numbers: np.ndarray) -> np.ndarray:
+        return (numbers < self.limits[0]) | (numbers > self.limits[3])
 
 
 def fit_features(

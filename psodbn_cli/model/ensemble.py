@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from psodbn_cli.data.encoding import Encoder
+from psodbn_cli.data.encoding import Encoder, Rescaled
 from psodbn_cli.data.targets import TargetScale
 from psodbn_cli.model.plain import from_plain, to_plain
-from psodbn_cli.nets.device import engine
-from psodbn_cli.nets.inference import BLOCK, Inference
-from psodbn_cli.nets.lookup import lookup_pays, with_lookup
+from psodbn_cli.nets.inference import BLOCKS, Inference, on_threads
+from psodbn_cli.nets.lookup import with_lookup
 from psodbn_cli.nets.net import Arrays, Net
 
-CHUNK_CELLS = 500_000  # encoded at a time: they stay in the cache
+CHUNK_CELLS = 200_000  # of the features, rescaled at a time: they stay in the cache
+LOOKUP_FROM = 16  # ramps in a column. Training needs more to gain, as it also looks gradients up.
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,28 +34,28 @@ class Member:
 class Ensemble:
     members: Sequence[Member]
 
-    def __call__(self, x: np.ndarray) -> np.ndarray:
-        """Raw (rows, columns) to the weighted mean of the targets, or of the class chances."""
-        total = np.zeros((len(x), self.members[0].preprocessing.targets.outputs))
+    def __call__(self, x: np.ndarray, threads: int = 1) -> np.ndarray:
+        """Raw (rows, columns) to the weighted mean of the targets, or of the class chances.
+
+        A row's result depends neither on the other rows nor on the number of threads.
+        """
+        first = self.members[0].preprocessing
+        total = np.zeros((len(x), first.targets.outputs))
+        folds: dict[tuple[bytes, ...], list[_Siblings]] = {}
         stacks: dict[tuple[Any, ...], list[Member]] = {}
         for member in self.members:
             stacks.setdefault((member.preprocessing, member.net.kind), []).append(member)
-        with engine():
-            for (own, _), members in stacks.items():
-                nets, lookup = (
-                    [member.net for member in members],
-                    lookup_pays(own.encoder.ramps, BLOCK),
-                )
-                encode = own.encoder.compact if lookup else own.encoder
-                if lookup:
-                    nets = [with_lookup(net, own.encoder.ramp_centre) for net in nets]
-                infer = Inference(nets)
-                step = max(1, CHUNK_CELLS // encode(x[:1]).shape[1] // BLOCK) * BLOCK
-                for start in range(0, len(x), step):
-                    rows = slice(start, start + step)
-                    outputs = own.targets.decode(infer(encode(x[rows])))
-                    for member, output in zip(members, outputs, strict=True):
-                        total[rows] += member.weight * output
+        for (own, _), members in stacks.items():
+            folds.setdefault(own.encoder.rescaling, []).append(_Siblings(members))
+
+        def add(rows: slice) -> None:
+            for fold in folds.values():
+                rescaled = fold[0].encoder.rescaled(x[rows])
+                for siblings in fold:
+                    siblings.add(rescaled, total[rows])
+
+        step = max(1, CHUNK_CELLS // len(first.encoder.features) // BLOCKS[0]) * BLOCKS[0]
+        on_threads(add, [slice(start, start + step) for start in range(0, len(x), step)], threads)
         return total / sum(member.weight for member in self.members)
 
     def store(self) -> tuple[dict[str, Any], Arrays]:
@@ -83,6 +83,24 @@ class Ensemble:
             net = Net(weights, entry["activation"], entry["residual"], own.encoder.sources)
             members.append(Member(net, own, entry["weight"]))
         return cls(members)
+
+
+class _Siblings:
+    """Members of one kind and one preprocessing, as a stack."""
+
+    def __init__(self, members: Sequence[Member]) -> None:
+        own, nets = members[0].preprocessing, [member.net for member in members]
+        self.encoder, self._targets = own.encoder, own.targets
+        self._weights, self._encode = [member.weight for member in members], own.encoder.units
+        if own.encoder.ramps.sum() > LOOKUP_FROM * np.count_nonzero(own.encoder.ramps):
+            nets = [with_lookup(net, own.encoder.ramp_centre) for net in nets]
+            self._encode = own.encoder.compact_units
+        self._infer = Inference(nets)
+
+    def add(self, rows: Rescaled, total: np.ndarray) -> None:
+        outputs = self._targets.decode(self._infer(self._encode(rows).T))
+        for weight, output in zip(self._weights, outputs, strict=True):
+            total += weight * output
 
 
 def join_arrays(parts: Sequence[Arrays]) -> Arrays:

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
+from psodbn_cli.compute.cores import available_cores
 from psodbn_cli.data.dates import as_datetimes
 from psodbn_cli.data.parser import CellParser
 from psodbn_cli.data.schema import Column, Schema
@@ -48,7 +49,9 @@ class Forecaster(Model):
                 f"past values, and the table has {max(0, stop - first + history):,}."
             )
         derived = self.windows.derive(self.schema, x[first - history : stop])
-        outputs = self.ensemble(np.stack([own.values for own in derived], axis=1))
+        outputs = self.ensemble(
+            np.stack([own.values for own in derived], axis=1), available_cores()
+        )
         last = last[first:stop]
         forecasts = pd.DataFrame(
             target_columns(self.schema, "predicted", outputs + last * self.windows.difference)

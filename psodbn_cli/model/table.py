@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
+from psodbn_cli.compute.cores import available_cores
 from psodbn_cli.data.features import wild_remarks
 from psodbn_cli.data.schema import Schema
 from psodbn_cli.errors import WildValueWarning
@@ -35,7 +36,7 @@ class Model:
         if not self.schema.texts:  # topics stand among the columns, and are never far out
             for remark in wild_remarks(features, x, self.schema.names):
                 warnings.warn(remark, WildValueWarning, stacklevel=2)
-        outputs = self.ensemble(x)
+        outputs = self.ensemble(x, available_cores())
         return pd.DataFrame(predicted_columns(self.schema, outputs), index=frame.index)
 
     def pieces(

@@ -1,26 +1,58 @@
 """Trained nets' outputs."""
 
-from collections.abc import Sequence
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import torch
 
+from psodbn_cli.nets.device import engine
 from psodbn_cli.nets.net import Net
 from psodbn_cli.nets.stack import Pass, Stack
 
-BLOCK = 256  # always this many rows at a time, so a row's rounding does not depend on its file
+# A stack always takes the same number of rows at a time, so a row's rounding does not depend on its
+# file. A large one takes fewer, which keeps its activations in the cache and its padding cheap.
+BLOCKS = (2048, 1024, 512, 256)
+BLOCK_CELLS = 600_000  # of the inputs and the hidden units
+
+_ENGINE = threading.RLock()  # its settings are global, and a server may predict from many threads
 
 
 class Inference:
-    """Runs the nets of one stack on encoded rows, on the CPU. Use it inside `engine()`."""
+    """Runs the nets of one stack on encoded rows, on the CPU, inside `engine` or `on_threads`."""
 
     def __init__(self, nets: Sequence[Net]) -> None:
-        self.passes = Pass(Stack(nets), BLOCK)
+        self._stack, self._own = Stack(nets), threading.local()
+        self._hidden = len(nets) * max(sum(net.hidden) for net in nets)
 
     def __call__(self, inputs: np.ndarray) -> np.ndarray:
         """float32 (rows, units) to float64 (nets, rows, outputs)."""
-        rows, short = len(inputs), -len(inputs) % BLOCK
-        padded = np.pad(inputs, ((0, short), (0, 0))) if short else inputs
-        blocks = torch.from_numpy(padded).view(-1, 1, BLOCK, inputs.shape[1]).mT
-        outputs = torch.cat([self.passes.forward(block).clone() for block in blocks], 2)
-        return outputs.mT[:, :rows].numpy().astype(np.float64)
+        passes, block = self._buffers(inputs.shape[1])
+        outputs, size = [], block.shape[2]
+        for start in range(0, max(1, len(inputs)), size):
+            rows = inputs[start : start + size]
+            block.numpy()[0, :, : len(rows)] = rows.T
+            outputs.append(passes.forward(block).numpy()[:, :, : len(rows)].astype(np.float64))
+        return np.concatenate(outputs, 2).swapaxes(1, 2)
+
+    def _buffers(self, units: int) -> tuple[Pass, torch.Tensor]:
+        """Each thread has its own."""
+        if not hasattr(self._own, "buffers"):
+            most = BLOCK_CELLS // (units + self._hidden)
+            rows = next((rows for rows in BLOCKS if rows <= most), BLOCKS[-1])
+            self._own.buffers = Pass(self._stack, rows), torch.zeros(1, units, rows)
+        return self._own.buffers
+
+
+def on_threads(work: Callable[[slice], None], parts: Sequence[slice], threads: int) -> None:
+    """Do every part inside `engine`, on so many threads but no more than torch is set to."""
+
+    def threaded(part: slice) -> None:
+        with engine():  # some of its settings are each thread's own
+            work(part)
+
+    with _ENGINE:
+        threads = min(threads, len(parts), torch.get_num_threads())
+        with engine(), ThreadPoolExecutor(max(1, threads)) as pool:
+            list(pool.map(threaded, parts) if threads > 1 else map(work, parts))
