@@ -9,6 +9,7 @@ import torch
 
 from psodbn_cli.nets.device import engine
 from psodbn_cli.nets.net import Net
+from psodbn_cli.nets.products import rounding_columns_alike
 from psodbn_cli.nets.stack import Pass, Stack
 
 # A stack always takes the same number of rows at a time, so a row's rounding does not depend on its
@@ -26,6 +27,7 @@ class Inference:
         self._stack, self._own = Stack(nets), threading.local()
         self._hidden = len(nets) * max(sum(net.hidden) for net in nets)
 
+    @rounding_columns_alike()
     def __call__(self, inputs: np.ndarray) -> np.ndarray:
         """float32 (rows, units) to float64 (nets, rows, outputs)."""
         passes, block = self._buffers(inputs.shape[1])

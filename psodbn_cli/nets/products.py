@@ -5,7 +5,9 @@ NumPy's BLAS spends 1 µs, so it can also take the nets one by one and skip thei
 choice follows from the shapes and the kind of processor, never from a clock: rounding repeats.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache, lru_cache, partial
 from math import inf, prod
 
@@ -22,6 +24,18 @@ AVX2, AVX512 = 45_000, 100_000  # multiply-adds a µs; only their ratio to a cal
 UNPACKED = 1_000_000  # up to so many multiply-adds, OpenBLAS works on its operands in place
 PLANS = 2  # an RBM takes turns between its data and its model
 AVX512_KERNELS = {"SkylakeX", "Cooperlake", "SapphireRapids"}
+
+_ONLY_TORCH = ContextVar("only_torch", default=False)
+
+
+@contextmanager
+def rounding_columns_alike() -> Iterator[None]:
+    """Plan with torch alone, since NumPy's BLAS rounds a column by its place in the matrix."""
+    token = _ONLY_TORCH.set(True)
+    try:
+        yield
+    finally:
+        _ONLY_TORCH.reset(token)
 
 
 class Product:
@@ -70,7 +84,7 @@ def _plan(left: Tensor, right: Tensor, out: Tensor, sizes: tuple[Size, ...]) -> 
             left, out = left.view(1, -1, inner), out.view(1, nets * rows, -1)
     crossed = left.stride(2) == 1 and right.stride(2) != 1
     route = _route(len(left), out[0].numel() * inner, sizes, crossed) if out.is_cpu else "torch"
-    if route == "torch":
+    if route == "torch" or _ONLY_TORCH.get():
         return [partial(torch.bmm, left, right.expand(len(left), -1, -1), out=out)]
     a, b, c = left.numpy(), right.numpy(), out.numpy()
     if route == "padded":

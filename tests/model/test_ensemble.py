@@ -1,0 +1,73 @@
+"""An ensemble's outputs, against its nets worked out in float64."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import torch
+
+from psodbn_cli.data.encoding import fit_encoder
+from psodbn_cli.data.features import fit_features
+from psodbn_cli.data.targets import TargetScale
+from psodbn_cli.model import ensemble
+from psodbn_cli.model.ensemble import Ensemble, Member, Preprocessing
+from psodbn_cli.nets.net import Net, draw_layers
+
+X = np.random.default_rng(0).lognormal(size=(5000, 8))
+X[::9, 4], X[:, 1] = np.nan, X[:, 1].round()
+FEATURES = fit_features(X[:900], [False] * 8)
+
+
+def member(fold, bins, gated=False, weight=1.0):
+    encoder = fit_encoder(X[300 * fold : 300 * fold + 300], FEATURES, "piecewise", bins)
+    arrays = draw_layers((len(encoder.centre), 65, 107, 1), seed=bins)
+    if gated:
+        layer = draw_layers((len(FEATURES), len(FEATURES)), seed=fold)
+        arrays |= {"attention": layer["weight0"], "attention_bias": layer["bias0"]}
+    targets = TargetScale(np.array([10.0 + fold]), np.array([2.0]))
+    net = Net(arrays, "relu", sources=encoder.sources)
+    return Member(net, Preprocessing(encoder, targets), weight)
+
+
+def exact(member):
+    arrays, units = member.net.arrays, member.preprocessing.encoder(X).T.astype(float)
+    if "attention" in arrays:
+        odds = np.exp(arrays["attention"] @ units[: len(FEATURES)] + arrays["attention_bias"])
+        units = units * (len(odds) * odds / odds.sum(0))[list(member.net.sources)]
+    for layer in range(3):
+        units = arrays[f"weight{layer}"] @ (units.clip(0) if layer else units)
+        units += arrays[f"bias{layer}"]
+    return member.preprocessing.targets.decode(units.T)
+
+
+@pytest.fixture(scope="module")
+def model():
+    """Few and many bins, in folds that share their rescaling and folds that do not."""
+    return Ensemble([member(0, 4), member(0, 60, True, 3), member(1, 60), member(1, 4, True)])
+
+
+def test_it_is_the_weighted_mean_of_its_nets(model):
+    expected = np.average([*map(exact, model.members)], 0, [m.weight for m in model.members])
+    np.testing.assert_allclose(model(X), expected, rtol=0, atol=1e-4)
+
+
+def test_a_row_gets_the_same_bits_in_any_file(model):
+    whole, order = model(X), np.random.default_rng(0).permutation(len(X))
+    for rows in order, order[:1], order[:2049], order[:0]:
+        np.testing.assert_array_equal(model(X[rows]), whole[rows])
+
+
+def test_threads_change_no_bit_and_no_setting(model, monkeypatch):
+    whole, precision = model(X), torch.backends.mkldnn.matmul.fp32_precision
+    monkeypatch.setattr(ensemble, "CHUNK_CELLS", 1)
+    before = torch.get_num_threads()
+    torch.set_num_threads(3)
+    try:
+        with ThreadPoolExecutor(2) as server:
+            results = list(server.map(model, [X, X], [3, 2]))
+        results.append(model(X, 3))
+        assert torch.get_num_threads() == 3
+    finally:
+        torch.set_num_threads(before)
+    np.testing.assert_array_equal(results, [whole] * 3)
+    assert torch.backends.mkldnn.matmul.fp32_precision == precision
