@@ -8,6 +8,8 @@ import numpy as np
 
 from psodbn_cli.nets.net import Arrays, Net
 
+CORRECTED_INPUT_LINKS = 600
+
 
 class Layout:
     """The vector holds matrix after matrix, a row per receiving neuron, each ending in its bias."""
@@ -31,6 +33,25 @@ class Layout:
         for matrix in self.matrices(mask):
             matrix[:, -1] = False
         return mask
+
+    @cached_property
+    def ends(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each gene's receiving neuron, counted from the first hidden one, and its sending unit,
+        counted from the first input; a bias has the sender −1."""
+        receivers, senders = np.empty((2, self.size), int)
+        firsts = np.cumsum([0, *self.widths])
+        for layer, matrix in enumerate(self.matrices(receivers)):
+            matrix.T[:] = np.arange(firsts[layer + 1], firsts[layer + 2]) - self.widths[0]
+        for layer, matrix in enumerate(self.matrices(senders)):
+            matrix[:] = [*range(firsts[layer], firsts[layer + 1]), -1]
+        return receivers, senders
+
+    @property
+    def held_links(self) -> int:
+        """The input links of a wide table, which pruning's correction leaves as they are, since
+        its cost grows with the cube of the weights that take part. Otherwise 0."""
+        links = self.widths[0] * self.widths[1]
+        return links if links > CORRECTED_INPUT_LINKS else 0
 
     def around_hidden_layers(self) -> list[slice]:
         """For each hidden layer, the matrices into and out of it."""

@@ -1,17 +1,16 @@
 """Full-batch training of a stack of classifiers on the rows of one table."""
 
 from collections.abc import Sequence
-from functools import cache
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from psodbn_cli.nets.full_batch import FullBatch
 from psodbn_cli.nets.lbfgs import lbfgs
 from psodbn_cli.nets.net import Net
-from psodbn_cli.nets.stack import Pass, Stack
-
-BLOCK_CELLS = 250_000  # hidden activations at a time: they stay in the cache
+from psodbn_cli.nets.stack import Stack
+from psodbn_cli.nets.vectors import Vectors
 
 
 class PenalisedLoss:
@@ -29,38 +28,17 @@ class PenalisedLoss:
         used: np.ndarray,
         decays: Sequence[float],
     ) -> None:
-        flat, self.gradients = stack.parameters.flat, stack.parameters.zeros()
-        self.free = {name: stack.parameters[name].flatten(1) for name in free}
-        self.decay = flat.new_tensor(decays)[:, None] * torch.cat(
-            [torch.full_like(own, name.startswith("weight")) for name, own in self.free.items()], 1
+        self.rows = FullBatch(stack, inputs, targets, "log_loss", used)
+        self.free, self.gradients = (
+            Vectors(p, free) for p in (stack.parameters, self.rows.gradients)
         )
-        shares = used / used.sum(axis=1, keepdims=True)
-        tables = inputs.T[None], targets.T[None].copy(), shares[:, None]
-        rows = max(64, BLOCK_CELLS // (len(stack) * max(stack.template.hidden)))
-        self.blocks = [
-            *zip(*(torch.from_numpy(t).to(flat).split(rows, 2) for t in tables), strict=True)
-        ]
-        self.passes = cache(lambda rows: Pass(stack, rows))
-
-    def get(self) -> Tensor:
-        return torch.cat([*self.free.values()], 1)
-
-    def set(self, values: Tensor) -> None:
-        sizes = [own.shape[1] for own in self.free.values()]
-        for own, part in zip(self.free.values(), values.split(sizes, 1), strict=True):
-            own.copy_(part)
+        weights = np.repeat([name.startswith("weight") for name in free], self.free.sizes)
+        self.decay = torch.from_numpy(np.outer(decays, weights)).to(stack.parameters.flat)
 
     def __call__(self, values: Tensor) -> tuple[Tensor, Tensor]:
-        self.set(values)
-        gradient = self.decay * values
-        loss = (gradient * values).sum(1) / 2
-        for inputs, targets, shares in self.blocks:
-            passes = self.passes(inputs.shape[2])
-            log_chances = passes.forward(inputs).log_softmax(1)
-            loss -= (log_chances * targets).mul_(shares).sum((1, 2))
-            passes.backward(log_chances.exp_().sub_(targets).mul_(shares), self.gradients)
-            gradient += torch.cat([self.gradients[name].flatten(1) for name in self.free], 1)
-        return loss[:, None], gradient
+        self.free.write(values)
+        errors, pull = self.rows.differentiate().to(values), self.decay * values
+        return (errors + (pull * values).sum(1) / 2)[:, None], self.gradients.read().add_(pull)
 
 
 def polish(
@@ -80,6 +58,6 @@ def polish(
     """
     stack = Stack(nets, device)
     loss = PenalisedLoss(stack, free or [*nets[0].arrays], inputs, targets, used, decays)
-    found, curve = lbfgs(loss, loss.get(), iterations)
-    loss.set(found)
+    found, curve = lbfgs(loss, loss.free.read(), iterations)
+    loss.free.write(found)
     return [stack.net(slot) for slot in range(len(nets))], curve.cpu().numpy()

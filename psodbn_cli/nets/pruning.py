@@ -11,6 +11,8 @@ from psodbn_cli.config.coevolution import PruningConfig
 from psodbn_cli.nets.saliency import RULES
 from psodbn_cli.nets.surface import Surface
 
+PATIENCE = 40  # iterations without a lower judged error, after which training stops
+
 
 class Trained(NamedTuple):
     genes: np.ndarray
@@ -40,7 +42,7 @@ class Surgeon:
         """L-BFGS over the links that are set. It keeps the iterate that is judged best."""
         active, trial = self.training.layout.active(genes), genes.copy()
         best, curve = genes.copy(), [(self.training.error(genes), self.judging.error(genes))]
-        lowest = curve[0][1]
+        lowest, kept = curve[0][1], 1
 
         def objective(values: np.ndarray) -> tuple[float, np.ndarray]:
             trial[active] = values
@@ -48,12 +50,14 @@ class Surgeon:
             return error, gradient[active]
 
         def watch(intermediate_result: OptimizeResult) -> None:
-            nonlocal lowest
+            nonlocal lowest, kept
             trial[active], error = intermediate_result.x, intermediate_result.fun
             judged = error if self.judging is self.training else self.judging.error(trial)
             curve.append((error, judged))
             if judged < lowest:
-                best[:], lowest = trial, judged
+                best[:], lowest, kept = trial, judged, len(curve)
+            elif len(curve) - kept >= PATIENCE:
+                raise StopIteration
 
         if iterations:
             limits = {"maxiter": iterations, "maxfun": 25 * iterations, "ftol": 0, "gtol": 1e-9}
@@ -89,6 +93,8 @@ class Surgeon:
         """Layer, neuron, saliency and the corrected net without it, least salient first."""
         layout = self.training.layout
         active, neurons = layout.active(genes), list(layout.outgoing(genes))
+        if layout.held_links:
+            active = active[(active >= layout.starts[1]) | ~layout.is_link[active]]
         groups = [np.searchsorted(active, links) for _, _, links in neurons]
         surgeries = RULES[config.rule](self.training.hessian(genes, active), genes[active], groups)
         ranked = sorted(zip(surgeries, neurons, strict=True), key=lambda pair: pair[0].saliency)

@@ -5,7 +5,7 @@ import pytest
 import torch
 from sklearn.linear_model import LogisticRegression
 
-from psodbn_cli.nets import polish as polishing
+from psodbn_cli.nets import full_batch
 from psodbn_cli.nets.lbfgs import lbfgs
 from psodbn_cli.nets.net import Net, draw_layers
 from psodbn_cli.nets.polish import PenalisedLoss, polish
@@ -38,10 +38,10 @@ def test_lbfgs_finds_rosenbrocks_minimum_from_each_start_and_never_goes_uphill()
 
 
 def test_the_loss_and_gradient_are_autograds_for_each_nets_rows_and_decay(monkeypatch):
-    monkeypatch.setattr(polishing, "BLOCK_CELLS", 1)  # several blocks, the last one short
+    monkeypatch.setattr(full_batch, "BLOCK_CELLS", 1)  # several blocks, the last one short
     nets, used, decays = [net(0), net(1)], RNG.random((2, 150)) < 0.7, [0.1, 0.003]
     loss = PenalisedLoss(Stack(nets), [*nets[0].arrays], X, Y, used, decays)
-    values, gradients = loss(loss.get())
+    values, gradients = loss(loss.free.read())
     for slot, rows in enumerate(used):
         arrays = [torch.tensor(own, requires_grad=True) for own in nets[slot].arrays.values()]
         w, b, theta, c = arrays

@@ -75,6 +75,7 @@ def test_a_net_that_is_cut_in_two_is_told_from_a_whole_one():
 @pytest.mark.parametrize("loss", ["mse", "log_loss"])
 def test_error_gradient_and_hessian_match_autograd(loss, monkeypatch):
     monkeypatch.setattr("psodbn_cli.nets.surface.JACOBIAN_CELLS", 1)
+    monkeypatch.setattr("psodbn_cli.nets.full_batch.BLOCK_CELLS", 7 * 66)  # 66 rows, then 4
     layout, rng = Layout((3, 4, 3, 2)), np.random.default_rng(0)
     genes, x = sparse(layout), rng.normal(size=(70, 3))
     y = rng.dirichlet([1, 1], 70)
@@ -139,6 +140,17 @@ def test_pruning_finds_the_neurons_that_made_the_data(teacher):
     assert surface.error(genes) <= 1.25 * unpruned.error
     assert sum(cut.accepted for cut in cuts) == 4
     assert surgeon.prune(unpruned, PruningConfig(threshold=1e-12))[1] == []
+
+
+def test_a_wide_table_is_pruned_by_a_hessian_without_its_input_links(teacher, monkeypatch):
+    monkeypatch.setattr("psodbn_cli.nets.links.CORRECTED_INPUT_LINKS", 0)
+    layout, x, y = teacher
+    surface = Surface(layout, x, y, "mse")
+    surgeon, sizes, hessian = Surgeon(surface, surface), [], surface.hessian
+    surface.hessian = lambda genes, active: sizes.append(len(active)) or hessian(genes, active)
+    unpruned = surgeon.train(sparse(layout, rate=1), 100)
+    genes, _ = surgeon.prune(unpruned, PruningConfig(tolerance=1.25, threshold=100))
+    assert layout.hidden(genes) == (2,) and sizes[0] == layout.size - 2 * 6
 
 
 def test_training_adds_no_link_and_keeps_the_iterate_that_validates_best(teacher):

@@ -7,7 +7,7 @@ import numpy as np
 from psodbn_cli.config.coevolution import CoevolutionConfig, EvolutionConfig
 from psodbn_cli.data.features import sample
 from psodbn_cli.data.targets import TargetScale
-from psodbn_cli.experiments.coevolution.planning import layout_of
+from psodbn_cli.experiments.coevolution.planning import SURGERY_ROWS, layout_of, training_rows
 from psodbn_cli.experiments.dbn.problem import Part, Problem
 from psodbn_cli.experiments.dbn.training import fit_preprocessing
 from psodbn_cli.experiments.seeds import stream
@@ -37,9 +37,8 @@ class FitTask:
         populations, rule = config.methods[self.method]
         layout = layout_of(config, problem)
 
-        def surface(rows: np.ndarray, precision: type = np.float64, nets: int = 1) -> Surface:
-            inputs: np.ndarray = own.encoder(problem.x[rows]).astype(precision)
-            targets = own.targets.encode(problem.y[rows])
+        def surface(rows: np.ndarray, nets: int = 1) -> Surface:
+            inputs, targets = own.encoder(problem.x[rows]), own.targets.encode(problem.y[rows])
             if not problem.classes:
                 return Surface(layout, inputs, targets, "mse", nets)
             smoothed = (1 - SMOOTHING) * targets + SMOOTHING / problem.classes
@@ -51,15 +50,18 @@ class FitTask:
             if populations != "none":
                 ga = _found(layout, genes, config.evolution, populations == "cooperative", rng)
                 rows = sample(self.part.train, config.evolution.rows)
-                history = _evolve(ga, surface(rows, np.float32, ga.teams))
+                history = _evolve(ga, surface(rows, ga.teams))
                 genes = ga.best
-            training, held_out = surface(self.part.train), self.part.validation
-            surgeon = Surgeon(training, surface(held_out) if len(held_out) else training)
+            rows, held_out = training_rows(self.part, layout), self.part.validation
+            training = surface(rows)
+            judging = surface(sample(held_out, SURGERY_ROWS)) if len(held_out) else training
+            surgeon = Surgeon(training, judging)
             unpruned = pruned = surgeon.train(genes, config.backprop.iterations)
             cuts: list[Cut] = []
             if rule != "none":
                 pruning = config.pruning.model_copy(update={"rule": rule})
-                genes, cuts = surgeon.prune(unpruned, pruning)
+                few = surface(sample(rows, SURGERY_ROWS)) if len(rows) > SURGERY_ROWS else training
+                genes, cuts = Surgeon(few, judging).prune(unpruned, pruning)
                 pruned = surgeon.train(genes, pruning.final)
         return {
             "history": history,

@@ -8,6 +8,7 @@ import numpy as np
 from psodbn_cli.compute.memory import require_memory
 from psodbn_cli.config.coevolution import CoevolutionConfig
 from psodbn_cli.data.dataset import load_dataset
+from psodbn_cli.data.features import sample
 from psodbn_cli.experiments.dbn.problem import Part, Problem, make_parts
 from psodbn_cli.experiments.dbn.recipe import widths_text
 from psodbn_cli.experiments.modes import Plan, forecast_work
@@ -16,6 +17,8 @@ from psodbn_cli.experiments.seeds import stream
 from psodbn_cli.nets.links import Layout
 
 HESSIAN_COPIES = 5  # the matrix, its damped copy, the inverse and LAPACK's work space
+MOST_CELLS = 30_000_000  # rows × units that back-propagation passes over; more rows are sampled
+SURGERY_ROWS = 16_384  # that judge a net, and on which cuts are tried
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +52,10 @@ def plan(config: CoevolutionConfig) -> CoevolutionPlan:
     if config.split.windows > 1:  # the earliest has the fewest rows, and may be refused
         assert Trial.pose(config, dataset, config.split.windows - 1).part
     notes, layout = data_notes(dataset, first, config.repeats), layout_of(config, first.problem)
-    _require_memory(config, layout, len(first.split.dev))
+    rows = len(training_rows(first.part, layout))
+    _require_memory(config, layout, rows)
+    if rows < len(first.part.train):
+        notes.append(f"The net trains on a sample of {rows:,} training rows.")
     config = config.model_copy(update={"dataset": dataset.config})
     return CoevolutionPlan(config, dataset, notes, _work(first, layout), first)
 
@@ -58,19 +64,24 @@ def layout_of(config: CoevolutionConfig, problem: Problem) -> Layout:
     return Layout((len(problem.features), *config.network.hidden, problem.outputs))
 
 
+def training_rows(part: Part, layout: Layout) -> np.ndarray:
+    return sample(part.train, max(SURGERY_ROWS, MOST_CELLS // sum(layout.widths)))
+
+
 def _require_memory(config: CoevolutionConfig, layout: Layout, rows: int) -> None:
     name, units, evolution = widths_text(layout.widths), sum(layout.widths), config.evolution
     if any(rule != "none" for _, rule in config.methods.values()):
+        corrected = layout.size - layout.held_links
         require_memory(
-            8 * HESSIAN_COPIES * layout.size**2,
+            8 * HESSIAN_COPIES * corrected**2,
             f"The Hessian for pruning a {name} net ({layout.size:,} weights)",
-            "Lower network.hidden, use fewer inputs, or set pruning.rule: none.",
+            "Lower network.hidden, or set pruning.rule: none.",
         )
-    teams = 2 * evolution.size * (48 * layout.size + 12 * units * min(rows, evolution.rows))
+    teams = 2 * evolution.size * (48 * layout.size + 1000 * units)
     require_memory(
-        teams + 256 * layout.size + 24 * units * rows,
+        teams + 256 * layout.size + 24 * layout.widths[0] * rows,
         f"Evolving and training a {name} net on {rows:,} rows",
-        "Lower network.hidden, evolution.size or evolution.rows.",
+        "Lower network.hidden or evolution.size.",
     )
 
 

@@ -1,0 +1,75 @@
+"""Each net's error on all its rows, and the gradient of that, as L-BFGS and evolution need them."""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from psodbn_cli.nets.losses import row_errors
+from psodbn_cli.nets.stack import Pass, Stack
+
+BLOCK_CELLS = 250_000  # inputs and hidden activations at a time: they stay in the cache
+
+
+class Block(NamedTuple):
+    passes: Pass
+    inputs: Tensor  # (1, units, rows)
+    targets: Tensor  # (1, outputs, rows)
+    shares: Tensor  # (nets or 1, 1, rows): each row's weight in the mean
+
+
+class FullBatch:
+    """The `mse` or `log_loss` of a stack's present weights on one table, a block at a time.
+
+    `inputs` are (rows, units) and `targets` (rows, outputs). `used`, a (nets, rows) mask, gives
+    each net its own rows.
+    """
+
+    def __init__(
+        self,
+        stack: Stack,
+        inputs: np.ndarray,
+        targets: np.ndarray,
+        loss: str,
+        used: np.ndarray | None = None,
+    ) -> None:
+        self.loss, flat = loss, stack.parameters.flat
+        self.gradients, self._part = stack.parameters.zeros(), stack.parameters.zeros()
+        used = np.ones((1, len(inputs))) if used is None else used
+        tables = inputs.T[None], targets.T[None], (used / used.sum(1, keepdims=True))[:, None]
+        cells = inputs.shape[1] + len(stack) * max(stack.template.hidden)
+        pieces = (
+            torch.from_numpy(t).to(flat).split(max(64, BLOCK_CELLS // cells), 2) for t in tables
+        )
+        passes = cache(lambda rows: Pass(stack, rows))
+        self.blocks = [
+            Block(passes(x.shape[2]), x, y.contiguous(), shares.contiguous())
+            for x, y, shares in zip(*pieces, strict=True)
+        ]
+
+    def errors(self) -> Tensor:
+        """(nets,), in float64."""
+        rows = [
+            row_errors(self.loss, passes.forward(inputs), targets).mul_(shares[:, 0])
+            for passes, inputs, targets, shares in self.blocks
+        ]
+        return torch.cat(rows, 1).sum(1, dtype=torch.float64)
+
+    def differentiate(self) -> Tensor:
+        """The same errors. Their gradients overwrite `gradients`."""
+        terms = []
+        for number, (passes, inputs, targets, shares) in enumerate(self.blocks):
+            outputs = passes.forward(inputs)
+            if self.loss == "mse":
+                delta = outputs.sub_(targets) * (shares * (2 / targets.shape[1]))
+                terms.append((outputs * delta).sum((1, 2), dtype=torch.float64) / 2)
+            else:
+                logs = outputs.log_softmax(1)
+                terms.append(-(logs * targets).mul_(shares).sum((1, 2), dtype=torch.float64))
+                delta = logs.exp_().sub_(targets).mul_(shares)
+            passes.backward(delta, self._part if number else self.gradients)
+            if number:
+                self.gradients.flat.add_(self._part.flat)
+        return sum(terms[1:], terms[0])
