@@ -61,7 +61,7 @@ class PositioningNet(Section):
     pretrain_epochs: int | None = Field(None, ge=0, le=100_000)
     pretrain_rate: float | None = Field(None, gt=0)  # None stays: a stable rate
 
-    batch_size: int = Field(128, ge=1, le=65_536)
+    batch_size: int = Field(128, ge=1, le=65_536)  # unless given, less in a small, wide survey
     learning_rate: float | None = Field(None, gt=0)
     weight_decay: float | None = Field(None, ge=0)
     loss: Literal["distance", "mse", "mae"] = "distance"
@@ -80,6 +80,16 @@ class WeightSwarmConfig(SwarmConfig):
     max_position: float = Field(10.0, gt=0, le=1e6)  # x_max
     hidden_biases: StrictBool = True  # False: no part of a particle
     target_error: float | None = Field(None, ge=0)  # in the coordinates' units
+
+    @model_validator(mode="after")
+    def _suits_weights(self) -> Self:
+        if self.method == "grid":
+            raise ValueError("no grid can cover a net's weights; use pso, ga, cbo or ecbo")
+        if self.method == "random" and self.gradient_steps != 0:
+            raise ValueError(
+                "random search discards what gradient steps learn; set gradient_steps: 0"
+            )
+        return self
 
 
 class BlendConfig(Section):

@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 BLOCK_CELLS = 2_000_000  # distances held at a time
+TREE_READERS, TREE_FROM = 16, 4000  # a k-d tree pays with so few readers and so many references
 TOUCHING = 1e-6  # added to a distance, so that an exact match has a finite weight
 
 
@@ -15,9 +17,6 @@ class Matches:
 
     distances: np.ndarray  # (queries, k), in the signals' units
     positions: np.ndarray  # (queries, k, axes)
-
-    def of(self, rows: np.ndarray) -> "Matches":
-        return Matches(self.distances[rows], self.positions[rows])
 
     def wknn(self, k: int) -> np.ndarray:
         """The mean of the first k positions, weighted by inverse distance."""
@@ -34,12 +33,23 @@ class Neighbours:
         self, queries: np.ndarray, k: int, barred: tuple[np.ndarray, np.ndarray] | None = None
     ) -> Matches:
         """`barred` labels the queries and the references; equal labels are never matched."""
-        k, step = min(k, len(self.positions)), max(1, BLOCK_CELLS // len(self.positions))
+        k, (references, readers) = min(k, len(self.positions)), self.strengths.shape
+        queries = queries.astype(np.float32)  # rounded as the references
+        if not barred and readers <= TREE_READERS and references >= TREE_FROM:
+            distances, nearest = self._tree.query(queries, [*range(1, k + 1)])
+        else:
+            distances, nearest = self._scan(queries, k, barred)
+        return Matches(distances, self.positions[nearest])
+
+    def _scan(
+        self, queries: np.ndarray, k: int, barred: tuple[np.ndarray, np.ndarray] | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        step = max(1, BLOCK_CELLS // len(self.positions))
         distances, nearest = np.empty((len(queries), k)), np.empty((len(queries), k), int)
         doubled, norms = self._terms
         for start in range(0, len(queries), step):
             rows = slice(start, start + step)
-            block = queries[rows].astype(np.float32).astype(float)  # rounded as the references
+            block = queries[rows].astype(float)
             squares = block @ doubled
             squares += norms
             if barred:
@@ -49,7 +59,13 @@ class Neighbours:
             order = np.lexsort((found, squares))
             nearest[rows] = np.take_along_axis(found, order, 1)
             distances[rows] = np.sqrt(np.take_along_axis(squares, order, 1).clip(0))
-        return Matches(distances, self.positions[nearest])
+        return distances, nearest
+
+    @cached_property
+    def _tree(self) -> Any:
+        from scipy.spatial import KDTree
+
+        return KDTree(self.strengths)
 
     @cached_property
     def _terms(self) -> tuple[np.ndarray, np.ndarray]:

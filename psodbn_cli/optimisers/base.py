@@ -23,6 +23,7 @@ class Optimiser(ABC):
 
     The state follows from the generator and the fitness told so far, so a run resumes by replay.
     While `best_fitness` is infinite nothing has succeeded and `best_position` means nothing.
+    Positions are float64, unless the bounds are float32.
     """
 
     def __init__(
@@ -34,8 +35,8 @@ class Optimiser(ABC):
         start: np.ndarray | None = None,
     ) -> None:
         self.population = population
-        self.low = np.asarray(low, dtype=float)
-        self.high = np.asarray(high, dtype=float)
+        precision = np.result_type(np.asarray(low), np.float32)
+        self.low, self.high = np.asarray(low, precision), np.asarray(high, precision)
         self.span = self.high - self.low
         self.rng = rng
         self.positions = self._uniform()  # (population, dim)
@@ -84,7 +85,7 @@ class Optimiser(ABC):
         """Take in the costs of `positions`, (population, objectives); failed rows are infinite."""
 
     def _uniform(self) -> np.ndarray:
-        shares = self.rng.random((self.population, len(self.low)))
+        shares = self.rng.random((self.population, len(self.low)), self.low.dtype)
         return np.minimum(self.low + shares * self.span, self.high)
 
     def _bounce(self, positions: np.ndarray) -> np.ndarray:

@@ -22,7 +22,7 @@ class ParticleSwarm(Optimiser):
         particles, self.iterations = config.size
         super().__init__(particles, low, high, rng, start)
         self.config = config
-        shares = rng.uniform(-1, 1, self.positions.shape)
+        shares = rng.uniform(-1, 1, self.positions.shape).astype(self.low.dtype)
         self.velocities = shares * (config.initial_velocity * self.span)
         self.personal_best = self.positions.copy()
         self.personal_costs = np.full((particles, 1), np.inf)
@@ -56,7 +56,7 @@ class ParticleSwarm(Optimiser):
         v *= self.inertia
         for c, best in (self.config.c1, self.personal_best), (self.config.c2, self._leaders()):
             pull = best - x
-            pull *= self.rng.random(x.shape)
+            pull *= self.rng.random(x.shape, x.dtype)
             pull *= c
             v += pull
 

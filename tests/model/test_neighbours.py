@@ -2,14 +2,15 @@ import numpy as np
 import pytest
 from sklearn.neighbors import KNeighborsRegressor
 
-from psodbn_cli.model.neighbours import Blend, Neighbours
+from psodbn_cli.model.neighbours import TREE_FROM, Blend, Neighbours
 
 LINE = Neighbours(np.array([[0], [1], [4]], np.float32), np.array([[0.0], [10], [40]]))
 
 
-def test_wknn_is_scikit_learns_distance_weighted_regression():
+@pytest.mark.parametrize("rows", [200, TREE_FROM])
+def test_wknn_is_scikit_learns_distance_weighted_regression(rows):
     rng = np.random.default_rng(0)
-    x, y = rng.random((200, 5), np.float32), rng.random((200, 3))
+    x, y = rng.random((rows, 5), np.float32), rng.random((rows, 3))
     queries = rng.random((40, 5), np.float32)
     expected = KNeighborsRegressor(4, weights="distance").fit(x, y).predict(queries)
     assert Neighbours(x, y).match(queries, 8).wknn(4) == pytest.approx(expected, abs=1e-5)

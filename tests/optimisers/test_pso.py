@@ -12,7 +12,7 @@ class Draws:
     def __init__(self, *values):
         self.values = iter(values)
 
-    def random(self, shape):
+    def random(self, shape, dtype):
         return np.full(shape, next(self.values))
 
 

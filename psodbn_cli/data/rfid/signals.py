@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from psodbn_cli.data.cells import require_numbers
+from psodbn_cli.data.cells import cell_error
 from psodbn_cli.data.parser import CellParser
 
 USUAL_CODES = (0.0, 100.0)
@@ -77,8 +77,12 @@ def signal_cells(cells: pd.Series, parser: CellParser) -> tuple[np.ndarray, np.n
 
 
 def read_signals(cells: pd.Series, parser: CellParser) -> np.ndarray:
-    fix = 'Correct it, or list it in dataset.missing if it means "not heard".'
-    return require_numbers(cells, *signal_cells(cells, parser), fix)
+    """Infinite values pass, since no power is −inf dBm; `Hearing` takes them for silence."""
+    values, bad = signal_cells(cells, parser)
+    if bad.any():
+        fix = 'Correct it, or list it in dataset.missing if it means "not heard".'
+        raise cell_error(cells, bad, "is not a number", fix)
+    return values
 
 
 @dataclass(frozen=True)

@@ -90,6 +90,10 @@ def build_survey(table: Table, config: SurveyConfig, test: Table | None = None) 
     return Survey(dataset, labels.reset_index(drop=True), reading.reception)
 
 
+def count_points(positions: np.ndarray) -> int:
+    return int((~pd.DataFrame(positions).duplicated()).sum())
+
+
 @dataclass(frozen=True, eq=False)
 class _Fingerprints:
     x: np.ndarray
@@ -197,7 +201,7 @@ def _groups(y: np.ndarray, named: pd.Series | None) -> np.ndarray:
 
 def _position_notes(y: np.ndarray, labels: pd.DataFrame, given: np.ndarray | None) -> list[str]:
     known = ~np.isnan(y[:, 0])
-    points = len(np.unique(y[known if given is None else known & ~given], axis=0))
+    points = count_points(y[known if given is None else known & ~given])
     if points < FEWEST_POINTS:
         raise InputError(
             f"Tags were heard at only {points} reference point(s); at least {FEWEST_POINTS} "

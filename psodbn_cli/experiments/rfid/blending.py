@@ -15,7 +15,7 @@ from psodbn_cli.nets.net import Arrays
 
 KS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 20, 25, 32)
 SHARES = (0.25, 0.5, 0.75, 1.0)
-REFERENCES, SLOT_ROWS = 50_000, 4000  # the most that are searched, and tried as tags in slots
+REFERENCES, TRIAL_ROWS = 50_000, 5000  # the most that are searched, and that are looked up
 SLOT_GAIN = 0.1  # the least for snapping to slots, since whether tags sit in them is a guess
 
 
@@ -28,19 +28,22 @@ def neighbours_of(site: Site) -> Neighbours:
     return Neighbours(site.strengths[rows], site.positions[rows])
 
 
-def slot_rows(site: Site) -> np.ndarray:
-    return sample(np.sort(np.concatenate([part.validation for part in site.parts])), SLOT_ROWS)
+def trial_rows(site: Site) -> np.ndarray:
+    """The validation rows on which WKNN and the blend are judged."""
+    return sample(np.sort(np.concatenate([part.validation for part in site.parts])), TRIAL_ROWS)
 
 
 @dataclass(frozen=True)
 class MatchTask:
-    """The neighbours of every reference row at other points, or of `slot_rows` at any point."""
+    """The neighbours of the `trial_rows`, at other points or at any point."""
 
     in_slots: bool
 
     def __call__(self, site: Site) -> Arrays:
-        everything = np.arange(len(site.positions))
-        rows, labels = (slot_rows(site), everything) if self.in_slots else (everything, site.points)
+        rows, labels = (
+            trial_rows(site),
+            np.arange(len(site.points)) if self.in_slots else site.points,
+        )
         barred = labels[rows], labels[reference_rows(site)]
         return dict(vars(neighbours_of(site).match(site.strengths[rows], KS[-1], barred)))
 

@@ -2,18 +2,22 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
-from psodbn_cli.config.rfid import PositioningNet, RfidConfig, WeightSwarmConfig
+from psodbn_cli.config.rfid import PositioningNet, RfidConfig
+from psodbn_cli.config.section import Section
+from psodbn_cli.data.rfid.survey import count_points
+
+Settings = TypeVar("Settings", bound=Section)
 
 FEW_READERS, MANY_READERS = 6, 16
 MAPPED_READERS, MAPPED_POINTS = 32, 20  # a radio map has at most and at least so many
 PRETRAINING_STEPS = 50  # per layer
 
 # Stronger pulls make the particles alike, and their mean worse.
-HYBRID = {"particles": 3, "iterations": 20, "inertia": 0.1, "c1": 0.1, "c2": 0.1}
+HYBRID: dict[str, Any] = {"iterations": 20, "inertia": 0.1, "c1": 0.1, "c2": 0.1}
 HYBRID |= {"initial_velocity": 0.0, "mutation_scale": 0.0005}
 SWARM_ALONE: dict[str, Any] = {"particles": 40, "iterations": 200, "fitness": "mae"}
 SWARM_ALONE |= {"max_position": 1.0, "initial_velocity": 0.1, "max_velocity": 0.1}
@@ -33,7 +37,7 @@ class Outline:
 
     @classmethod
     def of(cls, signals: np.ndarray, positions: np.ndarray) -> "Outline":
-        heard, points = ~np.isnan(signals), len(np.unique(positions, axis=0))
+        heard, points = ~np.isnan(signals), count_points(positions)
         shape = len(signals), points, signals.shape[1], positions.shape[1]
         return cls(*shape, float(heard.mean()), float(signals[heard].std()))
 
@@ -54,8 +58,10 @@ class Outline:
 
 def resolve(config: RfidConfig, outline: Outline) -> RfidConfig:
     many, alone = outline.readers > MANY_READERS, config.pso.gradient_steps == 0
-    epoch = math.ceil(outline.rows / config.dbn.batch_size)
-    dbn = config.dbn.filled(
+    batch = min(max(outline.rows // 4, 32), 128) if many else 128
+    dbn = _unless_given(config.dbn, {"batch_size": batch})
+    epoch = math.ceil(outline.rows / dbn.batch_size)
+    dbn = dbn.filled(
         layers=(128 if many else 64 if outline.readers > FEW_READERS else 32,) * 4,
         encoding="squared" if outline.sparse else "standard",
         pretrain_epochs=min(10, math.ceil(PRETRAINING_STEPS / epoch)),
@@ -65,8 +71,10 @@ def resolve(config: RfidConfig, outline: Outline) -> RfidConfig:
     if dbn.layers == "rule":
         width = round(math.sqrt(outline.readers + outline.axes)) + dbn.rule_constant
         dbn = dbn.model_copy(update={"layers": (width, width)})
-    pso = _with_defaults(config.pso, SWARM_ALONE if alone else HYBRID)
-    least = min(max(300 * outline.readers, 1200), 2000)
+    swarm = SWARM_ALONE if alone else HYBRID | {"particles": 2 if many else 3}
+    pso = _unless_given(config.pso, swarm | {"patience": None})
+    pso = pso.filled(particles=swarm["particles"], iterations=swarm["iterations"])
+    least = min(max(300 * outline.readers, 1200), 2000, max(5 * outline.rows, 400))
     steps = min(max(16 * epoch, least), 10_000)
     resolved = {
         "dbn": dbn.filled(reader_dropout=0.0, gain_noise=0.0, radio_map=False) if alone else dbn,
@@ -92,8 +100,6 @@ def augmentations(dbn: PositioningNet, outline: Outline) -> list[PositioningNet]
     return list(dict.fromkeys(filled))
 
 
-def _with_defaults(pso: WeightSwarmConfig, defaults: dict[str, Any]) -> WeightSwarmConfig:
-    wanted = defaults | {"patience": None}
-    unset = {key: value for key, value in wanted.items() if key not in pso.model_fields_set}
-    sized = {key: wanted[key] for key in ("particles", "iterations")}
-    return pso.model_copy(update=unset).filled(**sized)
+def _unless_given(section: Settings, values: dict[str, Any]) -> Settings:
+    unset = {key: value for key, value in values.items() if key not in section.model_fields_set}
+    return section.model_copy(update=unset)

@@ -43,7 +43,7 @@ class Method:
 
     def curve(self, name: str) -> pd.Series:
         """The mean over the folds, by iteration. A swarm that has stopped keeps its last value."""
-        curves = pd.DataFrame([own[name] for _, own in self.nets]).T.ffill()
+        curves = pd.concat([pd.Series(own[name]) for _, own in self.nets], axis=1).ffill()
         mean = np.average(curves, axis=1, weights=self._weights)
         return pd.Series(mean, pd.RangeIndex(1, len(mean) + 1, name="iteration"))
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from psodbn_cli.compute.memory import require_memory
 from psodbn_cli.config.rfid import RfidConfig
+from psodbn_cli.data.leaks import leak_notes
 from psodbn_cli.data.rfid.signals import fit_signal_scale
 from psodbn_cli.data.rfid.survey import Survey, load_survey
 from psodbn_cli.data.splits import Split, split_dataset
@@ -52,7 +53,8 @@ def plan(config: RfidConfig) -> RfidPlan:
         fit_axes(positions),
     )
     work = _work(config, split, outline, site, given=dataset.given_test is not None)
-    return RfidPlan(config, dataset, [], work, survey, split, outline, site)
+    notes = leak_notes(dataset, split.dev, assumed_target=False)
+    return RfidPlan(config, dataset, notes, work, survey, split, outline, site)
 
 
 def hidden_layers(config: RfidConfig) -> tuple[int, ...]:

@@ -1,7 +1,8 @@
 """The saved model, and its scores beside the baselines': the only code that reads test targets."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from typing import Any
 
@@ -9,19 +10,22 @@ import numpy as np
 import pandas as pd
 
 from psodbn_cli.data.rfid.warehouse import Warehouse
-from psodbn_cli.experiments.rfid.blending import Trial, choose_blend, neighbours_of, slot_rows
+from psodbn_cli.experiments.rfid.blending import Trial, choose_blend, neighbours_of, trial_rows
 from psodbn_cli.experiments.rfid.method import Method
 from psodbn_cli.experiments.rfid.planning import RfidPlan, dimension
 from psodbn_cli.experiments.rfid.remarks import describe_model, remarks
 from psodbn_cli.experiments.rfid.swarm import HISTORY
 from psodbn_cli.metrics import Scores, position_scores
 from psodbn_cli.model.locator import Locator
-from psodbn_cli.model.neighbours import Blend, Matches
+from psodbn_cli.model.neighbours import Blend, Matches, Neighbours
 from psodbn_cli.model.table import target_columns
 
 
 class Scoring:
-    """`known` holds each method's positions for the reference rows, `unseen` for the test rows."""
+    """`known` holds each method's positions for the reference rows, `unseen` for the test rows.
+
+    Only the `validated` reference rows have neighbours, and so a blended position.
+    """
 
     def __init__(
         self, plan: RfidPlan, methods: dict[str, Method], elsewhere: Matches, in_slots: Matches
@@ -29,19 +33,17 @@ class Scoring:
         self.plan, site = plan, plan.site
         self.diverged = [name for name, own in methods.items() if own.failed]
         self.methods = {name: own for name, own in methods.items() if not own.failed}
-        self.validated = np.sort(np.concatenate([part.validation for part in site.parts]))
+        self.validated = rows = trial_rows(site)
         self.known = {name: own.out_of_fold(site) for name, own in self.methods.items()}
-        nets, rows, slots = self.known["model"], self.validated, slot_rows(site)
-        self.k, blend = choose_blend(
-            Trial(site.positions[rows], nets[rows], elsewhere.of(rows)),
-            Trial(site.positions[slots], nets[slots], in_slots),
-            plan.config.blend.slots,
-            plan.outline.margin,
-        )
+        actual, nets = site.positions[rows], self.known["model"][rows]
+        trials = Trial(actual, nets, elsewhere), Trial(actual, nets, in_slots)
+        self.k, blend = choose_blend(*trials, plan.config.blend.slots, plan.outline.margin)
         blend = blend if plan.config.blend.wknn else Blend()
-        self.known["model"] = blend(nets, elsewhere)
-        self.known |= {"wknn": elsewhere.wknn(self.k), "nearest": elsewhere.wknn(1)}
-        self.known["mean"] = np.tile(site.axes.mean, (len(nets), 1))
+        self.known["model"][rows] = blend(nets, elsewhere)
+        for name, k in ("wknn", self.k), ("nearest", 1):
+            self.known[name] = np.full_like(site.positions, np.nan)
+            self.known[name][rows] = elsewhere.wknn(k)
+        self.known["mean"] = np.broadcast_to(site.axes.mean, site.positions.shape)
 
         neighbours = neighbours_of(site)
         self.model = Locator(
@@ -52,22 +54,10 @@ class Scoring:
             blend,
             None if blend == Blend() else neighbours,
         )
-        signals = plan.dataset.x[plan.split.test]
-        strengths = site.scale.strengths(signals)
         self.unseen: dict[str, np.ndarray] = {}
+        self.others: dict[str, np.ndarray] = {}  # positions of the test rows that are no baseline's
         self.timings: dict[str, dict[str, float]] = {}
-        self._predict("model", self.model.locate, signals)
-        for name in [name for name in self.methods if name != "model"]:
-            self._predict(name, self.methods[name].ensemble(site), site.scale.inputs(strengths))
-        self._predict("wknn", lambda x: neighbours.match(x, self.k).wknn(self.k), strengths)
-        self._predict("nearest", lambda x: neighbours.match(x, 1).wknn(1), strengths)
-        self.unseen["mean"] = np.tile(site.axes.mean, (len(signals), 1))
-        self.baselines = [name for name in self.unseen if name != "model"]
-        self.others = {}
-        if self.model.neighbours:
-            self.others["nets_alone"] = self.model.ensemble(site.scale.inputs(strengths))
-        if plan.config.dataset.builtin and (floor := self._noise_floor(signals)) is not None:
-            self.others["noise_floor"] = floor
+        self._locate(plan.dataset.x[plan.split.test], neighbours)
 
     def result(self, trials: list[dict[str, Any]]) -> dict[str, Any]:
         plan, model, rows = self.plan, self.methods["model"], self.validated
@@ -82,7 +72,9 @@ class Scoring:
             "model": describe_model(plan.config, len(model.nets), self.model.blend),
             "test": self._test(self.unseen["model"]),
             "validation": position_scores(actual, self.known["model"][rows], axes),
-            "baselines": {name: self._test(self.unseen[name]) for name in self.baselines},
+            "baselines": {
+                name: self._test(self.unseen[name]) for name in self.unseen if name != "model"
+            },
             **{name: self._test(own) for name, own in self.others.items()},
             "rows": {
                 "train": plan.outline.rows,
@@ -124,16 +116,31 @@ class Scoring:
             columns |= target_columns(dataset.schema, prefix, positions)
         return pd.DataFrame(columns).iloc[np.argsort(rows)]
 
-    def _predict(
-        self, name: str, locate: Callable[[np.ndarray], np.ndarray], x: np.ndarray
-    ) -> None:
+    def _locate(self, signals: np.ndarray, neighbours: Neighbours) -> None:
+        site, unseen = self.plan.site, self.unseen
+        strengths = site.scale.strengths(signals)
+        inputs = site.scale.inputs(strengths)
+        for name, own in self.methods.items():
+            with self._timing(name, own.seconds):
+                unseen[name] = own.ensemble(site)(inputs)
+        with self._timing("wknn", 0.0):
+            matches = neighbours.match(strengths, self.k)
+            unseen["wknn"] = matches.wknn(self.k)
+        unseen["nearest"] = matches.wknn(1)
+        unseen["mean"] = np.tile(site.axes.mean, (len(signals), 1))
+        if self.model.neighbours:
+            self.others["nets_alone"] = unseen["model"]
+            with self._timing("model", self.methods["model"].seconds):
+                unseen["model"] = self.model.locate(signals)
+        if self.plan.config.dataset.builtin and (floor := self._noise_floor(signals)) is not None:
+            self.others["noise_floor"] = floor
+
+    @contextmanager
+    def _timing(self, name: str, trained: float) -> Iterator[None]:
         start = time.perf_counter()
-        self.unseen[name] = locate(x)
-        trained = self.methods[name].seconds if name in self.methods else 0.0
-        self.timings[name] = {
-            "train_seconds": trained,
-            "predict_seconds": time.perf_counter() - start,
-        }
+        yield
+        seconds = time.perf_counter() - start
+        self.timings[name] = {"train_seconds": trained, "predict_seconds": seconds}
 
     def _noise_floor(self, signals: np.ndarray) -> np.ndarray | None:
         """None if a reader was left out, as it would then count as silent."""

@@ -18,6 +18,7 @@ from psodbn_cli.nets.fine_tuning import Descent
 from psodbn_cli.nets.net import Arrays, Net
 from psodbn_cli.nets.stack import Stack
 from psodbn_cli.nets.swarm_pass import SwarmPass
+from psodbn_cli.nets.vectors import Vectors
 from psodbn_cli.optimisers.table import make_optimiser
 
 FITNESS_ROWS = 1000  # of the training rows, when gradient steps see them all
@@ -31,19 +32,17 @@ class Particles:
     def __init__(self, net: Net, count: int, hidden_biases: bool, device: str) -> None:
         self.stack = Stack([net] * count, device)
         fixed = [] if hidden_biases else [f"bias{layer}" for layer in range(self.stack.depth)]
-        views = self.stack.parameters.views
-        self.moved = [view.view(count, -1) for name, view in views.items() if name not in fixed]
-        self.fixed = [(views[name], views[name].clone()) for name in fixed]
+        arrays = self.stack.parameters
+        self.moved = Vectors(arrays, [name for name in net.arrays if name not in fixed])
+        self.fixed = [(arrays[name], arrays[name].clone()) for name in fixed]
 
     def read(self) -> np.ndarray:
         for view, pretrained in self.fixed:  # gradient steps know of no exception
             view.copy_(pretrained)
-        return torch.cat(self.moved, 1).cpu().numpy()
+        return self.moved.read().cpu().numpy()
 
     def write(self, positions: np.ndarray) -> None:
-        parts = torch.from_numpy(positions).split([view.shape[1] for view in self.moved], 1)
-        for view, part in zip(self.moved, parts, strict=True):
-            view.copy_(part)
+        self.moved.write(torch.from_numpy(positions))
 
 
 @dataclass(frozen=True)
@@ -87,7 +86,7 @@ class Flight:
 
         # Nets from one start stay alike unit by unit, so a move towards another is no leap.
         first = self.swarm.read()
-        bound, rng = np.full(first.shape[1], pso.max_position), stream(start.seed, "swarm")
+        bound, rng = np.full_like(first[0], pso.max_position), stream(start.seed, "swarm")
         self.optimiser = make_optimiser(
             pso, -bound, bound, rng, start=first if self.descent else None
         )

@@ -37,7 +37,7 @@ class Start:
         part, widths = site.parts[self.fold], (len(site.centre), *dbn.layers, site.axes.outputs)
         net = Net(draw_layers(widths, self.seed), dbn.activation)
         if dbn.pretrain_epochs:
-            indices = np.concatenate([part.train, part.unlabelled])
+            indices = sample(np.concatenate([part.train, part.unlabelled]))
             rows = replace(_measured(site, indices), targets=_no_targets)
             steps = dbn.pretrain_epochs * math.ceil(len(indices) / dbn.batch_size)
             bernoulli = site.centre if dbn.encoding == "minmax" else site.centre[:0]
@@ -71,7 +71,7 @@ class MapTask:
     def __call__(self, site: Site) -> Arrays:
         from psodbn_cli.data.rfid.radio_map import RadioMap  # imports SciPy
 
-        rows, rng = site.parts[self.fold].train, stream(self.seed, "radio map", self.fold)
+        rows, rng = sample(site.parts[self.fold].train), stream(self.seed, "radio map", self.fold)
         radio_map = RadioMap(site.axes.encode(site.positions[rows]), site.strengths[rows], rng)
         positions, strengths = radio_map.draw(DRAWN_ROWS, rng)
         strengths = np.minimum(strengths, site.scale.ceiling)

@@ -39,7 +39,7 @@ def test_a_wide_table_and_its_read_log_give_the_runs_positions(psodbn, located, 
 
 
 def test_a_tag_that_no_reader_heard_is_flagged_and_neither_placed_nor_scored(psodbn, located, tags):
-    tags.iloc[0, 1:5], tags.iloc[1, 1] = [100, 0, np.nan, 100], 100
+    tags.iloc[0, 1:5], tags.iloc[1, 1] = [100, 0, np.nan, -np.inf], np.inf
     out, reply = predict(psodbn, located, tags)
     assert out["status"][:2].tolist() == ["not heard", "placed"]
     assert out["readers_heard"][:3].tolist() == [0, 3, 4]
@@ -68,6 +68,13 @@ def test_init_recognises_fingerprints_and_check_describes_the_swarm(psodbn, tags
     assert "dataset.positions_path" in psodbn("init", "log.csv").err
     psodbn("init", "grid.csv", "--target", "reader_1", "-o", "table.yaml")
     assert "rfid" not in Path("table.yaml").read_text()
+
+
+def test_an_input_that_gives_a_coordinate_away_is_pointed_out(psodbn, tags):
+    pd.read_csv("grid.csv").eval("aisle = -50 - x").to_csv("grid.csv", index=False)
+    Path("leaky.yaml").write_text("{mode: rfid, dataset: {path: grid.csv}}")
+    reply = psodbn("check", "leaky.yaml")
+    assert "'aisle' alone gives away the target 'x'" in reply.out + reply.err
 
 
 def test_the_closing_table_has_axes_times_and_the_noise_floor(psodbn, located):

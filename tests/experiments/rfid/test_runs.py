@@ -1,6 +1,5 @@
 import json
 from pathlib import Path
-from typing import get_args
 
 import numpy as np
 import pandas as pd
@@ -9,7 +8,6 @@ import pytest
 from psodbn_cli import load_model
 from psodbn_cli.config.examples import examples
 from psodbn_cli.config.loading import load_config
-from psodbn_cli.config.optimiser import SwarmConfig
 from psodbn_cli.errors import InputError
 from psodbn_cli.experiments.modes import make_plan
 
@@ -106,10 +104,26 @@ def test_the_swarm_stops_at_its_target_error(search):
     assert any("reached its target" in note for note in result["notes"])
 
 
-@pytest.mark.parametrize("method", get_args(SwarmConfig.model_fields["method"].annotation))
-def test_every_optimiser_can_move_the_weights(search, method):
+@pytest.mark.parametrize("method", ["ga", "cbo", "ecbo"])
+def test_other_optimisers_can_move_the_weights(search, method):
     search(PLAIN, f"pso.method={method}", "split.folds=1", "pso.gradient_steps=10")
     assert pd.read_csv("run/history.csv")["best_fitness"].notna().sum() == 4
+
+
+@pytest.mark.parametrize(("method", "advice"), [("grid", "use pso"), ("random", "gradient_steps")])
+def test_searches_that_would_discard_the_training_are_refused(search, method, advice):
+    with pytest.raises(InputError, match=advice):
+        search(f"pso.method={method}")
+
+
+def test_wknn_is_judged_on_a_sample_of_a_large_surveys_rows(search, monkeypatch):
+    monkeypatch.setattr("psodbn_cli.experiments.rfid.blending.TRIAL_ROWS", 30)
+    result, table = search(PLAIN), pd.read_csv("run/predictions.csv")
+    assert result["rows"] == {"train": 96, "validation": 30, "test": 60}
+    assert table["wknn_x"].isna().equals(table["split"] == "train")
+    own = table.query("split == 'validation'")
+    errors = np.hypot(*(own[f"predicted_{axis}"] - own[f"actual_{axis}"] for axis in "xy"))
+    assert errors.mean() == pytest.approx(result["validation"]["mean_error"])
 
 
 def test_divergence_is_an_error_that_names_the_rate(search):
