@@ -9,7 +9,7 @@ import pandas as pd
 from harness import CONFIGS, TABLES, Run, arguments, measure, psodbn, search, show, workspace
 
 from psodbn_cli.config.loading import load_config
-from psodbn_cli.experiments.dbn.training import fit_preprocessing
+from psodbn_cli.experiments.dbn.fold import fit_preprocessing
 from psodbn_cli.experiments.structure import plan
 
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-OWN_CGROUPS = Path("/proc/self/cgroup")
-CGROUP_ROOT = Path("/sys/fs/cgroup")
+from psodbn_cli.compute.cgroups import cgroups
+
 THREAD_VARIABLES = (
     "OMP_NUM_THREADS",
     "OPENBLAS_NUM_THREADS",
@@ -25,18 +25,8 @@ def available_cores() -> int:
     slurm = os.environ.get("SLURM_CPUS_PER_TASK") or os.environ.get("SLURM_CPUS_ON_NODE", "")
     if slurm.isdecimal():
         limits.append(int(slurm))
-    limits += map(_quota, _cgroups())
+    limits += map(_quota, cgroups("cpu"))
     return min(filter(None, limits), default=1)
-
-
-def _cgroups() -> Iterator[Path]:
-    """This process's CPU control group and its ancestors, whose quotas bind it too."""
-    with suppress(OSError):
-        for line in OWN_CGROUPS.read_text().splitlines():
-            _, controllers, name = line.split(":", 2)
-            if not controllers or "cpu" in controllers.split(","):  # version 2 names none
-                group = Path(name.lstrip("/"))
-                yield from (CGROUP_ROOT / controllers / path for path in (group, *group.parents))
 
 
 def _quota(group: Path) -> int | None:

@@ -3,21 +3,20 @@
 import math
 import os
 from contextlib import suppress
-from pathlib import Path
+from itertools import product
 
+from psodbn_cli.compute.cgroups import cgroups
 from psodbn_cli.errors import InputError
-
-_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
 def available_memory() -> float:
-    """The machine's bytes, or its container's if fewer; infinite where neither is known."""
+    """The machine's bytes, or its container's or job's if fewer; infinite if none is known."""
     limits = [math.inf]
     with suppress(AttributeError, ValueError):  # Windows has no sysconf
         limits.append(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
-    for path in _CONTAINER_LIMITS:
+    for group, name in product(cgroups("memory"), ["memory.max", "memory.limit_in_bytes"]):
         with suppress(OSError, ValueError):
-            limits.append(int(Path(path).read_text()))
+            limits.append(int((group / name).read_text()))
     return min(limits)
 
 

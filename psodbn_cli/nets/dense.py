@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from psodbn_cli.nets.parameters import Parameters
-from psodbn_cli.nets.products import Product, RowSums, product
+from psodbn_cli.nets.products import Product, RowSums
 
 
 class Dense:
@@ -44,7 +44,7 @@ class Attention:
 
     def __init__(self, parameters: Parameters, batch: int) -> None:
         self.dense = Dense(parameters, "attention", "attention_bias", batch)
-        self.columns = self.dense.weight.shape[1]
+        self.columns, self.delta = self.dense.weight.shape[1], torch.empty_like(self.dense.drive)
 
     def forward(self, inputs: Tensor) -> Tensor:
         self.shares = self.dense.forward(inputs[:, : self.columns]).softmax(1)
@@ -52,7 +52,8 @@ class Attention:
 
     def backward(self, delta: Tensor, gradients: Parameters) -> None:
         """`delta` is the gradient at the logarithm of each gate."""
-        self.dense.backward(delta - self.shares * delta.sum(1, keepdim=True), gradients)
+        torch.addcmul(delta, self.shares, delta.sum(1, keepdim=True), value=-1, out=self.delta)
+        self.dense.backward(self.delta, gradients)
 
 
 class Gated(Dense):
@@ -65,14 +66,20 @@ class Gated(Dense):
         super().__init__(parameters, "weight0", "bias0", batch)
         self.attention = Attention(parameters, batch)
         self.member = torch.eye(self.attention.columns)[None, :, sources].to(self.weight)
-        self.gated, self.delta = (parameters.buffer(batch, len(sources)) for _ in range(2))
-        self.by_column = parameters.buffer(batch, self.attention.columns)
+        self.gates = parameters.buffer(batch, self.attention.columns)
+        self.spread = Product(parameters.buffer(batch, len(sources)))
+        sizes = [(batch, above, below) for above, below in self.sizes]
+        self.at_units = Product(parameters.buffer(batch, len(sources)), sizes)
+        self.gather, self.membership = (
+            Product(torch.empty_like(self.gates)),
+            self.member.mT.contiguous(),
+        )
 
     def forward(self, below: Tensor) -> Tensor:
-        self.by_column.copy_(self.attention.forward(below).mT)
-        return super().forward(product(self.by_column, self.member, self.gated).mul_(below.mT).mT)
+        self.gates.copy_(self.attention.forward(below).mT)
+        return super().forward(self.spread(self.gates, self.member).mul_(below.mT).mT)
 
     def backward(self, delta: Tensor, gradients: Parameters) -> None:
         super().backward(delta, gradients)
-        product(delta.mT, self.weight, self.delta).mul_(self.gated)
-        self.attention.backward(product(self.delta, self.member.mT, self.by_column).mT, gradients)
+        at_units = self.at_units(delta.mT, self.weight).mul_(self.spread.out)
+        self.attention.backward(self.gather(at_units, self.membership).mT, gradients)

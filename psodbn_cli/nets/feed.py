@@ -1,13 +1,15 @@
 """Batches of encoded rows for each net of a stack."""
 
 from collections.abc import Callable, Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import torch
 from torch import Tensor
 
-CACHED_CELLS = 16_000_000  # encoded cells that a feed keeps; beyond that it encodes as it goes
+CACHED_CELLS = 16_000_000
 GPU_CACHED_CELLS = 500_000_000  # 2 GB: encoding on the host would leave a GPU waiting
 BLOCK_ROWS = 16_384
 BLOCK_CELLS = 2_000_000
@@ -25,22 +27,27 @@ class Rows:
 
 
 class Feed:
-    """Serves one `Rows` per net. Nets given the same object share its memory."""
+    """Serves one `Rows` per net. Nets given the same object share its memory.
 
-    def __init__(self, rows: Sequence[Rows], device: str) -> None:
+    It keeps up to `cells` encoded cells on a CPU; beyond that it encodes rows as it goes.
+    """
+
+    def __init__(self, rows: Sequence[Rows], device: str, cells: int = CACHED_CELLS) -> None:
         self.sources = list(dict.fromkeys(rows))
         self.source_of = [self.sources.index(own) for own in rows]
         self.counts = np.array([len(source.indices) for source in self.sources])
         self.device = device
         self.units = rows[0].inputs(rows[0].indices[:1]).shape[1]
         self.cache: tuple[Tensor, Tensor] | None = None
-        room = CACHED_CELLS if device == "cpu" else GPU_CACHED_CELLS
+        room = cells if device == "cpu" else GPU_CACHED_CELLS
         if self.counts.sum() * self.units <= room:
             self.cache = self._encode([source.indices for source in self.sources])
 
-    def keep(self, slots: Sequence[int]) -> None:
-        """Serve only these nets from now on."""
-        self.source_of = [self.source_of[slot] for slot in slots]
+    def of(self, slots: Sequence[int]) -> Self:
+        """A feed of some of the nets, which shares this one's memory."""
+        chosen = copy(self)
+        chosen.source_of = [self.source_of[slot] for slot in slots]
+        return chosen
 
     def shuffled(self, seeds: Sequence[int], batch: int, start: int = 0) -> Iterator[Batch]:
         """Endless batches: one shuffle of a net's rows after another, from step `start`."""

@@ -96,7 +96,7 @@ class Descent:
 def fine_tune(
     nets: Sequence[Net], settings: Sequence[Tuning], train: Feed, validation: Feed, course: Course
 ) -> list[Tuned]:
-    """Train every net, dropping from the stack (and the feeds) those that stop or diverge."""
+    """Train every net, dropping from the stack those that stop or diverge."""
     results, live = [Tuned(net) for net in nets], list(range(len(nets)))
     descent = Descent(Stack(nets, train.device), settings, train, course)
     while True:
@@ -121,8 +121,7 @@ def fine_tune(
             return results
         if len(going) < len(live):
             live = [live[slot] for slot in going]
-            train.keep(going)
-            validation.keep(going)
+            train, validation = train.of(going), validation.of(going)
             descent = Descent(
                 Stack([stack.net(slot) for slot in going], train.device),
                 [settings[index] for index in live],

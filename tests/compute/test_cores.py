@@ -2,16 +2,23 @@ import os
 
 import pytest
 
-from psodbn_cli.compute import cores
+from psodbn_cli.compute import cgroups, cores
+from psodbn_cli.compute.memory import available_memory
 
 V1 = "cpu,cpuacct/cpu.cfs_"
+
+
+def write(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text + "\n")
 
 
 @pytest.fixture(autouse=True)
 def big_machine(monkeypatch, tmp_path):
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(48)), raising=False)
-    monkeypatch.setattr(cores, "OWN_CGROUPS", tmp_path / "own")
-    monkeypatch.setattr(cores, "CGROUP_ROOT", tmp_path)
+    monkeypatch.setattr(cgroups, "OWN_CGROUPS", tmp_path / "own")
+    monkeypatch.setattr(cgroups, "CGROUP_ROOT", tmp_path)
     monkeypatch.delenv("SLURM_CPUS_PER_TASK", raising=False)
     monkeypatch.delenv("SLURM_CPUS_ON_NODE", raising=False)
 
@@ -30,10 +37,20 @@ def big_machine(monkeypatch, tmp_path):
     ],
 )
 def test_the_tightest_of_affinity_and_quotas_counts(tmp_path, files, expected):
-    for name, text in files.items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(text + "\n")
+    write(tmp_path, files)
     assert cores.available_cores() == expected
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"own": "0::/job/step", "job/memory.max": "4096", "job/step/memory.max": "max"},
+        {"own": "5:memory:/docker/x", "memory/memory.limit_in_bytes": "4096"},
+    ],
+)
+def test_a_job_keeps_to_its_memory_limit(tmp_path, files):
+    write(tmp_path, files)
+    assert available_memory() == 4096
 
 
 def test_a_slurm_job_keeps_to_its_allocation(monkeypatch):

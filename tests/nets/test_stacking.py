@@ -25,11 +25,11 @@ COURSE = Course(np.ones(60), batch=16, check_every=5, patience=2)
 OURS = ((9, 5), 0, Tuning(3, 0.01, 0.1, 0.2, 1e-3, "huber"), 12, 0.01)
 
 
-def train(entries, activation="relu", residual=False, course=COURSE):
+def train(entries, activation="relu", residual=False, course=COURSE, cells=10**6):
     """Each entry is (hidden, fold, tuning, pretraining steps, pretraining rate)."""
     nets = [Net(draw_layers((4, *e[0], 1), e[2].seed), activation, residual) for e in entries]
     settings = [Pretraining(e[2].seed, e[3], e[4], np.array([0.5])) for e in entries]
-    feeds = [Feed([FOLDS[e[1]][side] for e in entries], "cpu") for side in (0, 1)]
+    feeds = [Feed([FOLDS[e[1]][side] for e in entries], "cpu", cells) for side in (0, 1)]
     with engine():
         nets = pretrain(nets, settings, feeds[0], 16, 2)
         return fine_tune(nets, [e[2] for e in entries], *feeds, course)
@@ -65,9 +65,8 @@ def test_a_diverging_neighbour_fails_alone(rate, pretrain_rate):
 def test_rows_encoded_as_needed_give_what_cached_rows_give(monkeypatch):
     entries = [OURS, ((4, 11), 1, Tuning(8, 0.02), 5, None)]
     cached = train(entries)
-    monkeypatch.setattr(feed, "CACHED_CELLS", 0)
     monkeypatch.setattr(feed, "BLOCK_CELLS", 400)
-    for one, other in zip(cached, train(entries), strict=True):
+    for one, other in zip(cached, train(entries, cells=0), strict=True):
         assert_same(one, other)
 
 

@@ -8,8 +8,8 @@ from psodbn_cli.config.coevolution import CoevolutionConfig, EvolutionConfig
 from psodbn_cli.data.features import sample
 from psodbn_cli.data.targets import TargetScale
 from psodbn_cli.experiments.coevolution.planning import SURGERY_ROWS, layout_of, training_rows
+from psodbn_cli.experiments.dbn.fold import fit_preprocessing
 from psodbn_cli.experiments.dbn.problem import Part, Problem
-from psodbn_cli.experiments.dbn.training import fit_preprocessing
 from psodbn_cli.experiments.seeds import stream
 from psodbn_cli.model.ensemble import Preprocessing
 from psodbn_cli.nets.device import engine

@@ -1,12 +1,13 @@
 """The rows that training may see, and their folds. Test rows are not among them."""
 
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from psodbn_cli.config.dataset import SplitConfig
 from psodbn_cli.data.dataset import Dataset
-from psodbn_cli.data.features import Features, fit_features, sample, wild_remarks
+from psodbn_cli.data.features import Features, fit_features, sample, wild_columns
 from psodbn_cli.data.outliers import tame_targets
 from psodbn_cli.data.splits import Split, is_chronological, make_folds
 from psodbn_cli.data.trends import limited_to
@@ -22,6 +23,7 @@ class Problem:
     features: Features
     classes: int  # 0 in regression
     levels: tuple[int, ...] | None = None  # of a series: the inputs that follow its trend
+    fitted: dict[object, Any] = field(default_factory=dict)  # what a process need fit only once
 
     @property
     def outputs(self) -> int:
@@ -48,7 +50,8 @@ class Part:
         """With at most so many training and unlabelled rows, and enough validation rows."""
         validation = sample(self.validation)
         train, unlabelled = (
-            np.sort(rng.permutation(own)[:rows]) for own in (self.train, self.unlabelled)
+            np.sort(rng.permutation(own)[:rows]) if len(own) > rows else own
+            for own in (self.train, self.unlabelled)
         )
         return replace(
             self,
@@ -76,7 +79,7 @@ def outlier_notes(dataset: Dataset, split: Split, problem: Problem) -> list[str]
     """What posing the problem did to wild values."""
     if dataset.series:
         return []
-    notes = wild_remarks(problem.features, dataset.x, dataset.schema.names)
+    notes = [*map(str, wild_columns(problem.features, dataset.x, dataset.schema.names))]
     for name, given, used in zip(
         dataset.schema.targets, dataset.y[split.dev].T, problem.y.T, strict=True
     ):

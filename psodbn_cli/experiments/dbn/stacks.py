@@ -72,11 +72,13 @@ def stack_seconds(stack: Sequence[Fit], problem: Problem) -> float:
     """A rough time on one core, for ordering tasks and for planning within a budget."""
     first, widths = stack[0], _padded_widths(stack, problem)
     weights = [below * above for below, above in pairwise(widths)]
-    products = (3.6 if first.recipe.attention else 2) * weights[0] + 3 * sum(weights[1:])
+    unpadded = np.mean([sum(map(prod, pairwise(fit.recipe.hidden))) for fit in stack])
+    inner = (sum(weights[1:-1]) + unpadded) / 2  # these products can skip their padding, at a cost
+    products = (3.6 if first.recipe.attention else 2) * weights[0] + 3 * (inner + weights[-1])
     dense = products / 70e9 + sum(widths) * 0.6e-9  # per net and row
     tuning = dense * 0.55 if first.looks_up(problem) else dense
     pretraining = 1.3 * np.mean([fit.recipe.pretrain_epochs for fit in stack])
-    fixed = 45e-6 * len(weights) + len(stack) * sum(weights) * 1.5e-9
+    fixed = 25e-6 * len(weights) + len(stack) * sum(weights) * 0.7e-9
     epochs = [(first.recipe.epochs, tuning), (pretraining, dense)]
     steps = sum(count * (fixed + len(stack) * first.batch * row) for count, row in epochs)
     return float(0.01 + steps * first.steps_per_epoch)
@@ -90,7 +92,9 @@ def _padded_widths(stack: Sequence[Fit], problem: Problem) -> list[int]:
 def _floats(stack: Sequence[Fit], problem: Problem) -> int:
     widths = _padded_widths(stack, problem)
     weights = sum(below * above for below, above in pairwise(widths))
-    return len(stack) * (4 * weights + stack[0].batch * (widths[0] + 3 * sum(widths[1:])))
+    lanes = 1 if len({(fit.part, fit.seed) for fit in stack}) == 1 else len(stack)
+    own = 4 * weights + stack[0].batch * 3 * sum(widths[1:])
+    return len(stack) * own + lanes * stack[0].batch * widths[0]
 
 
 def _halves(stack: list[Fit], problem: Problem) -> tuple[list[Fit], list[Fit]]:

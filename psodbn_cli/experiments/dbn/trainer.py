@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
 from hashlib import sha256
 
 import numpy as np
 
+from psodbn_cli.experiments.dbn.fold import fit_preprocessing
 from psodbn_cli.experiments.dbn.problem import Problem
 from psodbn_cli.experiments.dbn.stacks import Fit, plan_stacks, stack_seconds
-from psodbn_cli.experiments.dbn.training import Regime, StackTask, fit_preprocessing
+from psodbn_cli.experiments.dbn.training import Regime, StackTask
 from psodbn_cli.experiments.session import Session, perform
 from psodbn_cli.model.ensemble import Member, split_arrays
 from psodbn_cli.nets.net import Arrays, Net
@@ -29,7 +29,6 @@ class Trainer:
     def __init__(self, session: Session, problem: Problem, stack_size: int) -> None:
         self.session, self.problem, self.stack_size = session, problem, stack_size
         self.results: dict[tuple[Fit, str], Arrays] = {}
-        self.preprocessing = cache(partial(fit_preprocessing, problem))
         self._expected, self._taken = 0.1, 0.15  # until measured, assume a slower machine
 
     def seconds(self, fits: Sequence[Fit]) -> float:
@@ -72,7 +71,7 @@ class Trainer:
     def member(self, fit: Fit, result: Arrays, weight: float = 1.0) -> Member:
         """A kept net with its preprocessing, which is cheaper to fit again than to journal."""
         recipe = fit.recipe
-        own = self.preprocessing(fit.part, recipe.encoding, recipe.bins)
+        own = fit_preprocessing(self.problem, fit.part, recipe.encoding, recipe.bins)
         arrays = {k.removeprefix("net/"): v for k, v in result.items() if k.startswith("net/")}
         net = Net(arrays, recipe.activation, recipe.residual, own.encoder.sources)
         return Member(net, own, weight)
