@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     import numpy as np
     import pandas as pd
 
+    from psodbn_cli.data.features import Wild
     from psodbn_cli.model.saved import Model
 
 
@@ -58,7 +59,8 @@ def predict(
         show(f"Wrote {prediction.rows:,} predictions to {output}")
     report = tell if piped else show
     if scores:
-        report(f"On the {scored:,} rows with a target, trained on or not: {score_line(scores)}")
+        rows = f"{scored:,} rows with both a target and a prediction"
+        report(f"On the {rows}, trained on or not: {score_line(scores)}")
     if scores and "persistence" in scores:
         report(f"Persistence on the same rows: {score_line(scores['persistence'])}")
     for row in prediction.ahead:
@@ -79,6 +81,7 @@ class _Prediction:
         self._blank_rows = 0
         self._skipped: Counter[str] = Counter()
         self._unseen: Counter[str] = Counter()  # cells with a new label, by column
+        self._wild: dict[str, Wild] = {}
         self._labelled: list[tuple[np.ndarray, pd.DataFrame]] = []
 
     def pieces(self, data: Path, sheet: str | None) -> Iterator[pd.DataFrame]:
@@ -91,7 +94,7 @@ class _Prediction:
                 warnings.simplefilter("always", WildValueWarning)
                 predicted = self._model.predict(frame)
             for warning in caught:
-                tell(f"In rows {self.rows + 1:,} to {self.rows + len(frame):,}: {warning.message}")
+                self._heed(warning.message)
             self._count_unseen(frame)
             self.ahead = predicted.iloc[len(frame) :].to_dict("records")
             if self._scoring:
@@ -110,6 +113,8 @@ class _Prediction:
             )
         for reason, count in self._skipped.items():
             tell(f"Skipped {count:,} row(s), which have no row in the output: {reason}.")
+        for wild in self._wild.values():
+            tell(str(wild))
         for name, count in (+self._unseen).items():
             tell(f"In {name!r}, {count:,} row(s) have a label that the training file does not.")
 
@@ -138,6 +143,15 @@ class _Prediction:
                 skipped = {STRAY_LINES: skipped.get(STRAY_LINES, 0)}
             self._skipped += Counter(skipped)
             yield chunk.frame
+
+    def _heed(self, warning: Warning | str) -> None:
+        """Wild values are added up, so that a long file gets one sentence for each column."""
+        if not isinstance(warning, WildValueWarning):
+            tell(str(warning))
+            return
+        wild: Wild = warning.args[0]
+        before = self._wild.get(wild.name, wild._replace(cells=0))
+        self._wild[wild.name] = before._replace(cells=before.cells + wild.cells)
 
     def _count_unseen(self, frame: pd.DataFrame) -> None:
         schema = self._model.schema

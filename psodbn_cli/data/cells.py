@@ -19,11 +19,16 @@ MISSING |= _ERRORS | {"\\n", "---"}
 NO_NUMBER = MISSING | {"-", "–", "—", ".", "..", "...", "/", "-nan", "missing"}
 
 _PLAIN = r"^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$|^[+-]?inf(inity)?$"
+_WHOLE = re.compile(r"(-?\d+)[.,]0{1,2}")
+_USUAL_BLANKS = pa.array(["", "NA", "N/A", "#N/A", "null", "NULL", "None", "?"], pa.large_string())
 _SAMPLE = 2000
+_END = 50  # cells at each end of a column that show at a glance if it holds numbers
 
 
 def as_text(cells: pd.Series) -> pa.ChunkedArray:
-    return pa.chunked_array(pa.array(cells.astype("string[pyarrow]")))
+    stored = isinstance(cells.array, pd.arrays.ArrowStringArray)
+    text = pa.array((cells if stored else cells.astype("string[pyarrow]")).array)
+    return text if isinstance(text, pa.ChunkedArray) else pa.chunked_array([text])
 
 
 def sample(cells: pd.Series) -> pd.Series:
@@ -34,6 +39,18 @@ def sample(cells: pd.Series) -> pd.Series:
 def is_numeric(cells: pd.Series) -> bool:
     """Whether the file itself stores the column as numbers."""
     return cells.dtype.kind in "fiu"
+
+
+def end_numbers(cells: pd.Series) -> np.ndarray | None:
+    """A column's first and last numbers, if its ends hold those and at most a few blanks."""
+    if is_numeric(cells):
+        ends = cells.to_numpy(dtype=np.float64, na_value=np.nan)
+    else:
+        text = as_text(cells)
+        ends = _bare_numbers(pa.chunked_array(text[:_END].chunks + text[-_END:].chunks, text.type))
+    if ends is None or np.isnan(ends).sum() >= len(ends) / 2:
+        return None
+    return ends[~np.isnan(ends)]
 
 
 def cell_error(cells: pd.Series, bad: np.ndarray, problem: str, fix: str) -> InputError:
@@ -51,8 +68,12 @@ def _count(text: pa.ChunkedArray, regex: str) -> int:
     return pc.sum(pc.match_substring_regex(text, regex)).as_py() or 0
 
 
-def _holds(text: pa.ChunkedArray, mark: str) -> bool:
-    return bool(pc.any(pc.match_substring(text, mark)).as_py())
+def may_hold(text: pa.ChunkedArray, marks: str) -> bool:
+    """False if no cell has one of the marks. It searches the raw bytes, which slices share."""
+    buffers = (chunk.buffers()[2] for chunk in text.chunks)
+    return any(
+        mark in data for data in map(bytes, filter(None, buffers)) for mark in marks.encode()
+    )
 
 
 def _thousands(mark: str) -> str:
@@ -62,13 +83,10 @@ def _thousands(mark: str) -> str:
 
 def decimal_mark(cells: pd.Series) -> str | None:
     """The decimal mark that a text column's own cells show, if they show one."""
-    if is_numeric(cells):
+    if is_numeric(cells) or not may_hold(as_text(cells), ".,"):
         return None
-    text = as_text(sample(cells))
-    votes = {".": 0}
+    text, votes = as_text(sample(cells)), {}
     for mark, other in (".,", ",."):
-        if not (_holds(text, mark) or _holds(text, other)):
-            continue
         whole = rf"(\d*|\d{{1,3}}([{other}'’ \xa0\x{{202f}}]\d{{3}})+)"
         fraction = rf"^[^a-zA-Z\d.,]*{whole}[{mark}]\d+([eE][+-]?\d+)?[^a-zA-Z\d]*$"
         millions = rf"^-?[1-9]\d{{0,2}}([{other}]\d{{3}}){{2,}}$"
@@ -88,7 +106,7 @@ def shared_decimal_mark(columns: Iterable[pd.Series]) -> str | None:
 
 def could_be_thousands(cells: pd.Series, marks: str) -> np.ndarray:
     text = as_text(cells)
-    if not any(_holds(text, mark) for mark in marks):
+    if not may_hold(text, marks):
         return np.zeros(len(cells), dtype=bool)
     matches = pc.match_substring_regex(text, _thousands(marks))
     return matches.fill_null(False).to_numpy()
@@ -103,7 +121,7 @@ def parse_numbers(
         values = cells.to_numpy(dtype=np.float64, na_value=np.nan)
     else:
         text = as_text(cells)
-        values = _plain_numbers(text, decimal)
+        values = _bare_numbers(text, decimal)
         if values is None:
             values, bad = _written_numbers(text, decimal, missing)
     codes = [float(code) for code in missing if re.match(_PLAIN, code)]
@@ -112,17 +130,18 @@ def parse_numbers(
     return values + 0.0, bad  # adding zero turns -0 into 0
 
 
-def _plain_numbers(text: pa.ChunkedArray, decimal: str) -> np.ndarray | None:
-    """The fast path, for a column of nothing but bare numbers and blanks."""
+def _bare_numbers(text: pa.ChunkedArray, decimal: str = ".") -> np.ndarray | None:
+    """The fast path, for a column of nothing but bare numbers and the usual blanks."""
     if decimal == ",":
-        if _holds(text, "."):
+        if may_hold(text, "."):
             return None
         text = pc.replace_substring(text, ",", ".")
-    blank = pc.equal(text, "")
+    blank = pc.is_in(text, _USUAL_BLANKS)
     if pc.any(blank).as_py():
         text = pc.if_else(blank, None, text)
     with suppress(pa.ArrowInvalid):
-        pc.cast(text[:100], pa.float64())  # a cast that fails in every cell is slow
+        if len(text) > _SAMPLE:  # a cast that fails in every cell is slow
+            pc.cast(text[:100], pa.float64())
         return pc.cast(text, pa.float64()).to_numpy()
     return None
 
@@ -189,7 +208,7 @@ def _label(spelling: str) -> str:
     label = tidy(spelling)
     if label.lower() in ("true", "false"):
         return label.title()
-    whole = re.fullmatch(r"(-?\d+)[.,]0{1,2}", label)
+    whole = _WHOLE.fullmatch(label)
     return whole[1] if whole else label
 
 

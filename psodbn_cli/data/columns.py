@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from psodbn_cli.data.cells import parse_labels, require_numbers, sample
+from psodbn_cli.data.cells import MISSING, end_numbers, parse_labels, require_numbers, sample
 from psodbn_cli.data.limits import MAX_LEVELS
 from psodbn_cli.data.names import listed
 from psodbn_cli.data.parser import CellParser
@@ -15,6 +15,7 @@ from psodbn_cli.data.schema import Column
 from psodbn_cli.errors import InputError
 
 _FEW = 12  # distinct values that can be codes, such as 1, 2, 3+
+_COUNTLESS = 10 * MAX_LEVELS  # spellings, which no tidying brings under that limit
 _ID_NAME = re.compile(
     r"(?i:(.*[ _.-])?(id|idx|index|no\.?|nr\.?)|row|sample|number|#|unnamed\W*_?\d+)"
     r"|.*[a-z]I[dD]|.*[序编]号"
@@ -33,21 +34,22 @@ class Typed:
 
     @property
     def present(self) -> np.ndarray:
-        return self.values[~np.isnan(self.values)]
+        blank = np.isnan(self.values)
+        return self.values[~blank] if blank.any() else self.values
 
 
 def infer(cells: pd.Series, parser: CellParser, classes: bool = False) -> Typed:
     """Type a column by its cells. A few words among numbers are typos, not categories."""
     if parser.holds_dates(cells):
         return Typed(Column(str(cells.name), "date"), parser.dates(cells))
-    values, bad = parser.numbers(sample(cells))
-    if bad.any() and np.isnan(values).all():
-        if _measurements(sample(cells)[bad]):
-            return numeric(cells, *parser.numbers(cells))  # which names the first of them
-        return categories(cells, parser, classes)
+    if end_numbers(cells) is None:
+        values, bad = parser.numbers(some := sample(cells))
+        if bad.any() and np.isnan(values).all():
+            if _measurements(some[bad]):
+                return numeric(cells, *parser.numbers(cells))  # which names the first of them
+            return categories(cells, parser, classes)
 
-    if len(values) < len(cells):
-        values, bad = parser.numbers(cells)
+    values, bad = parser.numbers(cells)
     if bad.any():
         numbers = values[~np.isnan(values)]
         distinct, words = len(pd.unique(numbers)), cells[bad].nunique()
@@ -80,6 +82,8 @@ def numeric(cells: pd.Series, values: np.ndarray, bad: np.ndarray) -> Typed:
 
 def categories(cells: pd.Series, parser: CellParser, classes: bool = False) -> Typed:
     """Type a column as labels, taking Male and MALE for one."""
+    if identifiers := _identifiers(cells):
+        return identifiers
     codes, labels = parse_labels(cells, parser.conventions.missing, classes)
     known = ~np.isnan(codes)
     counts = np.bincount(codes[known].astype(np.intp), minlength=len(labels))
@@ -95,6 +99,18 @@ def categories(cells: pd.Series, parser: CellParser, classes: bool = False) -> T
     others = listed(label for label in labels if label not in position)
     note = f"In {cells.name!r}, {others} counted as the same word in its usual letter case."
     return Typed(Column(str(cells.name), "category", tuple(position)), codes, (note,))
+
+
+def _identifiers(cells: pd.Series) -> Typed | None:
+    """Labels as they are spelt, if they are so many that the column is left out or refused."""
+    if len(cells) <= _COUNTLESS or sample(cells).nunique() <= MAX_LEVELS:
+        return None
+    text = cells.astype("string[pyarrow]")
+    codes, spellings = pd.factorize(text.mask(text.str.lower().isin(MISSING)))
+    if len(spellings) <= _COUNTLESS:
+        return None
+    column = Column(str(cells.name), "category", tuple(spellings.tolist()))
+    return Typed(column, np.where(codes < 0, np.nan, codes))
 
 
 def free_text(cells: pd.Series, parser: CellParser, classes: bool = False) -> Typed:

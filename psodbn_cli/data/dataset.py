@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 
 from psodbn_cli.config.dataset import DatasetConfig
+from psodbn_cli.data.blocks import row_blocks, side_by_side
 from psodbn_cli.data.builtin import read_builtin
 from psodbn_cli.data.cells import cell_error, parse_labels
 from psodbn_cli.data.dates import as_datetimes, day_comes_first
-from psodbn_cli.data.groups import group_rows
+from psodbn_cli.data.groups import group_rows, row_hashes
 from psodbn_cli.data.layout import Table
 from psodbn_cli.data.names import find, fold, listed, locate
 from psodbn_cli.data.parser import CellParser
@@ -78,8 +79,8 @@ def build_dataset(table: Table, config: DatasetConfig, reads_text: bool = False)
     roles, notes, dropped = casting.roles(), [*table.notes, *casting.notes], Counter(table.dropped)
 
     rows = {
-        "x": np.stack([typed.values for typed in casting.inputs], axis=1),
-        "y": np.stack([typed.values for typed in casting.targets], axis=1),
+        "x": side_by_side([typed.values for typed in casting.inputs]),
+        "y": side_by_side([typed.values for typed in casting.targets]),
         "source": np.arange(1, len(table.frame) + 1),
     }
     if casting.time:
@@ -174,7 +175,8 @@ def _test_rows(frame: pd.DataFrame, schema: Schema, casting: Casting) -> dict[st
 
 def _usable_in_order(rows: Rows, dropped: Counter[str], steps: bool) -> Rows:
     """The rows that hold anything, oldest first; the others are counted in `dropped`."""
-    keep = ~(np.isnan(rows["y"][:, 0]) & np.isnan(rows["x"]).all(axis=1))
+    keep = ~np.isnan(rows["y"][:, 0])
+    keep[~keep] = ~np.isnan(rows["x"][~keep]).all(axis=1)
     keep |= steps  # in a series, a blank row is still a step in time
     dropped["no inputs and no target"] += int((~keep).sum())
     order = np.flatnonzero(keep)
@@ -200,7 +202,7 @@ def _row_notes(rows: dict[str, np.ndarray], schema: Schema, dropped: Counter[str
     if "none" in map(str.lower, schema.classes):
         notes.append("'None' is read as a class. If it means no label, list it in dataset.missing.")
     if "test" in rows:
-        hashes = pd.util.hash_pandas_object(pd.DataFrame(rows["x"], copy=False), index=False)
+        hashes = pd.Series(row_hashes(rows["x"]))
         if seen := int(hashes[rows["test"]].isin(hashes[~rows["test"]]).sum()):
             notes.append(
                 f"{seen:,} of {rows['test'].sum():,} test rows have the same inputs as a training "
@@ -214,7 +216,8 @@ def fingerprint_of(schema: Schema, *arrays: np.ndarray | None) -> str:
     digest = hashlib.sha256(json.dumps([[*map(fold, names)] for names in labels]).encode())
     for array in (np.empty(0) if array is None else array for array in arrays):
         digest.update(str(array.shape).encode())
-        for start in range(0, len(array), 2**16):
-            part = array[start : start + 2**16].astype("<f8")
-            digest.update(np.where(np.isnan(part), np.nan, part).tobytes())  # one NaN bit pattern
+        for rows in row_blocks(array.shape):
+            part = array[rows].astype("<f8", order="C")
+            np.copyto(part, np.nan, where=np.isnan(part))  # one bit pattern
+            digest.update(part.data)
     return digest.hexdigest()

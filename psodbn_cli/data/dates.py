@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Collection
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from psodbn_cli.data.cells import NO_NUMBER, cell_error, parse_numbers, sample
+from psodbn_cli.data.cells import NO_NUMBER, as_text, cell_error, end_numbers, parse_numbers, sample
 from psodbn_cli.errors import InputError
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
@@ -19,6 +22,8 @@ _NAMED = (
 )
 DATE = rf"(?:{_YEAR_FIRST}|{_YEAR_LAST}|{_NAMED}){_CLOCK}"
 
+_DATE_NAME = re.compile(r"(?<![a-z])date|日期|datum|fecha", re.IGNORECASE)
+_YEARS = np.array(["1000", "3000"], "datetime64[D]").astype(float)  # those that DATE matches
 _EXCEL_1970 = 25569  # Excel counts days from 1899-12-30
 
 
@@ -28,13 +33,35 @@ def as_datetimes(days: np.ndarray) -> np.ndarray:
 
 def _days(moments: pd.Series) -> np.ndarray:
     naive = pd.to_datetime(moments, utc=True).dt.tz_localize(None)
-    return (naive.to_numpy("datetime64[ms]") - np.datetime64(0, "ms")) / np.timedelta64(1, "D")
+    return _since_1970(naive.to_numpy("datetime64[ms]"))
+
+
+def _since_1970(moments: np.ndarray) -> np.ndarray:
+    return (moments - np.datetime64(0, "ms")) / np.timedelta64(1, "D")
 
 
 def _spellings(cells: pd.Series) -> pd.Series:
-    text = cells.astype("string[pyarrow]").fillna("").str.normalize("NFKC").str.strip().str.lower()
-    text = text.str.replace(r"[日일]|[月월]$|\.0$", "", regex=True)
-    return text.str.replace(" ?[年月년월] ?", "-", regex=True)
+    text = cells.astype("string[pyarrow]").fillna("")
+    if not pc.all(pc.string_is_ascii(as_text(text))).as_py():
+        text = text.str.normalize("NFKC").str.strip().str.replace(r"[日일]|[月월]$", "", regex=True)
+        text = text.str.replace(" ?[年月년월] ?", "-", regex=True)
+    return text.str.strip().str.lower().str.removesuffix(".0")
+
+
+def _iso_days(cells: pd.Series) -> np.ndarray | None:
+    """The fast path, for a column of nothing but ISO dates and empty cells."""
+    text = as_text(cells)
+    text = pc.if_else(pc.equal(text, ""), None, text)
+    with suppress(pa.ArrowInvalid):
+        pc.cast(text[:100], pa.timestamp("ms"))  # a cast that fails in every cell is slow
+        days = _since_1970(pc.cast(text, pa.timestamp("ms")).to_numpy())
+        return None if ((days < _YEARS[0]) | (days >= _YEARS[1])).any() else days
+    return None
+
+
+def _compact(values: np.ndarray) -> np.ndarray:
+    """Which numbers could be dates written as 20130527."""
+    return (values > 18e6) & (values < 22e6) & (values == values.round())
 
 
 def _serials(values: np.ndarray) -> np.ndarray:
@@ -46,16 +73,19 @@ def looks_like_dates(cells: pd.Series, date_format: str | None = None) -> bool:
     """Whether most of a column is dates. Bare numbers count only if all of them fit."""
     if cells.dtype.kind == "M":
         return True
+    named, ends = _DATE_NAME.search(str(cells.name)), end_numbers(cells)
+    if ends is not None and not named and not _compact(ends).any():
+        return False
     cells = sample(cells)
     values, bad = parse_numbers(cells)
     numbers = values[~np.isnan(values)]
     if len(numbers) > bad.sum():
-        if re.search(r"(?<![a-z])date|日期|datum|fecha", str(cells.name), re.IGNORECASE):
+        if named:
             if _serials(numbers).all():
                 return True
             if date_format and _formatted(_spellings(cells), date_format).notna().mean() > 0.5:
                 return True
-        if not ((numbers > 18e6) & (numbers < 22e6) & (numbers == numbers.round())).all():
+        if not _compact(numbers).all():
             return False
         return bool(_formatted(pd.Series(numbers.astype(int).astype(str)), "%Y%m%d").notna().all())
     text = _spellings(cells[bad])
@@ -74,7 +104,7 @@ def _formatted(text: pd.Series, date_format: str) -> pd.Series:
 
 def day_comes_first(cells: pd.Series) -> bool | None:
     """The order of day and month that a column shows, if it shows one."""
-    if cells.dtype.kind == "M":
+    if cells.dtype.kind == "M" or _iso_days(cells) is not None:
         return None
     text = _spellings(cells.drop_duplicates())
     text = text[text.str.fullmatch(rf"(?:{_YEAR_LAST}){_CLOCK}")]
@@ -92,6 +122,8 @@ def parse_dates(
     """Days since 1970, NaN where missing. `day_first` settles what the column leaves open."""
     if cells.dtype.kind == "M":
         return _days(cells)
+    if not (date_format or missing) and (iso := _iso_days(cells)) is not None:
+        return iso
     codes, distinct = pd.factorize(cells, use_na_sentinel=False)
     text = _spellings(pd.Series(distinct))
     blank = text.isin([*NO_NUMBER, *(word.lower() for word in missing)]).to_numpy()

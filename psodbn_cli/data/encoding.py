@@ -12,14 +12,13 @@ from statistics import NormalDist
 
 import numpy as np
 
+from psodbn_cli.data.blocks import row_blocks
 from psodbn_cli.data.features import Features, sample
 from psodbn_cli.data.outliers import Limits
 
 KNOTS = 33  # of the quantile map
 GRAIN = 2.0**-14  # bin edges are multiples of this, which float32 holds exactly
 WIDEST = 20.0  # the training range of a standardised feature spans at most this much
-BLOCK_CELLS = 250_000  # encoded at a time: they stay in the cache
-BLOCK_ROWS = 300  # at least, or the calls for each feature would cost more than its cells
 
 
 @dataclass(frozen=True)
@@ -126,9 +125,9 @@ class Encoder:
     def _by_row(
         self, x: np.ndarray, encode: Callable[[Rescaled], np.ndarray], width: int
     ) -> np.ndarray:
-        units, step = np.empty((len(x), width), np.float32), max(BLOCK_ROWS, BLOCK_CELLS // width)
-        for start in range(0, len(x), step):
-            units[start : start + step] = encode(self.rescaled(x[start : start + step])).T
+        units = np.empty((len(x), width), np.float32)
+        for rows in row_blocks(units.shape):
+            units[rows] = encode(self.rescaled(x[rows])).T
         return units
 
 

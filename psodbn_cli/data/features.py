@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from psodbn_cli.data.outliers import fit_limits
 
@@ -28,28 +30,29 @@ class Features:
     def __len__(self) -> int:
         return len(self.numeric) + len(self.indicated)
 
-    def wild(self, x: np.ndarray) -> np.ndarray:
-        """(rows, numeric): where a number is so far out that it counts as blank."""
-        return self._beyond(x[:, self.numeric])
+    def wild(self, x: np.ndarray, columns: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """Where a number in these columns is so far out that it counts as blank."""
+        bounds = np.full((2, x.shape[1]), [[-np.inf], [np.inf]])
+        bounds[:, self.numeric] = self.limits[[0, 3]]
+        return _beyond(x[:, columns], *bounds[:, columns])
 
     def numbers(self, x: np.ndarray) -> np.ndarray:
+        floor, low, high, ceiling = self.limits
         numbers = x[:, self.numeric].astype(float, copy=False)
-        wild = self._beyond(numbers)
-        np.minimum(np.maximum(numbers, self.limits[1], out=numbers), self.limits[2], out=numbers)
+        wild = _beyond(numbers, floor, ceiling)
+        np.minimum(np.maximum(numbers, low, out=numbers), high, out=numbers)
         np.copyto(numbers, np.nan, where=wild)
         return numbers
 
     def indicators(self, x: np.ndarray) -> np.ndarray:
-        codes, blanks = x[:, self.indicated], self.levels == BLANK
-        bounds = np.full((2, x.shape[1]), [[-np.inf], [np.inf]])
-        bounds[:, self.numeric] = self.limits[[0, 3]]
-        floor, ceiling = bounds[:, self.indicated[blanks]]
-        shown = codes == self.levels
-        shown[:, blanks] = ~((codes[:, blanks] >= floor) & (codes[:, blanks] <= ceiling))
+        shown, blanks = x[:, self.indicated] == self.levels, self.levels == BLANK
+        if len(columns := self.indicated[blanks]):
+            shown[:, blanks] = np.isnan(x[:, columns]) | self.wild(x, columns)
         return shown
 
-    def _beyond(self, numbers: np.ndarray) -> np.ndarray:
-        return (numbers < self.limits[0]) | (numbers > self.limits[3])
+
+def _beyond(numbers: np.ndarray, floor: ArrayLike, ceiling: ArrayLike) -> np.ndarray:
+    return (numbers < floor) | (numbers > ceiling)
 
 
 def fit_features(
@@ -58,12 +61,13 @@ def fit_features(
     """Numeric targets `y` decide only whether a column's long tail is kept."""
     numeric, limits, distinct, indicated, levels = [], [], [], [], []
     for column, is_category in enumerate(categorical):
-        known = x[:, column][~np.isnan(x[:, column])]
+        cells = np.ascontiguousarray(x[:, column])
+        values, counts = np.unique(cells[~np.isnan(cells)], return_counts=True)
         if not is_category:
-            limits.append(own := fit_limits(x[:, column], y))
-            known = known[(known >= own.floor) & (known <= own.ceiling)]
-        codes = [BLANK] if 0 < len(known) < len(x) else []
-        values, counts = np.unique(known, return_counts=True)
+            limits.append(own := fit_limits(cells, values, y))
+            tame = ~_beyond(values, own.floor, own.ceiling)
+            values, counts = values[tame], counts[tame]
+        codes = [BLANK] if 0 < counts.sum() < len(x) else []
         if is_category:
             kept = max(COMMON_LEVELS, int((counts > 1).sum()))
             codes += sorted(values[np.argsort(-counts, kind="stable")[:kept]])
@@ -78,14 +82,26 @@ def fit_features(
     return Features(columns, np.array(limits, float).reshape(-1, 4).T, counts, sources, codes_)
 
 
-def wild_remarks(features: Features, x: np.ndarray, names: Sequence[str]) -> list[str]:
-    """A sentence for each of the first few columns that have wild values."""
+class Wild(NamedTuple):
+    """A column's wild values. As text, it is the sentence that tells of them."""
+
+    name: str
+    cells: int
+    first: float
+
+    def __str__(self) -> str:
+        return (
+            f"{self.name!r} has {self.cells:,} value(s) far from all the others, such as "
+            f"{self.first:.6g}. They count as blank."
+        )
+
+
+def wild_columns(features: Features, x: np.ndarray, names: Sequence[str]) -> list[Wild]:
+    """The first few columns that have wild values."""
     wild = features.wild(x)
     return [
-        f"{names[column]!r} has {wild[:, own].sum():,} value(s) far from all the others, such as "
-        f"{x[wild[:, own].argmax(), column]:.6g}. They count as blank."
-        for own in np.flatnonzero(wild.any(0))[:10]
-        for column in [features.numeric[own]]
+        Wild(names[column], int(wild[:, column].sum()), x[wild[:, column].argmax(), column])
+        for column in (np.flatnonzero(wild.any(0))[:10] if wild.any() else ())
     ]
 
 

@@ -91,7 +91,7 @@ def read_parquet(path: Path) -> Iterator[Table]:
         batches = file.iter_batches(_PARQUET_ROWS, columns=names, use_threads=False)
         for batch in batches if file.metadata.num_rows else [schema.empty_table().select(names)]:
             frame = batch.to_pandas(ignore_metadata=True, types_mapper=whole.get, use_threads=False)
-            yield Table(frame.rename(columns=tidy), notes=notes)
+            yield Table(frame.rename(columns=tidy), notes=notes, size=batch.nbytes)
 
 
 def read_matlab(path: Path, pattern: str | None) -> Table:

@@ -3,7 +3,16 @@
 import numpy as np
 import pandas as pd
 
+from psodbn_cli.data.blocks import row_blocks
+
 _FEW_POINTS = 15
+
+
+def row_hashes(x: np.ndarray) -> np.ndarray:
+    """A number that only identical rows share."""
+    odd = np.random.default_rng(0).integers(2**63, size=x.shape[1], dtype=np.uint64) * 2 + 1
+    mixed = (pd.util.hash_array(x[rows].ravel()) for rows in row_blocks(x.shape))
+    return np.concatenate([own.reshape(-1, len(odd)) @ odd for own in mixed])
 
 
 def group_rows(
@@ -14,7 +23,7 @@ def group_rows(
     Rows go together if they have identical inputs or the same `named` label (NaN for none).
     """
     rows = len(x)
-    copies = pd.factorize(pd.util.hash_pandas_object(pd.DataFrame(x, copy=False), index=False))[0]
+    copies = pd.factorize(row_hashes(x))[0]
     points = int(copies.max()) + 1
     if named is None:
         if points == rows:

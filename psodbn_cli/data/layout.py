@@ -31,6 +31,7 @@ class Table:
     encoding: str | None = None
     separator: str | None = None
     gaps: tuple[int, ...] = ()  # for each row of cells that was skipped, the data rows before it
+    size: int = 0  # unpacked bytes, of a file that is read in pieces
 
 
 @dataclass(frozen=True)
@@ -52,19 +53,19 @@ def is_word(cell: str) -> bool:
 
 
 def _filled(row: Row) -> int:
-    return sum(bool(cell.strip()) for cell in row)
+    return sum(map(bool, map(str.strip, row)))
 
 
 def usual_width(rows: Sequence[Row]) -> tuple[int, float]:
     """The commonest number of cells in a row, and the share of rows that have it."""
-    widths = Counter(len(row) for row in rows if _filled(row))
+    widths = Counter(len(row) for row in rows if any(map(str.strip, row)))
     width = max(widths, key=lambda cells: (widths[cells], cells), default=0)
     return width, widths[width] / max(1, widths.total())
 
 
 def find_layout(head: Sequence[Row], header: bool | None, expected: Collection[str]) -> Layout:
     """Where the names and the data start. `expected` names settle a header of numbers."""
-    at = [index for index, row in enumerate(head) if _filled(row)]
+    at = [index for index, row in enumerate(head) if any(map(str.strip, row))]
     if not at:
         raise InputError("the file is empty.")
     rows = [head[index] for index in at]
@@ -109,7 +110,8 @@ def _numeric_columns(body: Sequence[Row], width: int) -> list[int]:
     return [
         index
         for index, cells in enumerate(columns)
-        if sum(map(is_value, cells)) > sum(map(is_word, cells))
+        if (values := sum(map(is_value, cells))) > len(cells) / 2
+        or values > sum(map(is_word, cells))
     ]
 
 

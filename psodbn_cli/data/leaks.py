@@ -26,13 +26,16 @@ def leak_notes(dataset: Dataset, rows: np.ndarray, assumed_target: bool) -> list
     schema, x, notes = dataset.schema, dataset.x[rows], []
     limit = _UNEXPLAINED if dataset.times is None else _UNEXPLAINED_IN_SERIES
     sources = dataset.series.sources if dataset.series else schema.names[: len(schema.inputs)]
+    numeric = np.array([column.kind != "category" for column in schema.inputs])
     for target, y in zip(schema.targets, dataset.y[rows].T, strict=True):
         leaks = []
-        for column, source, values in zip(schema.inputs, sources, x.T, strict=True):
+        aside = _unrelated(x, y) & numeric if not schema.classes else np.zeros_like(numeric)
+        for index in np.flatnonzero(~aside):
+            source, values = sources[index], x[:, index]
             known = ~np.isnan(values) & ~np.isnan(y)
             if source in schema.targets or known.sum() < max(_MIN_ROWS, len(rows) / 2):
                 continue
-            pair = values[known], y[known], column.kind == "category"
+            pair = values[known], y[known], not numeric[index]
             if _separates(*pair) if schema.classes else _unexplained(*pair) < limit:
                 leaks += [] if source in leaks else [source]
         if leaks and assumed_target:
@@ -46,6 +49,15 @@ def leak_notes(dataset: Dataset, rows: np.ndarray, assumed_target: bool) -> list
                 "when you predict, the scores are too good: list it in dataset.ignore."
             )
     return notes
+
+
+def _unrelated(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """The columns that rise with the target from row to row about as often as they fall.
+
+    None of them can be a monotone function of it, which spares most columns the full test.
+    """
+    agree = np.nan_to_num(np.sign(np.diff(x, axis=0)) * np.sign(np.diff(y))[:, None])
+    return np.abs(agree.sum(0)) < np.abs(agree).sum(0) / 4
 
 
 def _unexplained(x: np.ndarray, y: np.ndarray, category: bool) -> float:

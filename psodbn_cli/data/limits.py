@@ -11,6 +11,10 @@ MAX_LEVELS = 1000  # categories in a column, or classes
 MIN_ROWS = 10
 
 
+def most_rows(columns: int) -> int:
+    return min(MAX_ROWS, MAX_CELLS // columns)
+
+
 def check_size(rows: int, columns: int, size: int = 0) -> None:
     """Refuse a table that is too large; `size` is its bytes so far."""
     for count, limit, unit in (

@@ -7,11 +7,12 @@ from collections.abc import Iterable, Sequence
 
 from psodbn_cli.errors import InputError
 
+_INVISIBLE = re.compile("[\0\ufeff\u200b]")
+
 
 def tidy(text: object) -> str:
     """Text with one Unicode form, single spaces and no invisible padding."""
-    visible = re.sub("[\0\ufeff\u200b]", "", str(text))
-    return " ".join(unicodedata.normalize("NFC", visible).split())
+    return " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", str(text))).split())
 
 
 def fold(name: object) -> str:
@@ -21,9 +22,9 @@ def fold(name: object) -> str:
 
 def listed(names: Iterable[object], most: int = 8) -> str:
     """Names for a message, cut short when there are many."""
-    quoted = [repr(str(name)[:60]) for name in names]
-    rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
-    return ", ".join(quoted[:most]) + rest
+    names = list(names)
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(repr(str(name)[:60]) for name in names[:most]) + rest
 
 
 def locate(wanted: Sequence[str], available: Iterable[object]) -> dict[str, int]:

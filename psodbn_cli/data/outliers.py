@@ -28,9 +28,11 @@ def tame_values(values: np.ndarray) -> np.ndarray:
     return values[len(values) - _before_gap(-values[::-1]) : _before_gap(values)]
 
 
-def fit_limits(column: np.ndarray, y: np.ndarray | None) -> Limits:
-    """A long tail is cut off, unless the targets `y`, (rows, targets), follow it."""
-    values = np.unique(column[~np.isnan(column)])
+def fit_limits(column: np.ndarray, values: np.ndarray, y: np.ndarray | None) -> Limits:
+    """`values` are the column's different ones, rising.
+
+    A long tail is cut off, unless the targets `y`, (rows, targets), follow it.
+    """
     if len(values) < 2:
         return Limits(low=values[0], high=values[0]) if len(values) else Limits(low=0, high=0)
     tame = tame_values(values)

@@ -7,10 +7,12 @@ import pandas as pd
 
 from psodbn_cli.config.dataset import DatasetConfig
 from psodbn_cli.data.cells import (
+    as_text,
     cell_error,
     could_be_thousands,
     decimal_mark,
     is_numeric,
+    may_hold,
     parse_labels,
     parse_numbers,
     recode,
@@ -57,11 +59,16 @@ class CellParser:
 
     def numbers(self, cells: pd.Series) -> tuple[np.ndarray, np.ndarray]:
         """Values and the mask of unreadable cells."""
-        decimal = "." if is_numeric(cells) else decimal_mark(cells) or self.decimal
+        missing = self.conventions.missing
+        if is_numeric(cells) or (self.decimal == "." and not may_hold(as_text(cells), ",")):
+            values, bad = parse_numbers(cells, ".", missing)
+            if not bad.any():  # as 1.234.567 would be
+                return values, bad
+        decimal = decimal_mark(cells) or self.decimal
         if decimal is None and (unclear := could_be_thousands(cells, self._unclear_marks)).any():
             fix = "Set dataset.decimal to '.' or ',', or save it without thousands separators."
             raise cell_error(cells, unclear, "may be a fraction or thousands", fix)
-        return parse_numbers(cells, decimal or ".", self.conventions.missing)
+        return parse_numbers(cells, decimal or ".", missing)
 
     def holds_dates(self, cells: pd.Series) -> bool:
         return looks_like_dates(cells, self.conventions.date_format)

@@ -15,7 +15,7 @@ from psodbn_cli.data.layout import Table, is_value, is_word
 from psodbn_cli.data.limits import check_size
 from psodbn_cli.data.names import locate
 from psodbn_cli.data.schema import Schema
-from psodbn_cli.data.text import read_text
+from psodbn_cli.data.text import check_length, read_text
 from psodbn_cli.errors import InputError
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -51,13 +51,13 @@ def read_table(
 ) -> Table:
     """A whole file. `expected` column names help to tell a header of numbers from data."""
     with naming(path):
-        return _joined(_parts(Path(path), sheet, encoding, header, expected))
+        return _joined(Path(path), _parts(Path(path), sheet, encoding, header, expected))
 
 
 def read_sibling(path: Path, schema: Schema, sheet: str | None = None) -> Table:
     """A whole file with the columns of `schema`, such as the test file."""
     with naming(path):
-        return _joined(_sibling_parts(Path(path), schema, sheet))
+        return _joined(Path(path), _sibling_parts(Path(path), schema, sheet))
 
 
 def read_chunks(path: Path, schema: Schema, sheet: str | None = None) -> Iterator[Table]:
@@ -66,22 +66,29 @@ def read_chunks(path: Path, schema: Schema, sheet: str | None = None) -> Iterato
         unused = None
         for part in _sibling_parts(Path(path), schema, sheet):
             unused = _unused(part.frame, schema.names) if unused is None else unused
-            yield replace(part, frame=part.frame.drop(columns=unused))
+            yield replace(part, frame=_without(part.frame, unused))
 
 
-def _joined(parts: Iterator[Table]) -> Table:
-    tables, rows, size = [], 0, 0
+def _joined(path: Path, parts: Iterator[Table]) -> Table:
+    tables: list[Table] = []
+    rows = size = 0
     dropped: Counter[str] = Counter()
     for part in parts:
+        if part.separator and not tables:
+            check_length(path, part)
         rows += len(part.frame)
-        size += int(part.frame.memory_usage().sum())
+        size += part.size
         check_size(rows + dropped.total(), part.frame.shape[1], size)
         tables.append(part)
         dropped.update(part.dropped)
     frame = pd.concat([part.frame for part in tables]) if tables[1:] else tables[0].frame
     if frame.empty:
         raise InputError("the file has no data rows.")
-    return replace(tables[0], frame=frame.drop(columns=_unused(frame)), dropped=dict(+dropped))
+    return replace(tables[0], frame=_without(frame, _unused(frame)), dropped=dict(+dropped))
+
+
+def _without(frame: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
+    return frame.drop(columns=columns) if columns else frame
 
 
 def _sibling_parts(path: Path, schema: Schema, sheet: str | None) -> Iterator[Table]:
@@ -192,7 +199,8 @@ def _data_rows(table: Table) -> Table:
         "repeats of the header": len(repeats),
         "totals or notes": footer,
     }
-    return replace(table, frame=frame.iloc[:rows], dropped=table.dropped | dropped, gaps=gaps)
+    frame = frame.iloc[:rows] if footer else frame
+    return replace(table, frame=frame, dropped=table.dropped | dropped, gaps=gaps)
 
 
 def _footer_rows(frame: pd.DataFrame) -> int:

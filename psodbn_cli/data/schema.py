@@ -99,11 +99,11 @@ class Schema:
                 f"Its columns are {listed(frame.columns)}."
             )
         parser = CellParser(frame, self.conventions)
-        matrix = np.empty((len(frame), len(columns)))
-        for index, column in enumerate(columns):
+        matrix = np.empty((len(columns), len(frame)))
+        for values, column in zip(matrix, columns, strict=True):
             cells = frame.iloc[:, found[column.name]]
-            matrix[:, index] = parser.values(cells, column, classes=column.name in self.targets)
-        return matrix
+            values[:] = parser.values(cells, column, classes=column.name in self.targets)
+        return matrix.T
 
 
 def _with_tuples(fields: dict[str, Any]) -> dict[str, Any]:

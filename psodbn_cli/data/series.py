@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from psodbn_cli.config.dataset import DatasetConfig
+from psodbn_cli.data.blocks import side_by_side
 from psodbn_cli.data.limits import MIN_ROWS, check_size
 from psodbn_cli.data.names import fold, listed, select
 from psodbn_cli.data.parser import CellParser
@@ -15,6 +16,7 @@ from psodbn_cli.data.schema import Column, Schema
 from psodbn_cli.data.windows import Windows, default_lags, last_values
 from psodbn_cli.errors import InputError
 
+_LEAP = 3  # times the size that 95% of the steps stay under
 _YEAR = re.compile("year|yr|年[份度]?")
 
 
@@ -67,7 +69,7 @@ def as_samples(
         samples["y"],
         last[origins],
     )
-    samples["x"] = np.stack([own.values for own in derived], axis=1)
+    samples["x"] = side_by_side([own.values for own in derived])
     samples["y"] = series.actual - series.base
     return samples, replace(schema, inputs=tuple(own.column for own in derived)), series
 
@@ -109,8 +111,31 @@ def _require_one_series(rows: Rows, schema: Schema, time: Column | None) -> None
         )
     if time:
         require_distinct_times(rows["time"], time)
+    else:
+        _refuse_stacked(rows["x"], schema)
     if "test" in rows and not rows["test"][rows["test"].argmax() :].all():
         raise InputError("To test a forecast, every test row must be later than the other rows.")
+
+
+def _refuse_stacked(x: np.ndarray, schema: Schema) -> None:
+    """Series one below another: each label fills one stretch, and the target leaps between them."""
+    steps = np.abs(np.diff(last_values(schema, x)[:, 0]))
+    for column, labels in zip(schema.inputs, x.T, strict=True):
+        if column.kind != "category":
+            continue
+        ends = np.flatnonzero(np.diff(labels) != 0)
+        lengths = np.diff([-1, *ends, len(labels) - 1])
+        if len(lengths) != len(column.levels) or lengths.min() < MIN_ROWS or not len(ends):
+            continue
+        within = np.delete(steps, ends)
+        usual = np.quantile(within[within > 0], 0.95) if (within > 0).any() else 0
+        # One leap may be a change of regime, unless it halves the table.
+        if np.median(steps[ends]) > _LEAP * usual and (len(ends) > 1 or lengths[0] == lengths[1]):
+            raise InputError(
+                f"The rows are {len(lengths):,} series one below another, going by "
+                f"{column.name!r}, but a forecast needs one. Give each series its own file or "
+                f"column; or, if they are one series, list {column.name!r} in dataset.ignore."
+            )
 
 
 def _choose_windows(

@@ -8,18 +8,18 @@ import lzma
 import re
 import zipfile
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
 from psodbn_cli.config.charset import encoding_of
 from psodbn_cli.data.layout import HEAD_ROWS, Table, find_layout, is_value, usual_width
-from psodbn_cli.data.limits import MAX_ROW_CHARACTERS
+from psodbn_cli.data.limits import MAX_ROW_CHARACTERS, check_size, most_rows
 from psodbn_cli.data.names import listed
 from psodbn_cli.errors import InputError
 
@@ -27,6 +27,8 @@ BLOCK_CHARACTERS = 2**23
 STRAY_LINES = "empty lines or text outside the table"
 _ENCODING_SAMPLE = 2**22
 _HEAD_CHARACTERS = 2**19
+_LONG_LINE = 500
+_ARROW_BYTES = 2**20  # parsed at a time: they stay in the cache while each column is picked out
 _OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _SPACES = " "
 
@@ -49,6 +51,26 @@ def read_text(
         raise InputError(
             f"the file is not {encoding} text throughout. Save it as UTF-8 or set dataset.encoding."
         ) from None
+
+
+def check_length(path: Path, first: Table) -> None:
+    """Refuse an unpacked file with too many lines at once, given its first block's table.
+
+    Counting them is fifty times as fast as reading them.
+    """
+    if path.suffix.lower() in (*_OPENERS, ".zip") or "16" in str(first.encoding):
+        return
+    size, width = path.stat().st_size, first.frame.shape[1]
+    check_size(0, 0, size)
+    lines = quotes = 0
+    with path.open("rb") as stream:
+        while len(block := np.frombuffer(stream.read(BLOCK_CHARACTERS), np.uint8)):
+            breaks, marks = (np.flatnonzero(block == ord(mark)) for mark in '\n"')
+            lines += np.count_nonzero((quotes + np.searchsorted(marks, breaks)) % 2 == 0)
+            quotes += len(marks)
+            check_size(lines - HEAD_ROWS, width)
+            if lines * size // stream.tell() <= most_rows(width):
+                return
 
 
 def _open(path: Path) -> IO[bytes]:
@@ -77,8 +99,11 @@ def _detect_encoding(path: Path, likely: str | None) -> str:
 
 def _blocks(stream: IO[str]) -> Iterator[str]:
     """Pieces of the text that end between rows, so outside quotes."""
-    while block := stream.read(BLOCK_CHARACTERS):
-        parts, quotes, extra = [block], block.count('"'), 0
+    size = BLOCK_CHARACTERS
+    while block := stream.read(size):
+        start = block[: 2**16]  # a block has a cost for each column, so long lines get larger ones
+        size = BLOCK_CHARACTERS * (4 if len(start) > _LONG_LINE * start.count("\n") else 1)
+        parts, quotes, extra = [block], '"' in block and block.count('"'), 0
         while extra < MAX_ROW_CHARACTERS and (line := stream.readline(MAX_ROW_CHARACTERS)):
             if len(line) == MAX_ROW_CHARACTERS:
                 raise InputError(f"a line is over the limit of {MAX_ROW_CHARACTERS:,} characters.")
@@ -99,7 +124,8 @@ def _rows(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
 
 def _separator(lines: list[str]) -> str:
     """The separator that cuts the most rows into the same number of cells."""
-    grids = {mark: list(_rows(lines, mark)) for mark in ("\t", ";", "|", ",", _SPACES)}
+    marks = [mark for mark in "\t;|," if any(mark in line for line in lines)]
+    grids = {mark: list(_rows(lines, mark)) for mark in (*marks, _SPACES)}
     shapes = {mark: usual_width(rows) for mark, rows in grids.items()}
     shares = {mark: share for mark, (width, share) in shapes.items() if width > 1}
     spaces = shares.pop(_SPACES, 0)
@@ -138,43 +164,48 @@ def _tables(
     if guessed and not encoding.startswith("utf"):
         notes += (f"Read as {encoding} text. If names look wrong, set dataset.encoding.",)
     for block in chain([body], blocks):
-        cells, stray = _parse(block, separator, layout.names, line)
+        breaks = _line_breaks(data := block.encode())
+        regular = _regular_cells(data, breaks, separator, layout.names)
+        cells, stray = regular or _irregular_cells(block, separator, layout.names, line)
         dropped = {STRAY_LINES: stray}
         frame = cells.to_pandas(types_mapper=lambda _: pd.StringDtype("pyarrow"), use_threads=False)
-        yield Table(frame, layout.has_header, notes, dropped, encoding, separator, gaps)
-        line += block.count("\n")
+        yield Table(frame, layout.has_header, notes, dropped, encoding, separator, gaps, len(data))
+        line += breaks
         notes, gaps = (), ()
 
 
-def _parse(block: str, separator: str, names: list[str], line: int) -> tuple[pa.Table, int]:
-    """A block's cells and its number of empty lines and remarks. `line` lines come before it."""
-    types = pa.schema([(name, pa.large_string()) for name in names])
-    # Arrow is ten times faster than the csv module, but takes only regular rows.
-    if separator != _SPACES and block.count('"') % 2 == 0 and f'{separator} "' not in block:
-        data = block.encode()
-        with suppress(pa.ArrowInvalid):
-            cells = pyarrow.csv.read_csv(
-                pa.BufferReader(data),
-                pyarrow.csv.ReadOptions(
-                    column_names=names, use_threads=False, block_size=len(data) + 1
-                ),
-                pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True),
-                pyarrow.csv.ConvertOptions(column_types=types),
-            )
-            # Cells that span lines may be two stray quotes, which only a strict reading shows.
-            lines = block.rstrip("\n").count("\n") + bool(len(cells))
-            if '"' not in block or len(cells) == lines:
-                return cells, lines - len(cells)
-    rows, remarks = _irregular_rows(block, separator, len(names), line)
-    columns = list(zip(*rows, strict=True)) or [()] * len(names)
-    return pa.table([pa.array(cells, pa.large_string()) for cells in columns], types), remarks
+def _line_breaks(data: bytes) -> int:
+    return np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n"))
 
 
-def _irregular_rows(
-    block: str, separator: str, width: int, line: int
-) -> tuple[list[list[str]], int]:
+def _regular_cells(
+    data: bytes, breaks: int, separator: str, names: list[str]
+) -> tuple[pa.Table, int] | None:
+    """A block's cells and its number of empty lines. Arrow is ten times as fast as the csv module,
+    but takes only regular rows."""
+    quotes = b'"' in data and data.count(b'"')
+    if separator == _SPACES or quotes % 2 or (quotes and f'{separator} "'.encode() in data):
+        return None
+    try:
+        cells = pyarrow.csv.read_csv(
+            pa.BufferReader(data),
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=_ARROW_BYTES),
+            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=bool(quotes)),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+        )
+    except pa.ArrowInvalid:
+        return None
+    lines = breaks - (len(data) - len(data.rstrip(b"\n"))) + bool(len(cells))
+    # Cells that span lines may be two stray quotes, which only a strict reading shows.
+    return None if quotes and len(cells) != lines else (cells, lines - len(cells))
+
+
+def _irregular_cells(
+    block: str, separator: str, names: list[str], line: int
+) -> tuple[pa.Table, int]:
+    """The same for any block, whose remarks count as empty. `line` lines come before it."""
     reader = _rows(io.StringIO(block.rstrip("\n")), separator, strict=True)
-    rows, remarks, start = [], 0, line + 1
+    rows, remarks, start, width = [], 0, line + 1, len(names)
     try:
         for row in reader:
             if len(row) >= width and not "".join(row[width:]).strip():
@@ -195,4 +226,5 @@ def _irregular_rows(
         raise InputError(
             f'line {start} opens a quote (") that does not close at the end of a cell.'
         ) from None
-    return rows, remarks
+    columns = list(zip(*rows, strict=True)) or [()] * width
+    return pa.table([pa.array(cells, pa.large_string()) for cells in columns], names), remarks

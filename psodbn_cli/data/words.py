@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from psodbn_cli.data.cells import MISSING, is_numeric, sample
+from psodbn_cli.data.cells import MISSING, end_numbers, is_numeric, sample
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -35,7 +35,7 @@ class WordCounts:
 
 def is_prose(cells: pd.Series) -> bool:
     """Whether a column holds sentences, most of them different."""
-    if is_numeric(cells) or not _LETTERS.search("".join(map(str, sample(cells).dropna().tolist()))):
+    if is_numeric(cells) or end_numbers(cells) is not None:
         return False
     written = sample(cells).astype("string[pyarrow]").dropna()
     written = written[written.str.strip() != ""]

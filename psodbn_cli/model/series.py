@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from psodbn_cli.compute.cores import available_cores
+from psodbn_cli.data.blocks import side_by_side
 from psodbn_cli.data.dates import as_datetimes
 from psodbn_cli.data.parser import CellParser
 from psodbn_cli.data.schema import Column, Schema
@@ -49,9 +50,7 @@ class Forecaster(Model):
                 f"past values, and the table has {max(0, stop - first + history):,}."
             )
         derived = self.windows.derive(self.schema, x[first - history : stop])
-        outputs = self.ensemble(
-            np.stack([own.values for own in derived], axis=1), available_cores()
-        )
+        outputs = self.ensemble(side_by_side([own.values for own in derived]), available_cores())
         last = last[first:stop]
         forecasts = pd.DataFrame(
             target_columns(self.schema, "predicted", outputs + last * self.windows.difference)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from psodbn_cli.compute.cores import available_cores
-from psodbn_cli.data.features import wild_remarks
+from psodbn_cli.data.features import wild_columns
 from psodbn_cli.data.schema import Schema
 from psodbn_cli.errors import WildValueWarning
 from psodbn_cli.metrics import Scores, class_scores, regression_scores
@@ -34,8 +34,8 @@ class Model:
         """
         x, features = self.inputs(frame), self.ensemble.members[0].preprocessing.encoder.features
         if not self.schema.texts:  # topics stand among the columns, and are never far out
-            for remark in wild_remarks(features, x, self.schema.names):
-                warnings.warn(remark, WildValueWarning, stacklevel=2)
+            for wild in wild_columns(features, x, self.schema.names):
+                warnings.warn(WildValueWarning(wild), stacklevel=2)
         outputs = self.ensemble(x, available_cores())
         return pd.DataFrame(predicted_columns(self.schema, outputs), index=frame.index)
 

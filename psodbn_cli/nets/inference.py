@@ -30,7 +30,7 @@ class Inference:
     @rounding_columns_alike()
     def __call__(self, inputs: np.ndarray) -> np.ndarray:
         """float32 (rows, units) to float64 (nets, rows, outputs)."""
-        passes, block = self._buffers(inputs.shape[1])
+        passes, block = self._buffers(*inputs.shape)
         outputs, size = [], block.shape[2]
         for start in range(0, max(1, len(inputs)), size):
             rows = inputs[start : start + size]
@@ -38,13 +38,16 @@ class Inference:
             outputs.append(passes.forward(block).numpy()[:, :, : len(rows)].astype(np.float64))
         return np.concatenate(outputs, 2).swapaxes(1, 2)
 
-    def _buffers(self, units: int) -> tuple[Pass, torch.Tensor]:
-        """Each thread has its own."""
-        if not hasattr(self._own, "buffers"):
-            most = BLOCK_CELLS // (units + self._hidden)
-            rows = next((rows for rows in BLOCKS if rows <= most), BLOCKS[-1])
-            self._own.buffers = Pass(self._stack, rows), torch.zeros(1, units, rows)
-        return self._own.buffers
+    def _buffers(self, rows: int, units: int) -> tuple[Pass, torch.Tensor]:
+        """Each thread has its own, and keeps them once it has been given more than one block."""
+        if hasattr(self._own, "buffers"):
+            return self._own.buffers
+        most = BLOCK_CELLS // (units + self._hidden)
+        size = next((size for size in BLOCKS if size <= most), BLOCKS[-1])
+        buffers = Pass(self._stack, size), torch.zeros(1, units, size)
+        if rows > size:
+            self._own.buffers = buffers
+        return buffers
 
 
 def on_threads(work: Callable[[slice], None], parts: Sequence[slice], threads: int) -> None:

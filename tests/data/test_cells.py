@@ -83,3 +83,10 @@ def test_day_and_month_are_told_apart_or_asked_about():
 def test_an_impossible_date_is_named(cell):
     with pytest.raises(InputError, match=f"data row 3: '{cell}' is not a date"):
         parse_dates(pd.Series(["13/02/2024", "14/02/2024", cell], name="day"))
+
+
+def test_a_column_of_iso_dates_keeps_its_times_and_blanks():
+    cells = pd.Series(["1970-01-02 06:00", "", "1969-12-31", "1970-01-03T12:00:00"], name="when")
+    np.testing.assert_array_equal(parse_dates(cells), [1.25, np.nan, -1, 2.5])
+    with pytest.raises(InputError, match="'9999-12-31' is not a date"):
+        parse_dates(pd.Series(["2020-01-01", "9999-12-31"], name="when"))

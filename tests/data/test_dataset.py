@@ -183,3 +183,9 @@ def test_a_failed_download_says_what_to_do(monkeypatch):
     monkeypatch.setattr("sklearn.datasets.fetch_california_housing", offline)
     with pytest.raises(InputError, match="Go online"):
         load_dataset(DatasetConfig(builtin="california_housing"))
+
+
+def test_a_long_column_of_identifiers_is_left_out(load):
+    x, y = np.random.default_rng(0).normal(size=(2, 11_000))
+    dataset = load(pd.DataFrame({"key": [f"user-{n}" for n in range(11_000)], "x": x, "y": y}))
+    assert [role.role for role in dataset.roles] == ["left out", "input", "target"]

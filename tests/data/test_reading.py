@@ -270,3 +270,20 @@ def test_a_table_past_the_limit_is_refused(name, monkeypatch, frame, load):
     monkeypatch.setattr(limits, "MAX_CELLS", 100)
     with pytest.raises(InputError, match="limit of 100 cells"):
         load(FORMS[name](frame), name)
+
+
+def test_a_long_file_is_refused_from_its_line_count(monkeypatch, frame, load):
+    monkeypatch.setattr(text, "BLOCK_CHARACTERS", 4000)
+    monkeypatch.setattr(limits, "MAX_ROWS", 500)
+    broken_early = with_line(pd.concat([frame] * 50), 400, "1,2")
+    with pytest.raises(InputError, match="limit of 500 rows"):
+        load(broken_early)
+    many_lines_in_few_rows = frame.assign(remark="a\n" * 100)
+    assert len(load(many_lines_in_few_rows, target="price").x) == 40
+
+
+def test_rows_longer_than_the_parsers_block_are_read(monkeypatch, frame, load):
+    expected = load(frame).fingerprint
+    for size in 10, 100:
+        monkeypatch.setattr(text, "_ARROW_BYTES", size)
+        assert load(frame).fingerprint == expected

@@ -177,3 +177,14 @@ def test_file_order_is_refused_where_the_dates_contradict_it(load, prices, chang
     assert load(changed(prices), **settings).series.time is None
     with pytest.raises(InputError, match="not oldest first"):
         load(changed(prices)[::-1], **settings)
+
+
+def test_series_stacked_without_a_time_column_are_refused(load):
+    steps = np.random.default_rng(0).normal(size=90)
+    shops = np.repeat(["north", "east", "south"], 30)
+    stacked = pd.DataFrame({"shop": shops, "sales": steps + np.repeat([50, 20, 90], 30)})
+    with pytest.raises(InputError, match=r"3 series one below another.*'shop'"):
+        load(stacked, horizon=1)
+    assert load(stacked, horizon=1, ignore="shop").series
+    assert load(stacked[:50], horizon=1).series  # one change of level
+    assert load(stacked.assign(sales=steps.cumsum()), horizon=1).series  # phases of one series
