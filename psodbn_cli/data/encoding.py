@@ -8,6 +8,7 @@ Every unit is centred. All but the ramps go on rising beyond the training range.
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import isnan, sqrt
 from statistics import NormalDist
 
 import numpy as np
@@ -146,18 +147,21 @@ def fit_encoder(x: np.ndarray, features: Features, encoding: str, bins: int = 0)
     counts = ramp_counts(features, encoding, bins)
     origin, scale, fill, knots, edges = [], [], [], [], []
     for column, count in zip(features.numbers(x).T, counts, strict=True):
-        known = np.sort(column[~np.isnan(column)]) if not np.isnan(column).all() else np.zeros(1)
-        span = known[-1] - known[0]
-        spread = span if encoding == "minmax" else max(known.std(), span / WIDEST)
-        origin.append(known[0] if encoding == "minmax" else known.mean())
+        known = np.sort(column)
+        known = np.zeros(1) if isnan(known[0]) else known[: known.searchsorted(np.nan)]
+        span, minmax = known[-1] - known[0], encoding == "minmax"
+        origin.append(known[0] if minmax else known.sum() / len(known))
+        known -= origin[-1]
+        spread = span if minmax else max(sqrt(np.square(known).sum() / len(known)), span / WIDEST)
         scale.append(spread if span else np.finfo(float).max)  # a constant feature stays silent
-        known = (known - origin[-1]) / scale[-1]
+        known /= scale[-1]
         fill.append(known[len(known) // 2])
         if encoding == "quantile":
             knots.append(_quantile_knots(known))
-        edges.append(_bin_edges(np.round(known / GRAIN) * GRAIN, count) if count else known[:1])
-    starts = np.array([edge for own in edges for edge in own[:-1]])
-    widths = np.array([width for own in edges for width in np.diff(own)])
+        if count:
+            edges.append(_bin_edges(np.rint(known / GRAIN) * GRAIN, count))
+    starts = np.concatenate([[], *(own[:-1] for own in edges)])
+    widths = np.concatenate([[], *(own[1:] for own in edges)]) - starts
     encoder = Encoder(
         features,
         np.array(origin),
@@ -188,10 +192,16 @@ def centring_encoder(centre: np.ndarray) -> Encoder:
 
 def _bin_edges(ordered: np.ndarray, bins: int) -> np.ndarray:
     """`bins + 1` rising edges. Where ties leave fewer, the last is repeated."""
-    edges = np.unique(ordered)
+    edges = _distinct(ordered)
     if len(edges) > bins + 1:
-        edges = np.unique(ordered[np.linspace(0, len(ordered) - 1, bins + 1).round().astype(int)])
-    return np.concatenate([edges, np.full(bins + 1 - len(edges), edges[-1])])
+        places = np.rint(np.arange(bins + 1) * ((len(ordered) - 1) / bins))
+        edges = _distinct(ordered[places.astype(int)])
+    return edges.take(np.arange(bins + 1), mode="clip")
+
+
+def _distinct(ordered: np.ndarray) -> np.ndarray:
+    """As `np.unique`, which would sort them again."""
+    return ordered[np.concatenate([[True], ordered[1:] != ordered[:-1]])]
 
 
 def _quantile_knots(ordered: np.ndarray) -> np.ndarray:

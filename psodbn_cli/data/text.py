@@ -195,7 +195,8 @@ def _regular_cells(
         )
     except pa.ArrowInvalid:
         return None
-    lines = breaks - (len(data) - len(data.rstrip(b"\n"))) + bool(len(cells))
+    closing = len(data) - len(data.rstrip(b"\n")) if data[-2:] == b"\n\n" else data[-1:] == b"\n"
+    lines = breaks - closing + bool(len(cells))
     # Cells that span lines may be two stray quotes, which only a strict reading shows.
     return None if quotes and len(cells) != lines else (cells, lines - len(cells))
 
