@@ -69,30 +69,32 @@ def compare(
     with edits_explained(run.path for run in listed if run.settings):
         found = comparison.compare(listed)
         notes = standings.notes(found)
-        page = _draw(found, figures) if figures or form == Format.HTML else b""
+        page = _draw(found, notes, figures) if figures or form == Format.HTML else b""
     if form in (None, Format.TABLE):
         for table in standings.tables(found):
             show_table(table.rows, table.headings, table.numeric, table.bold)
             show()
-        show("\n".join(notes))
+        for note in notes:
+            show(note)
     else:
         inputs = (source for run in listed for source in run_inputs(run.path))
         with output_file(output, inputs) as file:
-            file.write(page if form == Format.HTML else _text(found, form, is_stdout(output)))
-        if form == Format.CSV:
+            file.write(
+                page if form == Format.HTML else _text(found, notes, form, is_stdout(output))
+            )
+        if form == Format.CSV and notes:
             tell("\n".join(notes))
     if written := [str(path) for path in (output, figures) if not is_stdout(path)]:
         tell(f"Wrote {' and '.join(written)}")
 
 
-def _text(found: Comparison, form: Format | None, piped: bool) -> bytes:
+def _text(found: Comparison, notes: list[str], form: Format | None, piped: bool) -> bytes:
     import io
 
     from psodbn_cli.report import markup, standings
     from psodbn_cli.report.listing import flat_rows
     from psodbn_cli.store.formats import json_text, write_csv
 
-    notes = standings.notes(found)
     if form == Format.JSON:
         return json_text({"groups": standings.records(found), "notes": notes}).encode()
     if form == Format.CSV:
@@ -102,7 +104,7 @@ def _text(found: Comparison, form: Format | None, piped: bool) -> bytes:
     return printable(write(list(standings.tables(found)), notes)).encode()
 
 
-def _draw(found: Comparison, folder: Path | None) -> bytes:
+def _draw(found: Comparison, notes: list[str], folder: Path | None) -> bytes:
     """The page; and the figures as files, if there is a folder for them."""
     from psodbn_cli.report import page, standings
     from psodbn_cli.report.charts.groups import charts
@@ -117,7 +119,7 @@ def _draw(found: Comparison, folder: Path | None) -> bytes:
     return page.html(
         title="Comparison of runs",
         subtitle="Runs that differ only by seed form a group.",
-        notes=standings.notes(found),
+        notes=notes,
         tables=standings.tables(found),
         sections={"Figures": drawn},
     )

@@ -38,9 +38,8 @@ def simulate(
     if not isinstance(loaded, RfidConfig):
         raise InputError(f"{config} has no simulator. Give a config with mode: rfid, or none.")
     paths = [output, test_output] if test_output else [output]
-    if len({None if path is None or is_stdout(path) else path.resolve() for path in paths}) < len(
-        paths
-    ):
+    places = {None if path is None or is_stdout(path) else path.resolve() for path in paths}
+    if len(places) < len(paths):
         raise InputError("-o and --test name the same file. Give each its own.")
     for path in paths:
         require_csv_name(path)

@@ -96,11 +96,12 @@ def _scores(run: ListedRun) -> list[str]:
 
 
 def _settings(run: ListedRun, keys: list[str]) -> str:
+    """Without the defaults that follow from the table, which would crowd out the choices."""
     from psodbn_cli.report.wording import assignment
 
     texts = []
     for key in keys:
-        if (value := run.settings.get(key)) is None:
+        if (value := run.settings.get(key)) is None or key in run.defaulted:
             continue
         if key.endswith("path"):
             value = Path(value).name

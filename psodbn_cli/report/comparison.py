@@ -67,6 +67,6 @@ def _describe(comparison: Comparison) -> None:
 
 def _telling_keys(groups: list[Group]) -> list[str]:
     """Without the defaults that differ only because the data or another setting does."""
-    defaulted = set.intersection(*(set(own.first.record.manifest.defaulted) for own in groups))
+    defaulted = frozenset.intersection(*(own.first.listed.defaulted for own in groups))
     keys = differing_keys([group.first.listed for group in groups])
     return [key for key in keys if key not in NOT_SETTINGS | defaulted]

@@ -43,7 +43,7 @@ class Run:
 
     def is_sibling(self, other: "Run") -> bool:
         """A default may follow from the number of training rows, and so from the seed."""
-        free = set(self.record.manifest.defaulted) & set(other.record.manifest.defaulted)
+        free = self.listed.defaulted & other.listed.defaulted
         return self.data == other.data and set(self.differences(other)) <= free
 
 

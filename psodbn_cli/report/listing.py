@@ -22,6 +22,7 @@ class ListedRun:
     problem: str | None = None
     seconds: float | None = None
     settings: dict[str, Any] = field(default_factory=dict)  # by dotted key
+    defaulted: frozenset[str] = frozenset()  # the keys that were worked out, not given
     result: dict[str, Any] = field(default_factory=dict)
 
 
@@ -81,5 +82,6 @@ def _describe(folder: RunFolder) -> ListedRun | None:
         problem=manifest.error,
         seconds=manifest.seconds if result else saved_seconds(folder),
         settings=flatten(manifest.latest_config()),
+        defaulted=frozenset(manifest.defaulted),
         result=result or {},
     )

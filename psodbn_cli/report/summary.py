@@ -64,12 +64,16 @@ def answer(record: Record) -> dict[str, Any]:
 
 def unfinished(record: Record) -> str:
     state, history = record.manifest.state_now(record.home), record.table("history.csv")
-    words = {"running": "is still running", "searched": "has not had its final round"}
-    words |= {"failed": f"failed ({record.manifest.error})"}
-    text = f"This run {words.get(state, 'was interrupted')}, so it has no winner or test score yet."
+    words = {
+        "running": "is still running",
+        "searched": "has not had its final round",
+        "interrupted": "was interrupted",
+    }
+    text = f"This run {words.get(state, state)}, so it has no winner or test score yet."
     if len(history) and history["best_fitness"].notna().any():
         text += f" The best fitness so far is {history['best_fitness'].min():.4g}."
-    return text if state in ("running", "failed") else f"{text} psodbn resume continues it."
+    advice = {"running": "", "failed": record.manifest.error}
+    return f"{text} {advice.get(state, 'psodbn resume continues it.')}".strip()
 
 
 def score_tables(record: Record) -> Iterator[Table]:

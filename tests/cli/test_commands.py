@@ -21,13 +21,14 @@ def run(finished_run, tmp_path):
 def test_light_commands_never_import_torch(config_file, run):
     lines = ["--help", "--version", "init --example quickstart", "init table.csv", "status"]
     lines += ["check small.yaml", "search small.yaml --set sead=1", "finals runs/first"]
+    lines += ["resume runs/first", "search small.yaml --out runs/first", "compare runs"]
     script = (
         "import sys; from psodbn_cli.cli.app import run;"
         "codes = [run(line.split()) for line in sys.argv[1:]];"
         "print(codes, 'torch' in sys.modules)"
     )
     out = subprocess.check_output([sys.executable, "-c", script, *lines], cwd=config_file.parent)
-    assert out.decode().splitlines()[-1] == "[0, 0, 0, 0, 0, 0, 2, 0] False"
+    assert out.decode().splitlines()[-1] == "[0, 0, 0, 0, 0, 0, 2, 0, 0, 0, 0] False"
 
 
 def test_search_prints_its_result_on_stdout_and_all_else_on_stderr(psodbn, config_file):

@@ -110,6 +110,7 @@ def test_a_default_that_varies_with_the_seed_splits_no_group(psodbn, add):
     add("a", 0, bins=11)
     add("b", 1, bins=12)
     assert [group["runs"] for group in groups(psodbn)] == [2]
+    assert "seed=1" in (listed := psodbn("status").out) and "bins" not in listed
 
 
 def test_a_copy_of_a_run_counts_once(psodbn, add):

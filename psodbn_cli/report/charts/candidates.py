@@ -132,9 +132,8 @@ def _plane(record: Record, trials: pd.DataFrame, settings: pd.DataFrame, winner:
     axes.plot(x[winner], y[winner], **_STAR)
     axes.set(xlabel=f"{first} (units)".capitalize(), ylabel=f"{second} (units)".capitalize())
     figure.colorbar(dots, label=fitness_label(record), extend="max").outline.set_edgecolor(INK)
-    caption = "Each dot is a candidate; darker is better." + " The star is the winner." * len(
-        winner
-    )
+    caption = "Each dot is a candidate; darker is better."
+    caption += " The star is the winner." * len(winner)
     return Chart("swarm", "The swarm over the searched settings", caption, figure)
 
 

@@ -41,10 +41,8 @@ def boxes(axes: Axes, samples: Mapping[str, np.ndarray], marked: str) -> None:
         medianprops=lines | {"linewidth": 1.8},
     )
     for place, (name, values) in enumerate(samples.items(), 1):
-        heights, colour = (
-            place + rng.uniform(-0.2, 0.2, len(values)),
-            BLUE if name == marked else GREY,
-        )
+        heights = place + rng.uniform(-0.2, 0.2, len(values))
+        colour = BLUE if name == marked else GREY
         axes.plot(values, heights, "o", color=colour, alpha=0.6, markeredgewidth=0)
     log_if_wide(axes, "x", np.concatenate(list(samples.values())))
     axes.invert_yaxis()
