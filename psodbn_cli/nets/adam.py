@@ -31,8 +31,10 @@ class Adam:
         for (rate, decay), run in groupby(zip(rates, decays, strict=True)):
             slots = slice(start, start := start + len(list(run)))
             parts = [_weights_and_rest(buffer, slots) for buffer in buffers]
-            self.calls.append(([weights for weights, _ in parts], rate, decay))
-            self.calls.append(([rest for _, rest in parts], rate, 0.0))
+            if decay:
+                self.calls.append(([weights for weights, _ in parts], rate, decay))
+            undecayed = [rest if decay else weights + rest for weights, rest in parts]
+            self.calls.append((undecayed, rate, 0.0))
 
     def step(self, number: int, factor: float) -> None:
         """Step `number`, counted from 1, at `factor` times each net's rate."""
