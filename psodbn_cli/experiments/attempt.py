@@ -182,11 +182,11 @@ def _finish(
     record: Callable[[State], None],
 ) -> None:
     """The result is written last, so that a kill before it leaves the report to a resume."""
-    manifest.checksums = checksums.of_run(folder) | {RESULT: checksums.of(result)}
     (folder.path / REPORT).unlink(missing_ok=True)  # one drawn while the run was unfinished
     if launch.report:
         record("running")  # the report quotes the time so far
         _report(folder, json.loads(result), launch)
+    manifest.checksums = checksums.of_run(folder) | {RESULT: checksums.of(result)}
     record("finished")
     folder.write_bytes(RESULT, result)
 

@@ -61,6 +61,8 @@ def write_report(
     """Write the figures, then the page, into `place`. Returns what the user should be told."""
     facts, finished = summary.facts(record), bool(record.result)
     answer = summary.answer(record) if finished else None
+    notes = record.result.get("notes", []) if finished else [summary.unfinished(record)]
+    edits = summary.edits(record)
     names = [*record.targets, *record.classes, *record.table("importance.csv").get("column", [])]
     names += record.network.get("inputs", [])
     # The search's figures take longest, so they start first.
@@ -78,7 +80,7 @@ def write_report(
         title=record.name,
         subtitle=f"Predicting {facts['Target']} from {facts['Data']}",
         answer=answer,
-        notes=record.result.get("notes", []) if finished else [summary.unfinished(record)],
+        notes=edits + notes,
         tables=summary.score_tables(record) if finished else [],
         sections=sections,
         facts=facts,
@@ -87,7 +89,7 @@ def write_report(
     with atomic.writing(place):
         place.mkdir(parents=True, exist_ok=True)
     atomic.write_file(place / REPORT, content)
-    return messages
+    return edits + messages
 
 
 def _draw(job: tuple[Record, int, Path, Sequence[str]], drawer: Drawer) -> list[dict[str, Any]]:

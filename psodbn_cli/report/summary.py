@@ -19,6 +19,7 @@ from psodbn_cli.report.wording import (
     setting,
     verdict,
 )
+from psodbn_cli.store import checksums
 from psodbn_cli.store.folder import TIMINGS
 
 BASELINES = {
@@ -74,6 +75,15 @@ def unfinished(record: Record) -> str:
         text += f" The best fitness so far is {history['best_fitness'].min():.4g}."
     advice = {"running": "", "failed": record.manifest.error}
     return f"{text} {advice.get(state, 'psodbn resume continues it.')}".strip()
+
+
+def edits(record: Record) -> list[str]:
+    """A sentence for each file that is not as the run wrote it."""
+    return [
+        f"{path.name} has changed since the run wrote it, and this report follows the changed file."
+        for path in checksums.changed(record.home, record.manifest.checksums)
+        if path.parent.resolve() in (record.home.path.resolve(), record.folder.path.resolve())
+    ]
 
 
 def score_tables(record: Record) -> Iterator[Table]:

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ValidationError, field_validator
 
 from psodbn_cli.errors import InputError
 from psodbn_cli.store.folder import MANIFEST, RESULT, DamagedRunError, RunFolder
@@ -45,6 +45,13 @@ class Manifest(BaseModel):
     data: DataRecord
     attempts: list[Attempt] = []
     checksums: dict[str, int] = {}  # of the tables and the result, once they are complete
+
+    @field_validator("config")
+    @classmethod
+    def _of_a_run(cls, config: dict[str, Any]) -> dict[str, Any]:
+        if not {"mode", "seed", "dataset"} <= config.keys():
+            raise ValueError("every mode has these settings")
+        return config
 
     @classmethod
     def read(cls, folder: RunFolder) -> Self:

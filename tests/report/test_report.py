@@ -108,6 +108,14 @@ def test_a_damaged_table_is_explained(psodbn, run_copy, few_figures, content, wo
     assert reply.code == 2 and words in reply.err
 
 
+def test_a_report_from_a_shortened_table_says_so(psodbn, run_copy, few_figures):
+    assert not psodbn("report", run_copy, "--dpi", 50).err
+    table = run_copy / "predictions.csv"
+    table.write_text("".join(table.read_text().splitlines(keepends=True)[:100]))
+    words = "predictions.csv has changed"
+    assert words in psodbn("report", run_copy, "--dpi", 50).err and words in page(run_copy)
+
+
 def test_a_fault_in_drawing_is_not_blamed_on_an_edit(psodbn, run_copy, monkeypatch):
     monkeypatch.setattr(run, "write_report", lambda *arguments: {}["bug"])
     with pytest.raises(KeyError):
@@ -181,7 +189,7 @@ def test_without_a_font_for_chinese_one_message_says_so(psodbn, run_copy, few_fi
     table.write_text(table.read_text().replace("\na,", "\n温度,"), encoding="utf-8")
     monkeypatch.setattr(font_manager, "findSystemFonts", list)
     reply = psodbn("report", run_copy)
-    assert reply.code == 0 and reply.err.strip() == drawing.FONT_ADVICE
+    assert reply.code == 0 and reply.err.count(drawing.FONT_ADVICE) == 1
 
 
 def test_an_installed_font_for_chinese_draws_distinct_characters():
