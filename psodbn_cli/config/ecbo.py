@@ -54,10 +54,10 @@ class AutoencoderConfig(Section):
     decay: Decays = ()  # λ, or several for each split to choose from on its validation rows
 
     bodies: int = Field(10, ge=2, le=10_000, multiple_of=2)
-    iterations: int = Field(50, ge=1, le=100_000)
+    iterations: int | None = Field(None, ge=1, le=100_000)
     pro: float = Field(0.5, ge=0, le=1)
     memory: int = Field(2, ge=0)
-    bounds: Bounds = (1.0, 1.0)  # of the encoder's weights, and the classifier's
+    bounds: Bounds | None = None  # of the encoder's weights, and the classifier's
     rows: int = Field(1000, ge=10)  # the most on which a body is scored
 
     polish: int | None = Field(None, ge=0, le=100_000)  # iterations of L-BFGS

@@ -10,7 +10,7 @@ from torch import Tensor
 from psodbn_cli.nets.losses import row_errors
 from psodbn_cli.nets.stack import Pass, Stack
 
-BLOCK_CELLS = 250_000  # inputs and hidden activations at a time: they stay in the cache
+BLOCK_CELLS = 1_000_000  # inputs and hidden activations at a time
 
 
 class Block(NamedTuple):
@@ -40,12 +40,11 @@ class FullBatch:
         used = np.ones((1, len(inputs))) if used is None else used
         tables = inputs.T[None], targets.T[None], (used / used.sum(1, keepdims=True))[:, None]
         cells = inputs.shape[1] + len(stack) * max(stack.template.hidden)
-        pieces = (
-            torch.from_numpy(t).to(flat).split(max(64, BLOCK_CELLS // cells), 2) for t in tables
-        )
+        rows = 64 * max(1, BLOCK_CELLS // (64 * cells))
+        pieces = (torch.from_numpy(table).to(flat).split(rows, 2) for table in tables)
         passes = cache(lambda rows: Pass(stack, rows))
         self.blocks = [
-            Block(passes(x.shape[2]), x, y.contiguous(), shares.contiguous())
+            Block(passes(x.shape[2]), x.contiguous(), y.contiguous(), shares.contiguous())
             for x, y, shares in zip(*pieces, strict=True)
         ]
 

@@ -11,7 +11,8 @@ from psodbn_cli.config.coevolution import PruningConfig
 from psodbn_cli.nets.saliency import RULES
 from psodbn_cli.nets.surface import Surface
 
-PATIENCE = 40  # iterations without a lower judged error, after which training stops
+# Training stops after so many iterations without a lower judged error. Many rows judge steadily.
+PATIENCE, STEADY_PATIENCE, STEADY_ROWS = 40, 10, 1000
 
 
 class Trained(NamedTuple):
@@ -43,6 +44,7 @@ class Surgeon:
         active, trial = self.training.layout.active(genes), genes.copy()
         best, curve = genes.copy(), [(self.training.error(genes), self.judging.error(genes))]
         lowest, kept = curve[0][1], 1
+        patience = PATIENCE if self.judging.rows < STEADY_ROWS else STEADY_PATIENCE
 
         def objective(values: np.ndarray) -> tuple[float, np.ndarray]:
             trial[active] = values
@@ -56,7 +58,7 @@ class Surgeon:
             curve.append((error, judged))
             if judged < lowest:
                 best[:], lowest, kept = trial, judged, len(curve)
-            elif len(curve) - kept >= PATIENCE:
+            elif len(curve) - kept >= patience:
                 raise StopIteration
 
         if iterations:

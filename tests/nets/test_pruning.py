@@ -75,7 +75,7 @@ def test_a_net_that_is_cut_in_two_is_told_from_a_whole_one():
 @pytest.mark.parametrize("loss", ["mse", "log_loss"])
 def test_error_gradient_and_hessian_match_autograd(loss, monkeypatch):
     monkeypatch.setattr("psodbn_cli.nets.surface.JACOBIAN_CELLS", 1)
-    monkeypatch.setattr("psodbn_cli.nets.full_batch.BLOCK_CELLS", 7 * 66)  # 66 rows, then 4
+    monkeypatch.setattr("psodbn_cli.nets.full_batch.BLOCK_CELLS", 1)  # 64 rows, then 6
     layout, rng = Layout((3, 4, 3, 2)), np.random.default_rng(0)
     genes, x = sparse(layout), rng.normal(size=(70, 3))
     y = rng.dirichlet([1, 1], 70)

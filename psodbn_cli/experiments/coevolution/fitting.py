@@ -7,7 +7,7 @@ import numpy as np
 from psodbn_cli.config.coevolution import CoevolutionConfig, EvolutionConfig
 from psodbn_cli.data.features import sample
 from psodbn_cli.data.targets import TargetScale
-from psodbn_cli.experiments.coevolution.planning import SURGERY_ROWS, layout_of, training_rows
+from psodbn_cli.experiments.coevolution.planning import ENOUGH_ROWS, layout_of, training_rows
 from psodbn_cli.experiments.dbn.fold import fit_preprocessing
 from psodbn_cli.experiments.dbn.problem import Part, Problem
 from psodbn_cli.experiments.seeds import stream
@@ -22,6 +22,8 @@ from psodbn_cli.optimisers.genes import draw_weights
 
 # Of class labels. Without it, separable classes have no minimum for pruning to start from.
 SMOOTHING = 0.01
+ROWS_PER_WEIGHT = 10  # a large net needs more than `ENOUGH_ROWS`
+NARROW = 16  # more inputs are scaled down while training, or weights in ±1 would saturate a neuron
 
 
 @dataclass(frozen=True)
@@ -36,9 +38,11 @@ class FitTask:
         config, own = self.config, preprocessing(problem, self.part, self.config.network.scaling)
         populations, rule = config.methods[self.method]
         layout = layout_of(config, problem)
+        gain = min(1.0, NARROW / layout.widths[0])
 
         def surface(rows: np.ndarray, nets: int = 1) -> Surface:
-            inputs, targets = own.encoder(problem.x[rows]), own.targets.encode(problem.y[rows])
+            inputs = gain * own.encoder(problem.x[rows])
+            targets = own.targets.encode(problem.y[rows])
             if not problem.classes:
                 return Surface(layout, inputs, targets, "mse", nets)
             smoothed = (1 - SMOOTHING) * targets + SMOOTHING / problem.classes
@@ -53,22 +57,27 @@ class FitTask:
                 history = _evolve(ga, surface(rows, ga.teams))
                 genes = ga.best
             rows, held_out = training_rows(self.part, layout), self.part.validation
-            training = surface(rows)
-            judging = surface(sample(held_out, SURGERY_ROWS)) if len(held_out) else training
+            training = surface(sample(rows, max(ENOUGH_ROWS, ROWS_PER_WEIGHT * layout.size)))
+            judging = surface(sample(held_out, ENOUGH_ROWS)) if len(held_out) else training
             surgeon = Surgeon(training, judging)
             unpruned = pruned = surgeon.train(genes, config.backprop.iterations)
-            cuts: list[Cut] = []
+            genes, cuts = unpruned.genes, list[Cut]()
             if rule != "none":
-                pruning = config.pruning.model_copy(update={"rule": rule})
-                few = surface(sample(rows, SURGERY_ROWS)) if len(rows) > SURGERY_ROWS else training
-                genes, cuts = Surgeon(few, judging).prune(unpruned, pruning)
-                pruned = surgeon.train(genes, pruning.final)
+                genes, cuts = surgeon.prune(
+                    unpruned, config.pruning.model_copy(update={"rule": rule})
+                )
+            if training.rows < len(rows):
+                surgeon = Surgeon(surface(rows), judging)
+            if rule != "none" or training.rows < len(rows):
+                pruned = surgeon.train(genes, config.pruning.final)
+        nets = np.stack([unpruned.genes, pruned.genes])
+        layout.matrices(nets)[0][..., :-1] *= gain
         return {
             "history": history,
-            "unpruned": unpruned.genes,
-            "pruned": pruned.genes,
+            "unpruned": nets[0],
+            "pruned": nets[1],
             "backprop": unpruned.curve,
-            "final": pruned.curve if rule != "none" else pruned.curve[:0],
+            "final": pruned.curve[:0] if pruned is unpruned else pruned.curve,
             "cuts": np.reshape(cuts, (-1, len(Cut._fields))),
             "error_ratio": np.array(pruned.error / unpruned.error if unpruned.error else 1.0),
         }

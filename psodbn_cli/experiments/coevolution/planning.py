@@ -18,7 +18,7 @@ from psodbn_cli.nets.links import Layout
 
 HESSIAN_COPIES = 5  # the matrix, its damped copy, the inverse and LAPACK's work space
 MOST_CELLS = 30_000_000  # rows × units that back-propagation passes over; more rows are sampled
-SURGERY_ROWS = 16_384  # that judge a net, and on which cuts are tried
+ENOUGH_ROWS = 16_384  # to judge a net, and to train a small one until its last stage
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +65,7 @@ def layout_of(config: CoevolutionConfig, problem: Problem) -> Layout:
 
 
 def training_rows(part: Part, layout: Layout) -> np.ndarray:
-    return sample(part.train, max(SURGERY_ROWS, MOST_CELLS // sum(layout.widths)))
+    return sample(part.train, max(ENOUGH_ROWS, MOST_CELLS // sum(layout.widths)))
 
 
 def _require_memory(config: CoevolutionConfig, layout: Layout, rows: int) -> None:

@@ -15,7 +15,7 @@ from psodbn_cli.nets.pretraining import Pretraining, pretrain
 from psodbn_cli.nets.schedules import schedule
 
 HIDDEN = {"bp": (64,), "dbn": (64, 32)}
-STEPS, EPOCHS = 250, 10  # whichever is longer
+STEPS, EPOCHS, MOST_STEPS = 250, 10, 5000  # so many epochs, within these steps
 RATE = 0.01
 DECAY = 0.3  # for `STEPS`; a longer training shrinks its weights no more in all
 
@@ -26,7 +26,7 @@ def train_baseline_nets(name: str, repeats: Sequence[Repeat], device: str) -> li
     feed = Feed([*map(_training_rows, repeats, own)], device)
     seeds, rows = [repeat.seed(name) for repeat in repeats], len(repeats[0].problem.y)
     batch = min(max(32, rows // 100), 512)
-    steps = max(STEPS, EPOCHS * rows // batch)
+    steps = min(max(STEPS, EPOCHS * rows // batch), MOST_STEPS)
     widths = (feed.units, *HIDDEN[name], repeats[0].problem.classes)
     nets = [Net(draw_layers(widths, seed), "relu") for seed in seeds]
     if name == "dbn":

@@ -9,12 +9,15 @@ from psodbn_cli.data.dataset import load_dataset
 from psodbn_cli.data.features import Features
 from psodbn_cli.data.splits import Split
 from psodbn_cli.experiments.ecbo.counts import counted_split
-from psodbn_cli.experiments.ecbo.repeat import Repeat
+from psodbn_cli.experiments.ecbo.repeat import Repeat, count_units
 from psodbn_cli.experiments.modes import Plan
 from psodbn_cli.experiments.repeats import data_notes, split_stream
 
 VARIANTS = {"ecbonn": "ECBONN", "sequential": "ECBONN*", "pdnn": "PDNN"}
-PRIORS = (0.2, 0.6, 2, 6)  # λ × rows: the precisions of a Gaussian prior on the weights
+# λ × rows, the precisions of a Gaussian prior on the weights, to try on fewer than so many rows.
+PRIORS = {20_000: (0.2, 0.6, 2, 6), 80_000: (0.6, 6), math.inf: (2,)}
+NARROW, WIDE = 60, 100  # features
+SEARCHED_WEIGHTS = 150_000  # a body's weights × the iterations
 STACK_CELLS = 1_000_000  # hidden activations of a task's bodies: more gain no speed
 
 
@@ -46,7 +49,8 @@ def plan(config: EcboConfig) -> EcboPlan:
 def _resolve(config: EcboConfig, rows: int, features: Features) -> EcboConfig:
     """Settings that the config leaves open, sized from the training rows and never the machine."""
     large = rows >= 5000
-    repeats = config.repeats or (20 if rows < 500 else 1 if large else 5)
+    usual = 10 if rows < 500 else 1 if large else 5
+    repeats = config.repeats or math.ceil(usual / (2 if len(features) > WIDE else 1))
     split = config.split.filled(folds=1 if large else 5)
     graded = max(1, int((features.distinct > 2).sum()))
     ecbo = config.ecbo.filled(
@@ -55,11 +59,18 @@ def _resolve(config: EcboConfig, rows: int, features: Features) -> EcboConfig:
         polish=200 if large else 100,
     )
     assert ecbo.hidden and split.folds
-    priors = PRIORS if ecbo.polish else PRIORS[:1]
-    decay = ecbo.decay or tuple(float(f"{prior / rows:.2g}") for prior in priors)
+    priors = next(own for most, own in PRIORS.items() if rows < most) if ecbo.polish else (0.2,)
+    # Each of many inputs should start, and stay, smaller.
+    breadth = max(1, len(features) / NARROW) if ecbo.polish else 1
+    weights = ecbo.hidden * count_units(features, ecbo)
+    # In many dimensions collisions achieve little, and the polish does the work.
+    steps = min(max(SEARCHED_WEIGHTS // weights, 10), 50) if ecbo.polish else 50
+    decay = ecbo.decay or tuple(float(f"{breadth * prior / rows:.2g}") for prior in priors)
     cells = ecbo.bodies * ecbo.hidden * min(rows, ecbo.rows) * (split.folds if ecbo.polish else 1)
     stack = min(max(1, STACK_CELLS // cells), math.ceil(repeats / 4))
-    ecbo = ecbo.filled(stack_size=stack).model_copy(update={"decay": decay})
+    ecbo = ecbo.filled(
+        iterations=steps, stack_size=stack, bounds=(round(1 / breadth, 3), 1.0)
+    ).model_copy(update={"decay": decay})
     return config.model_copy(update={"repeats": repeats, "split": split, "ecbo": ecbo})
 
 

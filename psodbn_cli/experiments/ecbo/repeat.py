@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from psodbn_cli.config.ecbo import EcboConfig
+from psodbn_cli.config.ecbo import AutoencoderConfig, EcboConfig
 from psodbn_cli.data.encoding import Encoder, fit_encoder, ramp_counts
-from psodbn_cli.data.features import sample
+from psodbn_cli.data.features import Features, sample
 from psodbn_cli.data.splits import Fold, is_chronological, make_folds
 from psodbn_cli.data.targets import TargetScale, fit_target_scale
 from psodbn_cli.experiments import repeats
@@ -39,8 +39,7 @@ class Repeat(repeats.Repeat):
 
     @property
     def units(self) -> int:
-        ecbo, features = self.config.ecbo, self.problem.features
-        return len(features) + int(ramp_counts(features, ecbo.encoding, ecbo.bins or 0).sum())
+        return count_units(self.problem.features, self.config.ecbo)
 
     @cached_property
     def rows(self) -> np.ndarray:
@@ -68,3 +67,7 @@ class Repeat(repeats.Repeat):
             len(folds) > 2 and not is_chronological(self.dataset, split),
             self.seed("nets"),
         )
+
+
+def count_units(features: Features, ecbo: AutoencoderConfig) -> int:
+    return len(features) + int(ramp_counts(features, ecbo.encoding, ecbo.bins or 0).sum())

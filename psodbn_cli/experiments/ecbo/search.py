@@ -48,7 +48,8 @@ class Search:
     """
 
     def __init__(self, runs: Sequence[Run], config: AutoencoderConfig, device: str = "cpu") -> None:
-        assert config.hidden
+        assert config.hidden and config.iterations and config.bounds
+        self.steps, self.bounds = config.iterations, config.bounds
         self.runs, self.config, self.device = runs, config, device
         self.layout = Layout(runs[0].inputs.shape[1], config.hidden, runs[0].targets.shape[1])
         self.objective = Objective(
@@ -63,9 +64,9 @@ class Search:
         )
         self.rngs = [stream(run.seed, "bodies") for run in runs]
         self.encoders = self._population(
-            sum(self.layout.encoder), config.bounds[0], swarm=config.variant == "pdnn"
+            sum(self.layout.encoder), self.bounds[0], swarm=config.variant == "pdnn"
         )
-        self.classifiers = self._population(sum(self.layout.classifier), config.bounds[1])
+        self.classifiers = self._population(sum(self.layout.classifier), self.bounds[1])
         self.pair = [self.encoders.ask()[:, 0], self.classifiers.ask()[:, 0]]  # random, at first
         self.best_pair = [body.copy() for body in self.pair]
         self.best_cost = np.full(len(runs), np.inf)
@@ -76,7 +77,7 @@ class Search:
 
         A variant that trains one part after the other has twice the iterations.
         """
-        steps, history = range(self.config.iterations), []
+        steps, history = range(self.steps), []
         if self.config.variant == "ecbonn":
             for _ in steps:
                 first, second = self._step_encoders(), self._step_classifiers()
@@ -116,7 +117,7 @@ class Search:
                 run.targets,
                 np.ones((1, len(run.inputs))),
                 [config.search_decay],
-                config.iterations,
+                self.steps,
                 free=("weight1", "bias1"),
                 device=self.device,
             )
@@ -130,13 +131,11 @@ class Search:
     def _population(self, dim: int, bound: float, swarm: bool = False) -> Bodies | Swarms:
         config, high = self.config, np.full(dim, bound)
         if swarm:
-            pso = SwarmConfig(particles=config.bodies, iterations=config.iterations)
+            pso = SwarmConfig(particles=config.bodies, iterations=self.steps)
             return Swarms([ParticleSwarm(pso, -high, high, rng) for rng in self.rngs])
         start = [rng.uniform(-bound, bound, (config.bodies, dim)) for rng in self.rngs]
         positions = np.array(start, np.float32)
-        return Bodies(
-            positions, -high, high, self.rngs, config.iterations, config.pro, config.memory
-        )
+        return Bodies(positions, -high, high, self.rngs, self.steps, config.pro, config.memory)
 
     def _record(self, side: int, bodies: np.ndarray, costs: np.ndarray) -> np.ndarray:
         """Take one side's best bodies as partners. Returns the step's `HISTORY`, (runs, 3)."""
@@ -147,7 +146,7 @@ class Search:
         for best, latest in zip(self.best_pair, self.pair, strict=True):
             best[better] = latest[better]
         moving = slice(self.config.bodies)  # without those remembered
-        spread = diversity(bodies[:, moving], 2 * self.config.bounds[side])
+        spread = diversity(bodies[:, moving], 2 * self.bounds[side])
         return np.stack([self.best_cost, costs[:, moving].mean(axis=1), spread], 1)
 
 

@@ -9,6 +9,7 @@ import pytest
 
 from psodbn_cli import load_model
 from psodbn_cli.config.examples import examples
+from psodbn_cli.experiments.coevolution import fitting
 
 SMALL = """
 mode: coevolution
@@ -62,6 +63,16 @@ def test_a_plain_table_is_learnt_without_its_test_targets(search, table_file):
     table.to_csv(table_file, index=False)
     assert search(out="scrambled")["test"]["rmse"] > 20 * result["test"]["rmse"]
     assert files("scrambled", DECIDED) == files("run", DECIDED)
+
+
+def test_a_wide_and_long_table_is_pruned_on_a_sample_and_then_learns_every_row(search, monkeypatch):
+    monkeypatch.setattr(fitting, "ENOUGH_ROWS", 100)
+    monkeypatch.setattr(fitting, "ROWS_PER_WEIGHT", 0)
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(600, 40))).add_prefix("x")
+    table.assign(y=table.sum(axis=1)).to_csv("table.csv", index=False)
+    result = search("evolution.link_rate=1")
+    assert result["test"]["r2"] > 0.99
+    assert result["test"]["mse"] < result["pruning"]["before"]["test"]["mse"] / 2
 
 
 def test_the_compared_methods_are_settings_of_the_same_code(search):
