@@ -42,9 +42,11 @@ def is_numeric(cells: pd.Series) -> bool:
 
 
 def end_numbers(cells: pd.Series) -> np.ndarray | None:
-    """A column's first and last numbers, if its ends hold those and at most a few blanks."""
+    """The numbers at a column's two ends, if they hold no other text and are mostly filled."""
+    ends: np.ndarray | None
     if is_numeric(cells):
-        ends = cells.to_numpy(dtype=np.float64, na_value=np.nan)
+        values = cells.to_numpy(dtype=np.float64, na_value=np.nan)
+        ends = np.concatenate([values[:_END], values[-_END:]])
     else:
         text = as_text(cells)
         ends = _bare_numbers(pa.chunked_array(text[:_END].chunks + text[-_END:].chunks, text.type))

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
+from psodbn_cli.compute.cores import available_cores
 from psodbn_cli.data.rfid.signals import SignalScale
 from psodbn_cli.data.rfid.tables import Reception
 from psodbn_cli.data.schema import Schema
@@ -54,7 +55,7 @@ class Locator(Model):
     def locate(self, signals: np.ndarray) -> np.ndarray:
         """(rows, readers), NaN where not heard, to (rows, axes)."""
         strengths = self.scale.strengths(signals)
-        estimates = self.ensemble(self.scale.inputs(strengths))
+        estimates = self.ensemble(self.scale.inputs(strengths), available_cores())
         if self.neighbours is None:
             return estimates
         return self.blend(estimates, self.neighbours.match(strengths, self.blend.k))
