@@ -6,13 +6,14 @@ import math
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
 from timeit import repeat
 
 import numpy as np
 import pandas as pd
 import torch
-from harness import CONFIGS, show
+from harness import CONFIGS, matrix_peak, show
 
 from psodbn_cli.compute.cores import single_threaded
 from psodbn_cli.config.loading import load_config
@@ -21,7 +22,6 @@ from psodbn_cli.experiments.rfid.swarm import SwarmTask
 from psodbn_cli.experiments.rfid.training import Start
 from psodbn_cli.model.ensemble import split_arrays
 from psodbn_cli.nets.device import engine
-from psodbn_cli.nets.products import product
 
 
 def ours(planned: RfidPlan) -> float:
@@ -63,14 +63,12 @@ def pyswarms(planned: RfidPlan, dtype: type = np.float64) -> float:
 
 
 def arithmetic_limit(planned: RfidPlan) -> float:
-    """Seconds for the swarm's multiply-adds and sigmoids at the best rates that torch reaches."""
-    square, units = torch.rand(1, 768, 768), torch.randn(50_000)
-    out, activations = torch.empty_like(square), torch.empty_like(units)
+    """Seconds for the swarm's multiply-adds and sigmoids, at the best rates of torch and NumPy."""
+    units, out = torch.randn(2, 100_000)
+    ways = partial(torch.sigmoid, units, out=out), partial(np.tanh, units.numpy(), out.numpy())
     with engine():
-        multiply_add = (
-            min(repeat(lambda: product(square, square, out), number=1, repeat=30)) / 768**3
-        )
-        sigmoid = min(repeat(lambda: torch.sigmoid(units, out=activations), number=1, repeat=300))
+        sigmoid = min(min(repeat(way, number=1, repeat=300)) for way in ways)
+    multiply_add = 2e-9 / matrix_peak().alone
     hidden, outline = hidden_layers(planned.config), planned.outline
     weights = sum(a * b for a, b in pairwise((outline.readers, *hidden, outline.axes)))
     passes = math.prod(planned.config.pso.size) * len(planned.site.parts[0].train)

@@ -7,7 +7,6 @@ from psodbn_cli.nets.activations import ACTIVATIONS
 from psodbn_cli.nets.dense import Dense
 from psodbn_cli.nets.feed import Feed
 from psodbn_cli.nets.losses import row_errors
-from psodbn_cli.nets.products import product
 from psodbn_cli.nets.stack import Stack
 
 CELLS = 440_000  # activations of a layer at a time: they stay in the cache
@@ -18,38 +17,58 @@ class SwarmPass:
 
     The first layer's activations far outnumber the rest. So they are made a few nets at a time
     over many rows, with the bias inside the product, and go straight into the second layer.
+    Both products are thin, at which torch's kernels are twice as fast as those of NumPy's BLAS.
     """
 
     def __init__(self, stack: Stack, rows: Feed) -> None:
         self.parameters = parameters = stack.parameters
         self.activation = ACTIVATIONS[stack.template.activation].forward
+        # With AVX-512, NumPy's tanh takes three quarters of the time of torch's sigmoid.
+        wide = parameters.flat.is_cpu and torch.backends.cpu.get_cpu_capability() == "AVX512"
+        self.by_tanh = wide and stack.template.activation == "sigmoid"
         first, *later = (parameters[f"bias{layer}"].shape[1] for layer in range(stack.depth + 1))
         self.rows = int(rows.counts[0])
         blocks = -(-self.rows // max(16, CELLS // max(first, max(later) * len(stack))))
         batch = -(-self.rows // (16 * blocks)) * 16
         self.batches = [
-            (torch.cat([inputs, torch.ones_like(inputs[:, :1])], 1), targets)
+            (torch.cat([inputs, torch.ones_like(inputs[:, :1])], 1)[0], targets)
             for inputs, targets in rows.in_order(batch)
         ]
         self.together = min(len(stack), max(1, CELLS // (first * batch)))
-        self.first = parameters.flat.new_empty(self.together, first, batch)
+        self.units = parameters.flat.new_empty(self.together, first, batch)
         self.layers = [
             Dense(parameters, f"weight{layer}", f"bias{layer}", batch)
             for layer in range(1, stack.depth + 1)
         ]
 
+        self.first = torch.cat([parameters["weight0"], parameters["bias0"]], 2)
+        self.second = torch.empty_like(self.layers[0].weight)
+        groups = (
+            own.split(self.together) for own in (self.first, self.second, self.layers[0].drive)
+        )
+        self.groups = [
+            (lower.flatten(0, 1), self.units[: len(upper)], upper, drive)
+            for lower, upper, drive in zip(*groups, strict=True)
+        ]
+
     def __call__(self, measure: str) -> np.ndarray:
         """(nets,): the mean of a measure of `row_errors`."""
-        first = torch.cat([self.parameters["weight0"], self.parameters["bias0"]], 2)
         second, *later = self.layers
-        groups = [own.split(self.together) for own in (first, second.weight, second.drive)]
-        errors = []
+        torch.cat([self.parameters["weight0"], self.parameters["bias0"]], 2, out=self.first)
+        self.second.copy_(second.weight)
+        bias, errors = second.bias, []
+        if self.by_tanh:  # σ(z) = ½ + ½·tanh(z/2), with the halves in the weights
+            self.first.mul_(0.5)
+            bias = bias + self.second.mul_(0.5).sum(2, keepdim=True)
         for inputs, targets in self.batches:
-            for lower, upper, drive in zip(*groups, strict=True):
-                units = product(lower, inputs, self.first[: len(lower)])
-                self.activation(units, units)
-                product(upper, units, drive)
-            units = second.drive.add_(second.bias)
+            for lower, units, upper, drive in self.groups:
+                torch.mm(lower, inputs, out=units.flatten(0, 1))
+                if self.by_tanh:
+                    np.tanh(values := units.numpy(), out=values)
+                else:
+                    self.activation(units, units)
+                torch.bmm(upper, units, out=drive)
+            units = second.drive.add_(bias)
             for layer in later:
                 self.activation(units, units)
                 units = layer.forward(units)

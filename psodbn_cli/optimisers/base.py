@@ -89,9 +89,9 @@ class Optimiser(ABC):
         return np.minimum(self.low + shares * self.span, self.high)
 
     def _bounce(self, positions: np.ndarray) -> np.ndarray:
-        """Mirror in the bounds whatever lies beyond them, in place. Returns where that was."""
-        walls = clamp(positions.copy(), self.low, self.high)
-        outside = walls != positions
-        walls *= 2
-        np.subtract(walls, positions, out=positions)
+        """Mirror in the bounds whatever lies beyond them, in place. Returns its flat indices."""
+        outside = np.flatnonzero((positions < self.low) | (positions > self.high))
+        axes, beyond = outside % len(self.low), positions.take(outside)
+        walls = clamp(beyond.copy(), self.low[axes], self.high[axes])
+        positions.put(outside, 2 * walls - beyond)
         return outside

@@ -65,5 +65,5 @@ class ParticleSwarm(Optimiser):
         clamp(v, -limit, limit)
         x += v
         if self.config.walls == "bounce":
-            v.reshape(-1)[np.flatnonzero(self._bounce(x))] *= -1
+            v.reshape(-1)[self._bounce(x)] *= -1
         return x

@@ -107,7 +107,7 @@ class Flight:
         if not self.stalled:
             self.leader.write(optimiser.best_position[None])
             self.error = self.length * self.validation("distance")[0]
-            if self.error < self.best[0]:
+            if self.descent and self.error < self.best[0]:
                 self.best = self.error, self.leader.stack.net(0)
         self.history.append(
             (optimiser.best_fitness, fitness.mean(), optimiser.diversity, self.error)
