@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from psodbn_cli.compute.cores import available_cores
+
 BLOCK_CELLS = 2_000_000  # distances held at a time
 TREE_READERS, TREE_FROM = 16, 4000  # a k-d tree pays with so few readers and so many references
 TOUCHING = 1e-6  # added to a distance, so that an exact match has a finite weight
@@ -36,7 +38,9 @@ class Neighbours:
         k, (references, readers) = min(k, len(self.positions)), self.strengths.shape
         queries = queries.astype(np.float32)  # rounded as the references
         if not barred and readers <= TREE_READERS and references >= TREE_FROM:
-            distances, nearest = self._tree.query(queries, [*range(1, k + 1)])
+            distances, nearest = self._tree.query(
+                queries, [*range(1, k + 1)], workers=available_cores()
+            )
         else:
             distances, nearest = self._scan(queries, k, barred)
         return Matches(distances, self.positions[nearest])
@@ -65,7 +69,7 @@ class Neighbours:
     def _tree(self) -> Any:
         from scipy.spatial import KDTree
 
-        return KDTree(self.strengths)
+        return KDTree(self.strengths, leafsize=64)
 
     @cached_property
     def _terms(self) -> tuple[np.ndarray, np.ndarray]:

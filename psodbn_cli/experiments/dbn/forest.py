@@ -10,7 +10,8 @@ import numpy as np
 from sklearn import config_context
 from sklearn.tree import DecisionTreeClassifier
 
-TREES = 100
+TREES, FEWEST_TREES = 100, 30
+WORK = 15_000_000  # trees × rows × √columns, beyond which a large table gets fewer trees
 TREE_ROWS = 50_000  # a tree draws at most so many
 
 
@@ -20,14 +21,15 @@ class Forest:
 
     def fit(self, inputs: np.ndarray, classes: np.ndarray) -> Self:
         inputs = inputs.astype(np.float32)
+        count = int(np.clip(WORK / len(inputs) / inputs.shape[1] ** 0.5, FEWEST_TREES, TREES))
         with config_context(assume_finite=True, skip_parameter_validation=True):
-            self.trees = [self._grow(inputs, classes) for _ in range(TREES)]
+            self.trees = [self._grow(inputs, classes) for _ in range(count)]
         self.classes_ = self.trees[0].classes_
         return self
 
     def predict_proba(self, inputs: np.ndarray) -> np.ndarray:
         inputs = inputs.astype(np.float32)
-        return reduce(np.add, (tree.tree_.predict(inputs) for tree in self.trees)) / TREES
+        return reduce(np.add, (tree.tree_.predict(inputs) for tree in self.trees)) / len(self.trees)
 
     def _grow(self, inputs: np.ndarray, classes: np.ndarray) -> DecisionTreeClassifier:
         drawn = self.rng.randint(len(inputs), size=min(len(inputs), TREE_ROWS))
