@@ -11,13 +11,18 @@ from psodbn_cli.nets.products import Product, RowSums
 
 
 class Dense:
-    """An affine layer and the buffers for one batch size."""
+    """An affine layer and the buffers for one batch size, which may lie `by_row` in memory."""
 
-    def __init__(self, parameters: Parameters, weight: str, bias: str, batch: int) -> None:
+    def __init__(
+        self, parameters: Parameters, weight: str, bias: str, batch: int, by_row: bool = False
+    ) -> None:
         self.names, self.batch, self.sizes = (weight, bias), batch, parameters.sizes(weight)
         self.weight, self.bias = parameters[weight], parameters[bias]
         self.transposed = self.weight.mT
-        self.drive = parameters.buffer(self.weight.shape[1], batch)
+        units = self.weight.shape[1]
+        self.drive = (
+            parameters.buffer(batch, units).mT if by_row else parameters.buffer(units, batch)
+        )
         self._up = Product(self.drive, [(above, below, batch) for above, below in self.sizes])
         self._gradients: Parameters | None = None
 

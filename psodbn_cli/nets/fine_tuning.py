@@ -10,9 +10,10 @@ import torch
 
 from psodbn_cli.nets.adam import Adam
 from psodbn_cli.nets.feed import Feed
+from psodbn_cli.nets.lookup import RAMPS, Lookup
 from psodbn_cli.nets.losses import loss_gradient, row_errors
 from psodbn_cli.nets.net import Net
-from psodbn_cli.nets.noise import draw_pool, windows
+from psodbn_cli.nets.noise import ROW_STRIDE, draw_pool, windows
 from psodbn_cli.nets.parameters import Parameters
 from psodbn_cli.nets.stack import Pass, Stack
 
@@ -75,20 +76,29 @@ class Descent:
         self.lasso = lasso if any(own.lasso for own in settings) else None
         self.dropout = []
         if any(own.dropout for own in settings):
-            widths = [layer.out.shape[1] for layer in self.passes.hidden]
+            layers = self.passes.hidden
+            size = max(ROW_STRIDE, *(layer.out.shape[1] for layer in layers)) * batch
             dropped = flat.new_tensor([own.dropout for own in settings])[:, None]
-            pool = (draw_pool(seeds, max(widths) * batch, False, flat) >= dropped) / (1 - dropped)
-            self.dropout = [windows(pool, w, batch, i, done) for i, w in enumerate(widths)]
+            pool = (draw_pool(seeds, size, False, flat) >= dropped) / (1 - dropped)
+            self.dropout = [
+                windows(pool, *own.out.shape[1:], number, done, isinstance(own.dense, Lookup))
+                for number, own in enumerate(layers)
+            ]
 
     def advance(self, steps: int) -> None:
-        gradients, first = self.adam.gradients, self.stack.parameters["weight0"]
-        squares = torch.empty_like(first)
+        gradients, views = self.adam.gradients, self.stack.parameters.views
+        first = [
+            (views[name], gradients[name], torch.empty_like(views[name]), units)
+            for name, units in (("weight0", 1), (RAMPS, 2))  # the axis of the hidden units
+            if name in views
+        ]
         for inputs, targets in islice(self.batches, steps):
             outputs = self.passes.forward(inputs, [next(layer) for layer in self.dropout])
             self.passes.backward(self.gradient(outputs, targets), gradients)
             if self.lasso is not None:
-                norms = torch.mul(first, first, out=squares).sum(1, keepdim=True).add_(1e-8)
-                gradients["weight0"].addcmul_(first, norms.rsqrt_().mul_(self.lasso))
+                for weight, gradient, squares, units in first:
+                    norms = torch.mul(weight, weight, out=squares).sum(units, keepdim=True)
+                    gradient.addcmul_(weight, norms.add_(1e-8).rsqrt_().mul_(self.lasso))
             self.adam.step(self.done + 1, self.factors[self.done])
             self.done += 1
 

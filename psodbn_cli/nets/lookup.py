@@ -1,11 +1,13 @@
 """A first layer over many ramps, without ever forming them.
 
 A column's ramps are 1 below its bin, a fraction in it and 0 above. Their product with the
-weights is therefore an interpolation between two rows of the weights' cumulative sums, whatever
+weights is therefore an interpolation between two rows of the weights' running sums, whatever
 the number of bins. The input is the columns, then each ramped column's bin plus that fraction.
 """
 
+import warnings
 from dataclasses import replace
+from math import prod
 
 import numpy as np
 import torch
@@ -14,111 +16,125 @@ from torch import Tensor
 from psodbn_cli.nets.dense import Attention, Dense
 from psodbn_cli.nets.net import Net
 from psodbn_cli.nets.parameters import Parameters
-from psodbn_cli.nets.products import product
+from psodbn_cli.nets.running_sums import RunningSums, blocks_of
 
-CENTRE = "ramp_centre"  # the array that makes a net read its ramps this way
+# A row for each bin of each ramped column, bin by bin: its weights, and its ramp's centre.
+RAMPS, CENTRE = "weight_ramps", "ramp_centre"
+
+warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta", module=__name__)
 
 
 def lookup_pays(counts: np.ndarray, batch: int) -> bool:
     """Whether this beats a plain product on a CPU, given each column's number of ramps."""
-    return batch > 128 and bool(counts.sum() > 40 * np.count_nonzero(counts))
+    per_column = 12 + counts.max(initial=0) * 128 / batch  # its cost, in multiplied ramps
+    return bool(counts.sum() > 60 + per_column * np.count_nonzero(counts))
 
 
 def with_lookup(net: Net, centre: np.ndarray) -> Net:
-    """`centre` is what was subtracted from each ramp."""
-    return replace(
-        net, arrays=net.arrays | {CENTRE: centre[None].astype(net.arrays["bias0"].dtype)}
-    )
+    """The same net, laid out for `Lookup`. `centre` is what was subtracted from each ramp."""
+    plain, ramps = np.hsplit(net.arrays["weight0"], [len(net.sources) - len(centre)])
+    places, size = _places(net.sources[plain.shape[1] :])
+    table = np.zeros((size, len(ramps) + 1), ramps.dtype)
+    table[places] = np.column_stack([centre, ramps.T])
+    laid_out = {"weight0": plain, CENTRE: table[:, :1], RAMPS: table[:, 1:]}
+    return replace(net, arrays=net.arrays | laid_out)
 
 
 def without_lookup(net: Net) -> Net:
-    return replace(net, arrays={k: array for k, array in net.arrays.items() if k != CENTRE})
+    if RAMPS not in net.arrays:
+        return net
+    arrays = {name: array for name, array in net.arrays.items() if name not in (RAMPS, CENTRE)}
+    places, _ = _places(net.sources[arrays["weight0"].shape[1] :])
+    arrays["weight0"] = np.hstack([arrays["weight0"], net.arrays[RAMPS][places].T])
+    return replace(net, arrays=arrays)
+
+
+def _places(sources: tuple[int, ...]) -> tuple[np.ndarray, int]:
+    """Each ramp's row, and the number of rows: whole blocks of bins, with a bin to spare."""
+    _, first, column = np.unique(sources, return_index=True, return_inverse=True)
+    bins = np.arange(len(sources)) - first[column]
+    return bins * len(first) + column, prod(blocks_of(int(bins.max()) + 2)) * len(first)
 
 
 class Lookup(Dense):
-    """On the CPU only, since it sorts with NumPy. Its sums are renewed after each `backward`."""
+    """On the CPU only, since it sorts with NumPy. Its sums are renewed after each `backward`.
+
+    Its activations lie in memory a row at a time, as the rows of the sums do.
+    """
 
     def __init__(self, parameters: Parameters, sources: tuple[int, ...], batch: int) -> None:
-        super().__init__(parameters, "weight0", "bias0", batch)
-        centre = parameters[CENTRE].mT  # (nets, ramps, 1)
-        nets, ramps, _ = centre.shape
-        self.columns, width = len(sources) - ramps, self.weight.shape[1]
+        super().__init__(parameters, "weight0", "bias0", batch, by_row=True)
+        nets, width, self.columns = self.weight.shape
+        ramped, count = np.unique(sources[self.columns :], return_counts=True)
+        self.ramped, self.last = torch.from_numpy(ramped), self.bias.new_tensor(count - 1)
+        self.ramps = parameters[RAMPS].view(nets, -1, len(ramped), width)
+        self.centre = parameters[CENTRE].view(nets, -1, len(ramped), 1)
+        self.sums, self.stale = torch.empty_like(self.ramps), True
+        self.forwards = RunningSums(self.sums.flatten(2), after=False)
         self.attention = Attention(parameters, batch) if "attention" in parameters.views else None
-        ramped, first, count = map(
-            torch.from_numpy,
-            np.unique(sources[self.columns :], return_index=True, return_counts=True),
-        )
-        self.ramped, self.last = ramped, (count - 1).to(centre)
-        self.first = first + (ramps + 1) * torch.arange(nets).view(-1, 1, 1)
-        # A column's sums also hold every earlier column's weights; `surplus` takes those out,
-        # and centres its own ramps.
-        index = torch.arange(ramps)[:, None]
-        self.surplus = torch.where(index < first, 1, centre * (index < first + count))
-        self.sums = centre.new_zeros(nets, ramps + 1, width)
-        self.excess = parameters.buffer(width, len(ramped))
-        self.bags = torch.arange(nets * batch) * 2 * len(ramped)
-        self.bag_of = torch.arange(nets * batch).repeat_interleave(2 * len(ramped))
-        self.rows = torch.empty(nets, batch, 2, len(ramped), dtype=torch.int64)
-        self.shares = centre.new_empty(self.rows.shape)
-        self.stale = True
+        self.values = parameters.buffer(self.columns, batch)
+        self.at_values = self.down(torch.zeros_like(self.values))
+        # For each ramped column, an input row reads two rows of the sums, each with its share.
+        self.rows = torch.empty(nets, batch, 2, len(ramped), dtype=torch.int32)
+        self.shares = self.bias.new_empty(self.rows.shape)
+        self.first = _numbered(self.centre.shape)[:, :1, :, 0]
+        self.bags = _numbered((nets * batch + 1,)) * 2 * len(ramped)
+        self.reader = _numbered((self.rows.numel(),)) // (2 * len(ramped))
 
     def forward(self, below: Tensor) -> Tensor:
         if self.stale:
-            ramps = self.weight[:, :, self.columns :]
-            torch.cumsum(ramps.mT, 1, out=self.sums[:, 1:])
-            product(ramps, self.surplus, self.excess)
-            self.short = torch.cat([self.weight[:, :, : self.columns], -self.excess], 2)
+            means = self.centre.permute(0, 2, 3, 1).numpy() @ self.ramps.transpose(1, 2).numpy()
+            self.forwards(self.ramps, less=torch.from_numpy(means).view(len(means), 1, -1))
             self.stale = False
-        below = below.expand(len(self.weight), -1, -1)
         values, position = below[:, : self.columns], below[:, self.columns :].mT
         bins = torch.minimum(position.floor(), self.last)
-        torch.add(bins.long(), self.first, out=self.rows[:, :, 0])
-        torch.add(self.rows[:, :, 0], 1, out=self.rows[:, :, 1])
-        torch.sub(position, bins, out=self.shares[:, :, 1])
-        torch.sub(1, self.shares[:, :, 1], out=self.shares[:, :, 0])
-        gates = torch.ones_like(position.mT)
+        lower, upper = self.rows.unbind(2)
+        torch.add(self.first, bins.int(), alpha=len(self.ramped), out=lower)
+        torch.add(lower, len(self.ramped), out=upper)
+        lower, upper = self.shares.unbind(2)
+        torch.sub(position.expand_as(upper), bins, out=upper)
         if self.attention:
-            every = self.attention.forward(below)
-            values, gates = values * every, every.index_select(1, self.ramped)
-            self.shares.mul_(gates.mT[:, :, None])
-        self.below = torch.cat([values, gates], 1)
-        found = _bags(self.sums, self.rows.view(-1), self.bags, self.shares.view(-1))
-        product(self.short, self.below, self.drive).add_(self.bias)
-        return self.drive.add_(found.view(len(below), -1, found.shape[1]).mT)
+            gates = self.attention.forward(below)
+            values = torch.mul(values, gates, out=self.values)
+            lower.copy_(gates.index_select(1, self.ramped).mT).sub_(upper.mul_(lower))
+        else:
+            torch.sub(1, upper, out=lower)
+        found = _bags(self.sums, self.rows, self.bags[:-1], self.shares)
+        return super().forward(values).add_(found.view(len(self.sums), -1, found.shape[1]).mT)
 
     def backward(self, delta: Tensor, gradients: Parameters) -> None:
-        self.stale, by_row, rows = True, delta.mT.contiguous(), self.rows.view(-1)
-        torch.sum(delta, 2, keepdim=True, out=gradients["bias0"])
-        short = product(delta, self.below.mT, torch.empty_like(self.short))
+        if gradients is not self._gradients:
+            self.at_ramps = gradients[RAMPS].view_as(self.ramps)
+            self.backwards = RunningSums(self.at_ramps.flatten(2), after=True)
+        super().backward(delta, gradients)
+        self.stale, rows, size = True, self.rows.view(-1), self.centre.numel()
         # The same lookup the other way round: each row of the sums gathers the rows that read it.
-        size = self.sums.shape[0] * self.sums.shape[1]
         keys = rows.numpy().astype(np.min_scalar_type(size))  # 16 bits get a radix sort
         order, counts = torch.from_numpy(keys.argsort(kind="stable")), rows.bincount(minlength=size)
-        shares = self.shares.view(-1).index_select(0, order)
-        sums = _bags(by_row, self.bag_of.index_select(0, order), counts.cumsum(0) - counts, shares)
-        running = sums.view(self.sums.shape).cumsum_(1)  # a weight is in every sum after its own
-        ramps = torch.sub(running[:, -1:], running[:, :-1])
-        ramps.baddbmm_(self.surplus, short[:, :, self.columns :].mT, alpha=-1)
-        torch.cat([short[:, :, : self.columns], ramps.mT], 2, out=gradients["weight0"])
+        shares, starts = self.shares.view(-1).index_select(0, order), counts.cumsum(0) - counts
+        self.backwards(_bags(delta.mT, self.reader.index_select(0, order), starts.int(), shares))
+        total = self.backwards.total().view_as(self.ramps[:, :1])
+        self.at_ramps.addcmul_(self.centre, total, value=-1)
         if self.attention:
-            self.attention.backward(self._at_log_gates(delta, by_row), gradients)
+            self.attention.backward(self._at_log_gates(delta), gradients)
 
-    def _at_log_gates(self, delta: Tensor, by_row: Tensor) -> Tensor:
+    def _at_log_gates(self, delta: Tensor) -> Tensor:
         """Each column's part of the drive, times the gradient there."""
-        parts = product(self.short.mT, delta, torch.empty_like(self.below)).mul_(self.below)
-        products = torch.ops.aten._embedding_bag_per_sample_weights_backward(
-            by_row.flatten(0, 1),
-            self.sums.flatten(0, 1),
-            self.rows.view(-1),
-            self.bags,
-            self.bag_of,
-            0,
-        )
-        found = products.view_as(self.shares).mul_(self.shares)
-        ramped = parts[:, self.columns :] + (found[:, :, 0] + found[:, :, 1]).mT
-        return parts[:, : self.columns].index_add_(1, self.ramped, ramped)
+        by_row, sums = delta.mT.flatten(0, 1), self.sums.flatten(0, 2)
+        reads = self.bags, self.rows.view(-1), self.shares.view(-1), (len(by_row), len(sums))
+        # Torch would have a row's entries in order; its CPU kernel takes them as they come.
+        pattern = torch.sparse_csr_tensor(*reads, check_invariants=False)
+        dots = torch.sparse.sampled_addmm(pattern, by_row, sums.T, beta=0).values()
+        lower, upper = dots.view_as(self.shares).mul_(self.shares).unbind(2)
+        parts = self.at_values(delta).mul_(self.values)
+        return parts.index_add_(1, self.ramped, (lower + upper).mT)
+
+
+def _numbered(shape: tuple[int, ...]) -> Tensor:
+    return torch.arange(prod(shape), dtype=torch.int32).view(shape)
 
 
 def _bags(table: Tensor, rows: Tensor, starts: Tensor, shares: Tensor) -> Tensor:
     """For each stretch of `rows` from one start to the next, their weighted sum in the table."""
-    return torch.embedding_bag(table.flatten(0, 1), rows, starts, per_sample_weights=shares)[0]
+    table, rows, shares = table.flatten(0, -2), rows.view(-1), shares.view(-1)
+    return torch.embedding_bag(table, rows, starts, per_sample_weights=shares)[0]

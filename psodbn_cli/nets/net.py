@@ -24,7 +24,7 @@ class Net:
 
     @property
     def hidden(self) -> tuple[int, ...]:
-        layers = sum(name.startswith("weight") for name in self.arrays)
+        layers = sum(name.startswith("bias") for name in self.arrays)
         return tuple(len(self.arrays[f"bias{i}"]) for i in range(layers - 1))
 
     @property

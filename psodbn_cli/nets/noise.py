@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 OFFSETS = 8192
+ROW_STRIDE = 67  # fixed, or a net's draws would depend on its padding; wider rows overlap
 
 
 def draw_pool(seeds: Sequence[int], size: int, normal: bool, like: Tensor) -> Tensor:
@@ -22,12 +23,18 @@ def draw_pool(seeds: Sequence[int], size: int, normal: bool, like: Tensor) -> Te
     return torch.from_numpy(np.stack([drawn[seed] for seed in seeds])).to(like)
 
 
-def windows(pool: Tensor, units: int, batch: int, layer: int, start: int = 0) -> Iterator[Tensor]:
+def windows(
+    pool: Tensor, units: int, batch: int, layer: int, start: int = 0, by_row: bool = False
+) -> Iterator[Tensor]:
     """A (nets, units, batch) view at a random place in the pool, for each step from `start`.
 
-    Drawing fresh numbers would cost more than the rest of the step.
+    Drawing fresh numbers would cost more than the rest of the step. `by_row` suits activations
+    that lie in memory a row at a time, and needs a pool for at least `ROW_STRIDE` units.
     """
-    shape, strides = (len(pool), units, batch), (pool.shape[1], batch, 1)
+    shape, strides = (
+        (len(pool), units, batch),
+        (pool.shape[1], *((1, ROW_STRIDE) if by_row else (batch, 1))),
+    )
     places = np.random.default_rng(layer).permutation(OFFSETS).tolist()
     for offset in islice(cycle(places), start % OFFSETS, None):
         yield pool.as_strided(shape, strides, offset)

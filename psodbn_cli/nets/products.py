@@ -78,6 +78,9 @@ def _plan(left: Tensor, right: Tensor, out: Tensor, sizes: tuple[Size, ...]) -> 
     nets, rows, inner = left.shape
     if inner == 1:  # an outer product, at which BLAS is slow
         return [partial(torch.mul, left, right, out=out)]
+    if not out.is_contiguous() and out.mT.is_contiguous():  # the transposed product fills it
+        turned = tuple(size[::-1] for size in sizes)
+        return _plan(right.expand(nets, -1, -1).mT, left.mT, out.mT, turned)
     if len(right) < nets:
         sizes = ()
         if left.stride(0) == rows * left.stride(1) and out.is_contiguous():  # one wide product

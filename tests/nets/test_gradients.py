@@ -6,7 +6,7 @@ import torch
 from torch.nn import functional
 
 from psodbn_cli.nets.adam import Adam
-from psodbn_cli.nets.lookup import with_lookup
+from psodbn_cli.nets.lookup import with_lookup, without_lookup
 from psodbn_cli.nets.losses import HUBER_DELTA, loss_gradient
 from psodbn_cli.nets.net import Net, draw_layers
 from psodbn_cli.nets.schedules import schedule
@@ -100,8 +100,8 @@ def test_looking_ramps_up_equals_multiplying_them_out(attention, shared_input):
         for _ in range(2):
             out = passes.forward(torch.cat([columns, rest], 1)).clone()
             passes.backward(out.sin(), gradients)
-            stack.parameters.flat.sub_(gradients.flat, alpha=0.01)
-        results.append({"out": out} | {name: gradients[name] for name in nets[0].arrays})
+            stack.parameters.flat.sub_(gradients.flat, alpha=0.1)
+        results.append([out, *(without_lookup(stack.net(slot)).arrays for slot in range(3))])
     torch.testing.assert_close(*results)
 
 

@@ -74,13 +74,15 @@ def stack_seconds(stack: Sequence[Fit], problem: Problem) -> float:
     weights = [below * above for below, above in pairwise(widths)]
     unpadded = np.mean([sum(map(prod, pairwise(fit.recipe.hidden))) for fit in stack])
     inner = (sum(weights[1:-1]) + unpadded) / 2  # these products can skip their padding, at a cost
-    products = (3.6 if first.recipe.attention else 2) * weights[0] + 3 * (inner + weights[-1])
-    dense = products / 70e9 + sum(widths) * 0.6e-9  # per net and row
-    tuning = dense * 0.55 if first.looks_up(problem) else dense
-    pretraining = 1.3 * np.mean([fit.recipe.pretrain_epochs for fit in stack])
+    # Seconds for each net and row, and then for each step.
+    later = 3 * (inner + weights[-1]) / 70e9 + sum(widths[1:]) * 0.6e-9
+    dense = later + (3.6 if first.recipe.attention else 2) * weights[0] / 70e9 + widths[0] * 0.6e-9
+    lookup = later + len(problem.features) * widths[1] * 0.3e-9
     fixed = 25e-6 * len(weights) + len(stack) * sum(weights) * 0.7e-9
-    epochs = [(first.recipe.epochs, tuning), (pretraining, dense)]
-    steps = sum(count * (fixed + len(stack) * first.batch * row) for count, row in epochs)
+    rows = len(stack) * first.batch
+    tuning = fixed + (300e-6 + rows * lookup if first.looks_up(problem) else rows * dense)
+    pretraining = 1.3 * np.mean([fit.recipe.pretrain_epochs for fit in stack])
+    steps = first.recipe.epochs * tuning + pretraining * (fixed + rows * dense)
     return float(0.01 + steps * first.steps_per_epoch)
 
 
@@ -94,7 +96,8 @@ def _floats(stack: Sequence[Fit], problem: Problem) -> int:
     weights = sum(below * above for below, above in pairwise(widths))
     lanes = 1 if len({(fit.part, fit.seed) for fit in stack}) == 1 else len(stack)
     own = 4 * weights + stack[0].batch * 3 * sum(widths[1:])
-    return len(stack) * own + lanes * stack[0].batch * widths[0]
+    inputs = 2 * len(problem.features) if stack[0].looks_up(problem) else widths[0]
+    return len(stack) * own + lanes * stack[0].batch * inputs
 
 
 def _halves(stack: list[Fit], problem: Problem) -> tuple[list[Fit], list[Fit]]:
