@@ -158,7 +158,7 @@ def is_identifier(cells: pd.Series, parser: CellParser) -> bool:
 
 def _counts_rows(name: str, values: np.ndarray) -> bool:
     rows = len(values)
-    if rows < 5 or (values != values.round()).any():
+    if rows < 5 or any((own != np.rint(own)).any() for own in (values[:100], values)):
         return False
     distinct = len(pd.unique(values))
     if _ID_NAME.fullmatch(name):

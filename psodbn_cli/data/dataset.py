@@ -51,6 +51,10 @@ class Dataset:
     def labelled(self) -> np.ndarray:
         return ~np.isnan(self.y).any(axis=1)
 
+    def apart_from(self, rows: np.ndarray) -> np.ndarray:
+        """The mask of the rows that share no group with these."""
+        return ~np.isin(self.groups, self.groups[rows], kind="table")
+
 
 def load_dataset(config: DatasetConfig, reads_text: bool = False) -> Dataset:
     """Read and type the table that a config names.

@@ -12,7 +12,7 @@ def row_hashes(x: np.ndarray) -> np.ndarray:
     """A number that only identical rows share."""
     odd = np.random.default_rng(0).integers(2**63, size=x.shape[1], dtype=np.uint64) * 2 + 1
     mixed = (pd.util.hash_array(x[rows].ravel()) for rows in row_blocks(x.shape))
-    return np.concatenate([own.reshape(-1, len(odd)) @ odd for own in mixed])
+    return np.concatenate([own.reshape(-1, x.shape[1]) @ odd for own in mixed])
 
 
 def group_rows(

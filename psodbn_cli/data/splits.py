@@ -76,7 +76,7 @@ def split_dataset(
             )
 
     usable = ~labelled if given is None else ~labelled & ~given
-    usable &= ~np.isin(dataset.groups, dataset.groups[test])
+    usable &= dataset.apart_from(test)
     if is_chronological(dataset, config):
         order = np.arange(len(labelled)) if dataset.times is None else dataset.times
         if given is None or dataset.times is not None:
@@ -171,7 +171,7 @@ def _draw(
     order = rng.permutation(len(sizes))
     total, seen, taken = int(sizes.sum()), 0, 0
     # Rare classes go first, so that the commonest makes up for their rounding.
-    for stratum in np.unique(strata)[::-1]:
+    for stratum in np.flatnonzero(np.bincount(strata))[::-1]:
         members = order[strata[order] == stratum]
         seen += int(sizes[members].sum())
         quota = round(wanted * seen / total)

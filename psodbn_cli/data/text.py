@@ -66,7 +66,7 @@ def check_length(path: Path, first: Table) -> None:
     with path.open("rb") as stream:
         while len(block := np.frombuffer(stream.read(BLOCK_CHARACTERS), np.uint8)):
             breaks, marks = (np.flatnonzero(block == ord(mark)) for mark in '\n"')
-            lines += np.count_nonzero((quotes + np.searchsorted(marks, breaks)) % 2 == 0)
+            lines += int(((quotes + np.searchsorted(marks, breaks)) % 2 == 0).sum())
             quotes += len(marks)
             check_size(lines - HEAD_ROWS, width)
             if lines * size // stream.tell() <= most_rows(width):
@@ -175,7 +175,7 @@ def _tables(
 
 
 def _line_breaks(data: bytes) -> int:
-    return np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n"))
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
 
 
 def _regular_cells(

@@ -100,7 +100,7 @@ def make_parts(
     epoch = round(np.mean([len(fold.train) for fold in folds]))
     parts = []
     for number, fold in enumerate(folds):
-        usable = ~np.isin(dataset.groups[split.unlabelled], dataset.groups[fold.validation])
+        usable = dataset.apart_from(fold.validation)[split.unlabelled]
         if is_chronological(dataset, config):
             usable &= split.unlabelled < fold.validation[0]
         train, validation = (
