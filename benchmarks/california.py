@@ -9,6 +9,7 @@ import optuna
 import pandas as pd
 from harness import Run, arguments, rmse, search, show, table_config, workspace
 from joblib import Parallel, cpu_count, delayed
+from replay import share_of_peak
 from sklearn.model_selection import KFold, train_test_split
 from sklearn.neural_network import MLPRegressor
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -81,6 +82,7 @@ def main() -> None:
         rows.append(ours | boosted(run, cores) | vars(run.cost))
         show(rows[-1:])
     show([*rows, pd.DataFrame(rows).mean().to_dict()])
+    show([share_of_peak(runs[0])])
     if args.trials:
         mlp = tuned_mlp(runs[0], cores, args.trials)
         budget = round(mlp["seconds"] / 10)

@@ -2,20 +2,19 @@
 
 import heapq
 import json
-import shutil
 import subprocess
 import sys
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
+from statistics import mean
 from typing import Any
-from unittest import mock
 
 from distributed import Client
 from harness import Run, arguments, search, show, table_config, workspace
+from replay import calls
 
-from psodbn_cli.experiments import lifecycle
 from psodbn_cli.experiments.session import Session
 
 PROJECTED_CORES = 2, 8, 32  # 2 shows how far the projection is from the measurement
@@ -24,6 +23,7 @@ PROJECTED_CORES = 2, 8, 32  # 2 shows how far the projection is from the measure
 @contextmanager
 def dask_cluster(folder: Path, workers: int) -> Iterator[str]:
     """The address of a scheduler on loopback, once its fresh workers have joined."""
+    folder.mkdir()
     file = folder / "scheduler.json"
     with ExitStack() as stack, (folder / "dask.log").open("w") as log:
 
@@ -48,18 +48,10 @@ def dask_cluster(folder: Path, workers: int) -> Iterator[str]:
 
 def recorded_maps(run: Run, cores: int) -> list[list[float]]:
     """The task times of each map, in the order in which a run on so many cores starts them."""
-    maps, original = [], Session._replay_or_run
-
-    def watched(session: Session, calls: dict[str, Any], cost: dict[str, float]) -> Any:
-        results = original(session, calls, cost)
-        maps.append([session.seconds(key) for key in sorted(calls, key=lambda key: -cost[key])])
-        return results
-
-    replay = shutil.copytree(run.path, run.path.with_name(f"replay-{cores}"))
-    (replay / "result.json").unlink()
-    with mock.patch.object(Session, "_replay_or_run", watched):
-        lifecycle.resume(replay, lifecycle.Launch(mock.Mock(), cores))
-    return maps
+    return [
+        [session.seconds(key) for key in sorted(tasks, key=lambda key: -cost[key])]
+        for session, tasks, cost in calls(run, Session, "_replay_or_run", cores)
+    ]
 
 
 def makespan(seconds: Sequence[float], cores: int) -> float:
@@ -89,29 +81,35 @@ def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--config", type=Path, help="default: California Housing, all defaults")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
+    parser.add_argument("--turns", type=int, default=2)
     given = parser.parse_args()
     folder, workers = workspace(given.out), given.workers or 2
     if any(folder.iterdir()):
         raise SystemExit(f"{folder} is not empty, and a finished run would take no time.")
     config = given.config or table_config("california", given.data, folder)
 
-    alone = search(config, folder / "one", 1, *given.set)
-    local = search(config, folder / "local", workers, *given.set)
-    with dask_cluster(folder, workers) as address:
-        dask = search(
-            config, folder / "dask", workers, *given.set, options=["--scheduler", address]
-        )
-    runs = {"1 worker": alone, f"{workers} workers": local, f"{workers} Dask workers": dask}
+    def run(name: str, turn: int) -> Run:
+        out, count = folder / f"{name} {turn}", 1 if name == "1 worker" else workers
+        with dask_cluster(out, workers) if "Dask" in name else nullcontext() as address:
+            options = ["--scheduler", address] if address else []
+            return search(config, out / "run", count, *given.set, options=options)
+
+    # They take turns, as a shared machine's speed drifts.
+    names = f"{workers} workers", "1 worker", f"{workers} Dask workers"
+    turns = [{name: run(name, turn) for name in names} for turn in range(given.turns)]
+    alone = turns[0]["1 worker"]
+    seconds = {name: [turn[name].cost.seconds for turn in turns] for name in names}
     print("Measured")
     show(
         {
             "run": name,
-            "seconds": run.cost.seconds,
-            "speed-up": alone.cost.seconds / run.cost.seconds,
-            "time over local": run.cost.seconds / local.cost.seconds,
-            "same result": run.result == alone.result,
+            "seconds": mean(own),
+            "speed-up": mean(seconds["1 worker"]) / mean(own),
+            "time over local": mean(own) / mean(seconds[names[0]]),
+            "same result": all(turn[name].result == alone.result for turn in turns),
+            "all seconds": [round(each) for each in own],
         }
-        for name, run in runs.items()
+        for name, own in seconds.items()
     )
     print("\nProjected from the task times of the one-worker run")
     show(projection(alone, cores) for cores in PROJECTED_CORES)
