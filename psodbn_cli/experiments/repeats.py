@@ -35,19 +35,15 @@ class Repeat:
     def pose(
         cls, config: RunConfig, table: Dataset, number: int, split: Split | None = None
     ) -> Self:
-        """Unless it is given, the split follows from the seed, and is the same in every mode."""
+        """Unless it is given, the split follows from the seed and the number."""
         if split is None:
-            window = number % config.split.windows
-            split = split_dataset(table, config.split, split_stream(config, number), window)
+            rng, window = stream(config.seed, number, "test"), number % config.split.windows
+            split = split_dataset(table, config.split, rng, window)
         dataset = with_topics(table, split.dev)
         return cls(config, dataset, number, split, pose_problem(dataset, split))
 
     def seed(self, *purpose: object) -> int:
         return derive(self.config.seed, self.number, *purpose)
-
-
-def split_stream(config: RunConfig, number: int) -> np.random.Generator:
-    return stream(config.seed, number, "test")
 
 
 def data_notes(table: Dataset, first: Repeat, repeats: int) -> list[str]:

@@ -15,7 +15,6 @@ import torch
 from torch import Tensor
 
 from psodbn_cli.nets.net import Net
-from psodbn_cli.nets.products import product
 
 
 @dataclass(frozen=True)
@@ -115,5 +114,4 @@ def _times(weights: Tensor, units: Tensor) -> Tensor:
     # Bodies that read the same units do so in a single product.
     right = units.flatten(0, 1)
     left = weights.expand(runs, bodies, -1, -1).reshape(len(right), -1, right.shape[1])
-    out = right.new_empty(len(right), left.shape[1], right.shape[2])
-    return product(left.contiguous(), right, out).view(runs, bodies, -1, right.shape[2])
+    return torch.bmm(left.contiguous(), right).view(runs, bodies, -1, right.shape[2])

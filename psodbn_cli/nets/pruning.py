@@ -11,8 +11,8 @@ from psodbn_cli.config.coevolution import PruningConfig
 from psodbn_cli.nets.saliency import RULES
 from psodbn_cli.nets.surface import Surface
 
-# Training stops after so many iterations without a lower judged error. Many rows judge steadily.
-PATIENCE, STEADY_PATIENCE, STEADY_ROWS = 40, 10, 1000
+# Training stops after so many iterations without a lower judged error, if so many rows judge it.
+PATIENCE, STEADY_ROWS = 10, 1000
 
 
 class Trained(NamedTuple):
@@ -44,7 +44,6 @@ class Surgeon:
         active, trial = self.training.layout.active(genes), genes.copy()
         best, curve = genes.copy(), [(self.training.error(genes), self.judging.error(genes))]
         lowest, kept = curve[0][1], 1
-        patience = PATIENCE if self.judging.rows < STEADY_ROWS else STEADY_PATIENCE
 
         def objective(values: np.ndarray) -> tuple[float, np.ndarray]:
             trial[active] = values
@@ -58,7 +57,7 @@ class Surgeon:
             curve.append((error, judged))
             if judged < lowest:
                 best[:], lowest, kept = trial, judged, len(curve)
-            elif len(curve) - kept >= patience:
+            elif len(curve) - kept >= PATIENCE and self.judging.rows >= STEADY_ROWS:
                 raise StopIteration
 
         if iterations:

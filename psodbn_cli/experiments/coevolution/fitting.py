@@ -22,6 +22,7 @@ from psodbn_cli.optimisers.genes import draw_weights
 
 # Of class labels. Without it, separable classes have no minimum for pruning to start from.
 SMOOTHING = 0.01
+PRECISE_CELLS = 30_000  # L-BFGS gets further in float64, which on so few costs little
 ROWS_PER_WEIGHT = 10  # a large net needs more than `ENOUGH_ROWS`
 NARROW = 16  # more inputs are scaled down while training, or weights in ±1 would saturate a neuron
 
@@ -42,6 +43,8 @@ class FitTask:
 
         def surface(rows: np.ndarray, nets: int = 1) -> Surface:
             inputs = gain * own.encoder(problem.x[rows])
+            if nets == 1 and inputs.size < PRECISE_CELLS:
+                inputs = inputs.astype(np.float64)
             targets = own.targets.encode(problem.y[rows])
             if not problem.classes:
                 return Surface(layout, inputs, targets, "mse", nets)

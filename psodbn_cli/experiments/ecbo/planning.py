@@ -11,7 +11,8 @@ from psodbn_cli.data.splits import Split
 from psodbn_cli.experiments.ecbo.counts import counted_split
 from psodbn_cli.experiments.ecbo.repeat import Repeat, count_units
 from psodbn_cli.experiments.modes import Plan
-from psodbn_cli.experiments.repeats import data_notes, split_stream
+from psodbn_cli.experiments.repeats import data_notes
+from psodbn_cli.experiments.seeds import derive, stream
 
 VARIANTS = {"ecbonn": "ECBONN", "sequential": "ECBONN*", "pdnn": "PDNN"}
 # λ × rows, the precisions of a Gaussian prior on the weights, to try on fewer than so many rows.
@@ -32,7 +33,7 @@ def plan(config: EcboConfig) -> EcboPlan:
     dataset = load_dataset(config.dataset, reads_text=True)
 
     def draw(number: int) -> Split:
-        return counted_split(dataset, config.split, split_stream(config, number))
+        return counted_split(dataset, config.split, stream(derive(config.seed, number, "test")))
 
     first = Repeat.pose(config, dataset, 0, draw(0))
     config = _resolve(config, len(first.split.dev), first.problem.features)
