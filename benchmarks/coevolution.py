@@ -1,24 +1,20 @@
 """Co-evolution mode on Mackey-Glass, on the paper's stock window, and walking forward."""
 
-import time
 from pathlib import Path
 
 import numpy as np
 from harness import CONFIGS, arguments, search, show, workspace
 
-from psodbn_cli.compute.cores import single_threaded
-from psodbn_cli.config.loading import load_config
-from psodbn_cli.experiments.coevolution.fitting import FitTask
-from psodbn_cli.experiments.coevolution.planning import plan, pose
-
 STOCKS = {"Shanghai": "shanghai_composite.csv", "Sinopec": "sinopec_600028.csv"}
 SERIES, PAPER = CONFIGS / "coevolution.yaml", CONFIGS / "coevolution-stocks.yaml"
 WALK = ("split.windows=50", "split.test_rows=10", "split.train_rows=199", "dataset.end=2013-05-27")
-TIMED_FITS = 5
+QUICK = ["--no-report"]
 
 
 def mackey_glass(folder: Path, seeds: int, workers: int | None) -> None:
-    run = search(SERIES, folder / "mackey", workers, f"repeats={seeds}", "compare=ccga_bp")
+    run = search(
+        SERIES, folder / "mackey", workers, f"repeats={seeds}", "compare=ccga_bp", options=QUICK
+    )
     fits = run.table("fits").set_index("repeat")
     pruned, unpruned = (fits[fits["method"] == name] for name in ("model", "ccga_bp"))
     naive = run.result["baselines"]["persistence"]["mse"]
@@ -32,19 +28,19 @@ def mackey_glass(folder: Path, seeds: int, workers: int | None) -> None:
     )
     # Pruning retrains after every cut, so the fair rival is an unpruned net trained as long.
     longer = "pruning.rule=none", "backprop.iterations=2000", f"repeats={seeds}"
-    rival = search(SERIES, folder / "mackey-longer", workers, *longer).result
+    rival = search(SERIES, folder / "mackey-longer", workers, *longer, options=QUICK).result
     tests = {"model": run.result["test"], "2000 iterations": rival["test"]}
-    tests |= run.result["baselines"]
+    tests |= {n: run.result["baselines"][n] for n in ("ccga_bp", "boosting", "persistence")}
     show({"forecast": name, "MSE": own["mse"], "PCD": own["pcd"]} for name, own in tests.items())
-    print("Neurons:", run.result["methods"])
+    print("Neurons:", {name: own["neurons"] for name, own in run.result["methods"].items()})
 
 
 def paper_window(data: Path, folder: Path, seeds: int, workers: int | None) -> None:
     for stock, name in STOCKS.items():
-        run = search(
-            PAPER, folder / stock, workers, f"dataset.path={data / name}", f"repeats={seeds}"
-        )
-        naive, seconds = run.result["baselines"]["persistence"], cpu_seconds(run.path)
+        sets = f"dataset.path={data / name}", f"repeats={seeds}"
+        run = search(PAPER, folder / stock, workers, *sets, options=QUICK)
+        naive = run.result["baselines"]["persistence"]
+        seconds = run.table("timings").groupby("method")["seconds"].mean()
         rows = [
             {
                 "stock": stock,
@@ -63,24 +59,11 @@ def paper_window(data: Path, folder: Path, seeds: int, workers: int | None) -> N
                 "best PCD": fits["test_pcd"].max(),
                 "neurons": fits["neurons"].mean(),
                 "after evolution": fits["evolved_error"].mean(),
-                "CPU s": seconds[method],
+                "s": seconds[method],
             }
             for method, fits in run.table("fits").groupby("method", sort=False)
         ]
         show(rows)
-
-
-def cpu_seconds(run: Path) -> dict[str, float]:
-    """The mean processor time of one fit of each method, on one thread."""
-    planned = plan(load_config(run / "config.yaml"))
-    trial, seconds = pose(planned.config, planned.dataset, 0, 0), {}
-    with single_threaded():
-        for method in planned.config.methods:
-            start = time.process_time()
-            for seed in range(TIMED_FITS):
-                FitTask(planned.config, method, trial.part, seed)(trial.problem)
-            seconds[method] = (time.process_time() - start) / TIMED_FITS
-    return seconds
 
 
 def walk_forward(data: Path, folder: Path, workers: int | None) -> None:
@@ -92,7 +75,7 @@ def walk_forward(data: Path, folder: Path, workers: int | None) -> None:
     for stock, name in STOCKS.items():
         for setup, (config, *sets) in setups.items():
             out, path = folder / f"{stock}-{setup}", f"dataset.path={data / name}"
-            result = search(config, out, workers, path, *sets, *WALK).result
+            result = search(config, out, workers, path, *sets, *WALK, options=QUICK).result
             test, naive = result["test"], result["baselines"]["persistence"]
             rows.append(
                 {

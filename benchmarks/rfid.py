@@ -1,11 +1,9 @@
 """Positioning under defaults: simulated rooms against the noise floor, real surveys against WKNN.
 
-With --swarm, every case is run again without swarm moves, at equal work.
+The first room is run again without swarm moves, at equal work. A survey is run with one seed.
 """
 
 import json
-import resource
-import time
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -29,13 +27,14 @@ SURVEYS = {
     "wifi_tut1": "wifi_tut1_{}.csv.gz",
     "wifi_uji": "wifi_uji_{}.csv.gz",
 }
+UNQUOTED = ("mean", "nearest")
 NO_MOVES = "pso={inertia: 0, c1: 0, c2: 0}"
 
 
 def errors(result: dict[str, Any]) -> dict[str, float]:
     others = {key: result[key] for key in ("nets_alone", "noise_floor") if key in result}
     scores = {"model": result["test"], **result["baselines"], **others}
-    return {name: own["mean_error"] for name, own in scores.items() if name != "mean"}
+    return {name: own["mean_error"] for name, own in scores.items() if name not in UNQUOTED}
 
 
 def run(config: Path, out: Path, workers: int | None, *sets: str) -> dict[str, Any]:
@@ -57,57 +56,47 @@ def without_moves(config: Path, out: Path, workers: int | None, *sets: str) -> d
     sets += (NO_MOVES, f"dbn={json.dumps(chosen)}", "blend.wknn=false")
     sets += ("baselines={bp_epochs: 1, dbn_epochs: 1}",)
     longer = f"pso={{particles: 1, gradient_steps: {pso['particles'] * pso['gradient_steps']}}}"
-    return {
-        name: errors(run(config, out.with_name(f"{out.name}-{name}"), workers, *sets, *own))[
-            "model"
-        ]
+    results = {
+        name: run(config, out.with_name(f"{out.name}-{name}"), workers, *sets, *own)
         for name, own in (("no-moves", ()), ("one-net", (longer,)))
+    }
+    return {name: result["test"]["mean_error"] for name, result in results.items()}
+
+
+def room(name: str, seeds: int, folder: Path, workers: int | None) -> dict[str, Any]:
+    config, rows = CONFIGS / ("rfid-published.yaml" if name == "published" else "rfid.yaml"), []
+    for seed in range(seeds):
+        out, sets = folder / f"{name}-{seed}", [*ROOMS[name], f"seed={seed}"]
+        row = errors(run(config, out, workers, *sets))
+        row["ratio"] = row["model"] / row["noise_floor"]
+        rows.append(row | (without_moves(config, out, workers, *sets) if name == "room" else {}))
+    table = pd.DataFrame(rows)
+    return {"case": name, **table.mean(), "worst ratio": table["ratio"].max()}
+
+
+def survey(name: str, data: Path, folder: Path, workers: int | None) -> dict[str, Any]:
+    train, test = (str((data / SURVEYS[name].format(side)).resolve()) for side in ("train", "test"))
+    config = folder / f"{name}.yaml"
+    config.write_text(json.dumps({"mode": "rfid", "dataset": {"path": train, "test_path": test}}))
+    whole = search(config, folder / name, workers)
+    return {
+        "case": name,
+        **errors(whole.result),
+        "s": whole.cost.seconds,
+        "GB": whole.cost.gigabytes,
     }
 
 
-def room(name: str, seed: int, folder: Path, workers: int | None, swarm: bool) -> dict[str, Any]:
-    config = CONFIGS / ("rfid-published.yaml" if name == "published" else "rfid.yaml")
-    out, sets, start = (
-        folder / f"{name}-{seed}",
-        [*ROOMS[name], f"seed={seed}"],
-        time.process_time(),
-    )
-    row = errors(run(config, out, workers, *sets))
-    row |= {"over floor": row["model"] / row["noise_floor"], "CPU s": time.process_time() - start}
-    return row | (without_moves(config, out, workers, *sets) if swarm else {})
-
-
-def survey(
-    name: str, seed: int, data: Path, folder: Path, workers: int | None, swarm: bool
-) -> dict[str, Any]:
-    train, test = (str((data / SURVEYS[name].format(side)).resolve()) for side in ("train", "test"))
-    config, out = folder / f"{name}.yaml", folder / f"{name}-{seed}"
-    config.write_text(json.dumps({"mode": "rfid", "dataset": {"path": train, "test_path": test}}))
-    start = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    whole = search(config, out, workers, f"seed={seed}")
-    cpu = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - start
-    row = errors(whole.result) | {"CPU s": cpu, "s": whole.cost.seconds, "GB": whole.cost.gigabytes}
-    return row | (without_moves(config, out, workers, f"seed={seed}") if swarm else {})
-
-
 def main() -> None:
-    parser = arguments(__doc__, seeds=5)
-    parser.add_argument(
-        "--cases", nargs="+", choices=[*ROOMS, *SURVEYS], default=[*ROOMS, *SURVEYS]
-    )
-    parser.add_argument("--swarm", action="store_true")
+    parser, cases = arguments(__doc__, seeds=5), [*ROOMS, *SURVEYS]
+    parser.add_argument("--cases", nargs="+", choices=cases, default=cases)
     args = parser.parse_args()
     folder = workspace(args.out)
     for name in args.cases:
-        rows = pd.DataFrame(
-            room(name, seed, folder, args.workers, args.swarm and name != "published")
-            if name in ROOMS
-            else survey(name, seed, args.data, folder, args.workers, args.swarm)
-            for seed in range(args.seeds)
-        )
-        summary = rows.agg(["mean", "max"]) if args.seeds > 1 else rows[:0]
-        table = pd.concat([rows, summary]).rename_axis(name).reset_index()
-        show(table.to_dict("records"))
+        if name in ROOMS:
+            show([room(name, args.seeds, folder, args.workers)])
+        else:
+            show([survey(name, args.data, folder, args.workers)])
 
 
 if __name__ == "__main__":
