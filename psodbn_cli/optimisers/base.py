@@ -5,6 +5,8 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
+from psodbn_cli.config.optimiser import SwarmConfig
+
 
 def clamp(values: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
     """`np.clip` in place, which is four times slower than this when its bounds are arrays."""
@@ -28,24 +30,29 @@ class Optimiser(ABC):
 
     def __init__(
         self,
-        population: int,
+        config: SwarmConfig,
         low: np.ndarray,
         high: np.ndarray,
         rng: np.random.Generator,
         start: np.ndarray | None = None,
+        levels: np.ndarray | None = None,
     ) -> None:
-        self.population = population
+        """The config's size must be filled in. `start`, (k, dim), replaces the first k random
+        members. `levels`, (dim,), counts each dimension's distinct values; 0 is continuous."""
+        self.config, self.levels = config, levels
+        self.population, self.iterations = config.size
         precision = np.result_type(np.asarray(low), np.float32)
         self.low, self.high = np.asarray(low, precision), np.asarray(high, precision)
         self.span = self.high - self.low
         self.rng = rng
         self.positions = self._uniform()  # (population, dim)
         if start is not None and len(start):
-            self.positions[: len(start)] = np.clip(start[:population], self.low, self.high)
+            self.positions[: len(start)] = np.clip(start[: self.population], self.low, self.high)
         self.best_position: np.ndarray = self.positions[0].copy()
         self.best_fitness = math.inf
         self.generation = 0  # how many have been told
         self._told = False
+        self._begin()
 
     def ask(self) -> np.ndarray:
         """The positions to evaluate, (population, dim); the same ones until `tell`."""
@@ -80,6 +87,9 @@ class Optimiser(ABC):
     @abstractmethod
     def _propose(self) -> np.ndarray:
         """The next generation's positions."""
+
+    def _begin(self) -> None:  # noqa: B027 (random search has no state)
+        """Set up the method's own state, once the first positions are drawn."""
 
     def _learn(self, costs: np.ndarray) -> None:  # noqa: B027 (blind searches learn nothing)
         """Take in the costs of `positions`, (population, objectives); failed rows are infinite."""

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from psodbn_cli.config.optimiser import SwarmConfig
 from psodbn_cli.optimisers.base import Optimiser
 
 COSTS = 1e-12, 1e300  # a mass is 1 / cost within these, so that a failed body has one too
@@ -93,20 +92,10 @@ class Bodies:
 class CollidingBodies(Optimiser):
     """One run on a fixed function, so no evaluation goes to re-scoring the memory."""
 
-    def __init__(
-        self,
-        config: SwarmConfig,
-        low: np.ndarray,
-        high: np.ndarray,
-        rng: np.random.Generator,
-        start: np.ndarray | None = None,
-    ) -> None:
-        count, iterations = config.size
-        super().__init__(count, low, high, rng, start)
-        enhancements = (config.pro, config.memory) if config.method == "ecbo" else (0.0, 0)
-        self.bodies = Bodies(
-            self.positions[None], self.low, self.high, [rng], iterations, *enhancements
-        )
+    def _begin(self) -> None:
+        config, box = self.config, (self.low, self.high)
+        pro, memory = (config.pro, config.memory) if config.method == "ecbo" else (0.0, 0)
+        self.bodies = Bodies(self.positions[None], *box, [self.rng], self.iterations, pro, memory)
 
     def _learn(self, costs: np.ndarray) -> None:
         self.bodies.positions = self.positions[None]

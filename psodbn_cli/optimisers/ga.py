@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from psodbn_cli.config.optimiser import SwarmConfig
 from psodbn_cli.optimisers.base import Optimiser
 
 BLEND = 0.5  # α: how far beyond its parents a gene may fall, as a share of the gap between them
@@ -11,16 +10,7 @@ BLEND = 0.5  # α: how far beyond its parents a gene may fall, as a share of the
 class GeneticAlgorithm(Optimiser):
     """Parents and children compete for survival, so no evaluation goes to re-scoring an elite."""
 
-    def __init__(
-        self,
-        config: SwarmConfig,
-        low: np.ndarray,
-        high: np.ndarray,
-        rng: np.random.Generator,
-        start: np.ndarray | None = None,
-    ) -> None:
-        super().__init__(config.size[0], low, high, rng, start)
-        self.config = config
+    def _begin(self) -> None:
         self.parents = np.empty((0, len(self.low)))  # best first
         self.parent_fitness = np.empty(0)
 

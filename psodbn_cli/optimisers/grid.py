@@ -5,7 +5,6 @@ import math
 
 import numpy as np
 
-from psodbn_cli.config.optimiser import SwarmConfig
 from psodbn_cli.optimisers.base import Optimiser
 
 OVERSAMPLING = 16  # points considered for each one visited
@@ -14,21 +13,12 @@ OVERSAMPLING = 16  # points considered for each one visited
 class GridSearch(Optimiser):
     """Visits the centres of a grid's cells, and none twice until it has seen them all.
 
-    `levels` is each dimension's number of distinct values, 0 where it is continuous.
+    It ignores `start`, and is the only method that reads `levels`.
     """
 
-    def __init__(
-        self,
-        config: SwarmConfig,
-        low: np.ndarray,
-        high: np.ndarray,
-        rng: np.random.Generator,
-        levels: np.ndarray | None = None,
-    ) -> None:
-        particles, iterations = config.size
-        super().__init__(particles, low, high, rng)
-        levels = np.zeros(len(self.low)) if levels is None else np.asarray(levels)
-        self.evaluations = particles * iterations
+    def _begin(self) -> None:
+        levels = np.zeros(len(self.low)) if self.levels is None else np.asarray(self.levels)
+        self.evaluations = self.population * self.iterations
         self.shape = grid_shape(np.where(self.span > 0, levels, 1), self.evaluations)
         self.visited = np.empty((0, len(self.low)))  # in the unit box
         self.positions = self._propose()

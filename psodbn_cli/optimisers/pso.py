@@ -4,28 +4,17 @@ import math
 
 import numpy as np
 
-from psodbn_cli.config.optimiser import SwarmConfig
 from psodbn_cli.optimisers.base import Optimiser, clamp
 
 
 class ParticleSwarm(Optimiser):
     """Each particle is drawn to the best place that it has seen and to the swarm's best."""
 
-    def __init__(
-        self,
-        config: SwarmConfig,
-        low: np.ndarray,
-        high: np.ndarray,
-        rng: np.random.Generator,
-        start: np.ndarray | None = None,
-    ) -> None:
-        particles, self.iterations = config.size
-        super().__init__(particles, low, high, rng, start)
-        self.config = config
-        shares = rng.uniform(-1, 1, self.positions.shape).astype(self.low.dtype)
-        self.velocities = shares * (config.initial_velocity * self.span)
+    def _begin(self) -> None:
+        shares = self.rng.uniform(-1, 1, self.positions.shape).astype(self.low.dtype)
+        self.velocities = shares * (self.config.initial_velocity * self.span)
         self.personal_best = self.positions.copy()
-        self.personal_costs = np.full((particles, 1), np.inf)
+        self.personal_costs = np.full((self.population, 1), np.inf)
 
     @property
     def inertia(self) -> float:

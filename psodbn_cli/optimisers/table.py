@@ -11,6 +11,15 @@ from psodbn_cli.optimisers.mopso import ParetoSwarm
 from psodbn_cli.optimisers.pso import ParticleSwarm
 from psodbn_cli.optimisers.random_search import RandomSearch
 
+METHODS: dict[str, type[Optimiser]] = {
+    "pso": ParticleSwarm,
+    "ga": GeneticAlgorithm,
+    "cbo": CollidingBodies,
+    "ecbo": CollidingBodies,
+    "random": RandomSearch,
+    "grid": GridSearch,
+}
+
 
 def make_optimiser(
     config: SwarmConfig,
@@ -22,21 +31,6 @@ def make_optimiser(
     levels: np.ndarray | None = None,
     objectives: int = 1,
 ) -> Optimiser:
-    """An optimiser over the box [low, high], for a config whose size is filled in.
-
-    `start`, (k, dim), replaces the first k random members; the grid ignores it. `levels`, (dim,),
-    tells the grid how many distinct values each dimension has, 0 where it is continuous. Of several
-    objectives PSO pursues all, and the other methods the first.
-    """
-    match config.method:
-        case "pso":
-            swarm = ParticleSwarm if objectives == 1 else ParetoSwarm
-            return swarm(config, low, high, rng, start)
-        case "ga":
-            return GeneticAlgorithm(config, low, high, rng, start)
-        case "cbo" | "ecbo":
-            return CollidingBodies(config, low, high, rng, start)
-        case "random":
-            return RandomSearch(config.size[0], low, high, rng, start)
-        case "grid":
-            return GridSearch(config, low, high, rng, levels)
+    """Of several objectives PSO pursues all, and the other methods the first."""
+    kind = ParetoSwarm if config.method == "pso" and objectives > 1 else METHODS[config.method]
+    return kind(config, low, high, rng, start, levels)

@@ -10,7 +10,7 @@ from psodbn_cli.optimisers.grid import GridSearch, grid_shape
 def visit(levels, particles, iterations):
     config = SwarmConfig(method="grid", particles=particles, iterations=iterations)
     dim = len(levels)
-    grid = GridSearch(config, np.zeros(dim), np.ones(dim), np.random.default_rng(0), levels)
+    grid = GridSearch(config, np.zeros(dim), np.ones(dim), np.random.default_rng(0), None, levels)
     points = []
     for _ in range(iterations):
         points.append(grid.ask())
