@@ -13,7 +13,7 @@ from psodbn_cli.data.blocks import row_blocks, side_by_side
 from psodbn_cli.data.builtin import read_builtin
 from psodbn_cli.data.cells import cell_error, parse_labels
 from psodbn_cli.data.dates import as_datetimes, day_comes_first
-from psodbn_cli.data.groups import group_rows, row_hashes
+from psodbn_cli.data.groups import group_rows, repeated_test_notes
 from psodbn_cli.data.layout import Table
 from psodbn_cli.data.names import find, fold, listed, locate
 from psodbn_cli.data.parser import CellParser
@@ -206,12 +206,7 @@ def _row_notes(rows: dict[str, np.ndarray], schema: Schema, dropped: Counter[str
     if "none" in map(str.lower, schema.classes):
         notes.append("'None' is read as a class. If it means no label, list it in dataset.missing.")
     if "test" in rows:
-        hashes = pd.Series(row_hashes(rows["x"]))
-        if seen := int(hashes[rows["test"]].isin(hashes[~rows["test"]]).sum()):
-            notes.append(
-                f"{seen:,} of {rows['test'].sum():,} test rows have the same inputs as a training "
-                "row, which can flatter the scores."
-            )
+        notes += repeated_test_notes(rows["x"], rows["test"])
     return notes
 
 

@@ -15,6 +15,17 @@ def row_hashes(x: np.ndarray) -> np.ndarray:
     return np.concatenate([own.reshape(-1, x.shape[1]) @ odd for own in mixed])
 
 
+def repeated_test_notes(x: np.ndarray, test: np.ndarray) -> list[str]:
+    """A message if rows of a given test set, a mask, also stand among the others."""
+    hashes = pd.Series(row_hashes(x))
+    if not (seen := int(hashes[test].isin(hashes[~test]).sum())):
+        return []
+    return [
+        f"{seen:,} of {test.sum():,} test rows have the same inputs as a training row, "
+        "which can flatter the scores."
+    ]
+
+
 def group_rows(
     x: np.ndarray, y: np.ndarray, named: np.ndarray | None, lone_category: bool
 ) -> tuple[np.ndarray, list[str]]:

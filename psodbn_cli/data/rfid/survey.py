@@ -8,6 +8,7 @@ import pandas as pd
 
 from psodbn_cli.config.rfid import RfidConfig, SurveyConfig
 from psodbn_cli.data.dataset import Dataset, fingerprint_of
+from psodbn_cli.data.groups import repeated_test_notes
 from psodbn_cli.data.layout import Table
 from psodbn_cli.data.names import find, listed, locate
 from psodbn_cli.data.parser import CellParser
@@ -71,8 +72,9 @@ def build_survey(table: Table, config: SurveyConfig, test: Table | None = None) 
     x, y, labels, given = x[heard], y[heard], labels[heard], given[heard]
     groups = _groups(y, labels.pop("group") if config.group else None)
     notes += [f"Dropped {count:,} row(s): {reason}." for reason, count in (+dropped).items()]
-    notes += _position_notes(y, labels, given if test else None)
     given_test = given if test else None
+    notes += _position_notes(y, labels, given_test)
+    notes += repeated_test_notes(x, given) if test else []
     dataset = Dataset(
         config=config.model_copy(update={"target": reading.schema.targets, "task": "regression"}),
         schema=reading.schema,

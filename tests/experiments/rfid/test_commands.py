@@ -70,11 +70,12 @@ def test_init_recognises_fingerprints_and_check_describes_the_swarm(psodbn, tags
     assert "rfid" not in Path("table.yaml").read_text()
 
 
-def test_an_input_that_gives_a_coordinate_away_is_pointed_out(psodbn, tags):
+def test_a_leaking_input_and_test_rows_that_were_trained_on_are_pointed_out(psodbn, tags):
     pd.read_csv("grid.csv").eval("aisle = -50 - x").to_csv("grid.csv", index=False)
-    Path("leaky.yaml").write_text("{mode: rfid, dataset: {path: grid.csv}}")
+    Path("leaky.yaml").write_text("{mode: rfid, dataset: {path: grid.csv, test_path: grid.csv}}")
     reply = psodbn("check", "leaky.yaml")
     assert "'aisle' alone gives away the target 'x'" in reply.out + reply.err
+    assert "96 of 96 test rows have the same inputs" in reply.out + reply.err
 
 
 def test_the_closing_table_has_axes_times_and_the_noise_floor(psodbn, located):
