@@ -52,8 +52,9 @@ class Code(NamedTuple):
 
     def of(self, bodies: np.ndarray) -> "Code":
         """That of one body per run."""
-        chosen = torch.arange(len(bodies))[:, None], torch.from_numpy(bodies)[:, None]
-        return Code(self.units[chosen], self.error[chosen])
+        flat = bodies + self.error.shape[1] * np.arange(len(bodies))
+        chosen = torch.from_numpy(flat).to(self.error.device)
+        return Code(*(own.flatten(0, 1).index_select(0, chosen)[:, None] for own in self))
 
 
 class Objective:
