@@ -69,11 +69,6 @@ class RowSums:
         return self._product(units, self._ones)
 
 
-def product(left: Tensor, right: Tensor, out: Tensor) -> Tensor:
-    """The same, once."""
-    return Product(out)(left, right)
-
-
 def _plan(left: Tensor, right: Tensor, out: Tensor, sizes: tuple[Size, ...]) -> list[Call]:
     nets, rows, inner = left.shape
     if inner == 1:  # an outer product, at which BLAS is slow
