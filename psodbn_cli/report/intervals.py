@@ -154,7 +154,7 @@ def _units(record: Record) -> tuple[np.ndarray, str]:
         return np.unique(record.test["group"], return_inverse=True)[1], "groups of test rows"
     if record.locates:  # fingerprints from one place are wrong together
         places = record.values(record.test, "actual")
-        return np.unique(places, axis=0, return_inverse=True)[1].ravel(), "test positions"
+        return np.unique(places, axis=0, return_inverse=True)[1], "test positions"
     if record.in_time_order:
         blocks = min(rows, max(LEAST_UNITS, math.isqrt(rows)))
         return np.arange(rows) * blocks // rows, "blocks of consecutive test rows"

@@ -20,7 +20,8 @@ class Warehouse:
         self.config, self.room = config, np.array(config.room)
         self.readers = np.array(config.places).reshape(-1, len(self.room))
         self.noise = config.sigma / math.sqrt(config.reads)  # SD of a fingerprint's mean
-        if np.linalg.matrix_rank(self.readers - self.readers[:1]) < len(self.room):
+        offsets = self.readers - self.readers[:1]
+        if not len(offsets) or np.linalg.matrix_rank(offsets) < len(self.room):
             shape = "plane" if len(self.room) == 3 else "line"
             raise InputError(
                 f"simulator.readers: they all lie in one {shape}, so a tag and its mirror image "
