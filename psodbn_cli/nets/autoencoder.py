@@ -53,7 +53,7 @@ class Code(NamedTuple):
     def of(self, bodies: np.ndarray) -> "Code":
         """That of one body per run."""
         flat = bodies + self.error.shape[1] * np.arange(len(bodies))
-        chosen = torch.from_numpy(flat).to(self.error.device)
+        chosen = self.error.new_tensor(flat, dtype=torch.long)
         return Code(*(own.flatten(0, 1).index_select(0, chosen)[:, None] for own in self))
 
 

@@ -19,4 +19,4 @@ class Vectors:
 
     def write(self, vectors: Tensor) -> None:
         for own, part in zip(self.arrays, vectors.split(self.sizes, 1), strict=True):
-            own.copy_(part.view_as(own))
+            own.copy_(part.view(own.shape))
