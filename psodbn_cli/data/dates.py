@@ -20,7 +20,8 @@ _NAMED = (
     rf"(?:[a-z]+,? )?(?:\d\d?\.?[- /]?{_MONTH}[- /,]*(?:\d\d){{1,2}}"
     rf"|{_MONTH} \d\d?(?:st|nd|rd|th)?,? \d{{4}}|{_MONTH}[- ]\d{{4}})"
 )
-DATE = rf"(?:{_YEAR_FIRST}|{_YEAR_LAST}|{_NAMED}){_CLOCK}"
+_HOUR = r"[12]\d{3}-\d\d-\d\d[ t]\d\d"  # ISO 8601 allows one without minutes
+DATE = rf"(?:(?:{_YEAR_FIRST}|{_YEAR_LAST}|{_NAMED}){_CLOCK}|{_HOUR})"
 
 _DATE_NAME = re.compile(r"(?<![a-z])date|日期|datum|fecha", re.IGNORECASE)
 _YEARS = np.array(["1000", "3000"], "datetime64[D]").astype(float)  # those that DATE matches

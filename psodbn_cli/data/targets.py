@@ -25,7 +25,7 @@ class TargetScale:
     def decode(self, outputs: np.ndarray) -> np.ndarray:
         if self.classes:
             odds = np.exp(outputs - outputs.max(-1, keepdims=True))
-            return odds / odds.sum(-1, keepdims=True)
+            return odds / odds.cumsum(-1)[..., -1:]  # `sum` picks its order by the layout
         return outputs * self.scale + self.mean
 
 

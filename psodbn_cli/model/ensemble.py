@@ -1,7 +1,7 @@
 """A weighted list of nets, each with the preprocessing it was trained on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -93,6 +93,7 @@ class _Siblings:
         self.encoder, self._targets = own.encoder, own.targets
         self._weights, self._encode = [member.weight for member in members], own.encoder.units
         if own.encoder.ramps.sum() > LOOKUP_FROM * np.count_nonzero(own.encoder.ramps):
+            nets = [replace(net, sources=own.encoder.sources) for net in nets]
             nets = [with_lookup(net, own.encoder.ramp_centre) for net in nets]
             self._encode = own.encoder.compact_units
         self._infer = Inference(nets)

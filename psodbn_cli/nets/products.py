@@ -73,7 +73,9 @@ def _plan(left: Tensor, right: Tensor, out: Tensor, sizes: tuple[Size, ...]) -> 
     nets, rows, inner = left.shape
     if inner == 1:  # an outer product, at which BLAS is slow
         return [partial(torch.mul, left, right, out=out)]
-    if not out.is_contiguous() and out.mT.is_contiguous():  # the transposed product fills it
+    if out.is_contiguous():  # oneDNN gives wrong values if an axis of length 1 has another stride
+        out = out.view(-1).view(out.shape)
+    elif out.mT.is_contiguous():  # the transposed product fills it
         turned = tuple(size[::-1] for size in sizes)
         return _plan(right.expand(nets, -1, -1).mT, left.mT, out.mT, turned)
     if len(right) < nets:

@@ -90,3 +90,9 @@ def test_a_column_of_iso_dates_keeps_its_times_and_blanks():
     np.testing.assert_array_equal(parse_dates(cells), [1.25, np.nan, -1, 2.5])
     with pytest.raises(InputError, match="'9999-12-31' is not a date"):
         parse_dates(pd.Series(["2020-01-01", "9999-12-31"], name="when"))
+
+
+@pytest.mark.parametrize("other", ["2020-01-06", "NA"])
+def test_an_hour_without_minutes_is_read_beside_any_other_cell(other):
+    days = parse_dates(pd.Series(["2020-01-05 12", other]))
+    assert as_datetimes(days[:1])[0] == np.datetime64("2020-01-05T12")

@@ -1,6 +1,7 @@
 """An ensemble's outputs, against its nets worked out in float64."""
 
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -18,9 +19,9 @@ X[::9, 4], X[:, 1] = np.nan, X[:, 1].round()
 FEATURES = fit_features(X[:900], [False] * 8)
 
 
-def member(fold, bins, gated=False, weight=1.0):
+def member(fold, bins, gated=False, weight=1.0, width=65):
     encoder = fit_encoder(X[300 * fold : 300 * fold + 300], FEATURES, "piecewise", bins)
-    arrays = draw_layers((len(encoder.centre), 65, 107, 1), seed=bins)
+    arrays = draw_layers((len(encoder.centre), width, 107, 1), seed=bins)
     if gated:
         layer = draw_layers((len(FEATURES), len(FEATURES)), seed=fold)
         arrays |= {"attention": layer["weight0"], "attention_bias": layer["bias0"]}
@@ -49,6 +50,19 @@ def model():
 def test_it_is_the_weighted_mean_of_its_nets(model):
     expected = np.average([*map(exact, model.members)], 0, [m.weight for m in model.members])
     np.testing.assert_allclose(model(X), expected, rtol=0, atol=1e-4)
+
+
+@pytest.mark.parametrize("bins", [4, 60])
+def test_one_hidden_unit_is_enough_and_a_net_need_not_know_its_columns(bins):
+    own = member(2, bins, width=1)
+    model = Ensemble([replace(own, net=replace(own.net, sources=()))])
+    np.testing.assert_allclose(model(X), exact(own), rtol=0, atol=1e-4)
+
+
+def test_many_classes_chances_do_not_depend_on_the_number_of_rows():
+    logits, decode = np.random.default_rng(0).normal(size=(30, 50)).T, TargetScale(X, X, 30).decode
+    alone = [decode(np.array([row]))[0] for row in logits]
+    np.testing.assert_array_equal(alone, decode(logits))
 
 
 def test_a_row_gets_the_same_bits_in_any_file(model):
