@@ -18,7 +18,7 @@ from psodbn_cli.compute.outcome import unwrap
 from psodbn_cli.compute.remote import Janitor, SharedData, run_task, versions
 from psodbn_cli.errors import InputError, PsodbnError
 
-CONNECT_SECONDS = 5.0
+CONNECT_SECONDS = 10.0  # a fresh scheduler imports pandas for its first client
 WORKER_WAIT_SECONDS = 1800.0  # workers may be waiting in a batch queue
 POLL_SECONDS = 0.5  # how soon a worker that joins is given a task
 
@@ -159,8 +159,8 @@ class DaskCluster(Executor):
             ) from error
         except Exception as error:  # a worker's ImportError arrives as a bare Exception
             raise InputError(
-                f"The Dask cluster cannot run psodbn: {error}. Install "
-                f"'psodbn[cluster]=={versions()['psodbn']}' for the scheduler and every worker."
+                f"The Dask cluster cannot run psodbn: {error}. Install psodbn "
+                f"{versions()['psodbn']} and its `cluster` extra on the scheduler and all workers."
             ) from error
 
 

@@ -79,7 +79,7 @@ def open_executor(
     """
     if scheduler:
         if find_spec("distributed") is None:
-            raise InputError("--scheduler needs Dask: pip install 'psodbn[cluster]'")
+            raise InputError("--scheduler needs Dask. In psodbn's folder: pip install '.[cluster]'")
         from psodbn_cli.compute.cluster import DaskCluster
 
         return DaskCluster(scheduler, say)

@@ -81,8 +81,8 @@ class Descent:
             dropped = flat.new_tensor([own.dropout for own in settings])[:, None]
             pool = (draw_pool(seeds, size, False, flat) >= dropped) / (1 - dropped)
             self.dropout = [
-                windows(pool, *own.out.shape[1:], number, done, isinstance(own.dense, Lookup))
-                for number, own in enumerate(layers)
+                windows(pool, own.out.shape[1], batch, i, done, isinstance(own.dense, Lookup))
+                for i, own in enumerate(layers)
             ]
 
     def advance(self, steps: int) -> None:

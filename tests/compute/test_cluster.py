@@ -103,7 +103,7 @@ def test_a_worker_without_psodbn_is_told_what_to_install(start_cluster, tmp_path
     (tmp_path / "psodbn_cli.py").write_text("raise ModuleNotFoundError('not installed')")
     bare = start_cluster()
     bare.add_worker(first_on_path=tmp_path)
-    refusal = pytest.raises(InputError, match=r"not installed.*Install 'psodbn\[cluster\]==")
+    refusal = pytest.raises(InputError, match=r"not installed.*Install psodbn .*`cluster` extra")
     with refusal, open_executor(None, scheduler=bare.address) as executor:
         list(executor.map(operator.mul, 3, [1]))
 
@@ -132,7 +132,7 @@ def test_an_unreachable_scheduler_is_named(form, monkeypatch):
 
 def test_without_dask_the_message_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(InputError, match=r"psodbn\[cluster\]"):
+    with pytest.raises(InputError, match=r"\.\[cluster\]"):
         open_executor(None, scheduler="tcp://127.0.0.1:8786")
 
 
