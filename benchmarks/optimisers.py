@@ -20,7 +20,7 @@ class Tpe(Optimiser):
     """Optuna's sampler behind ask and tell, a generation at a time."""
 
     def __init__(self, config, low, high, rng, start, levels, objectives):
-        super().__init__(config.particles, low, high, rng, start)
+        super().__init__(config, low, high, rng, start)
         optuna.logging.set_verbosity(optuna.logging.WARNING)
         sampler = optuna.samplers.TPESampler(seed=int(rng.integers(2**31)), constant_liar=True)
         self.study = optuna.create_study(sampler=sampler)
