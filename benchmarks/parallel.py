@@ -94,9 +94,9 @@ def main() -> None:
             options = ["--scheduler", address] if address else []
             return search(config, out / "run", count, *given.set, options=options)
 
-    # They take turns, as a shared machine's speed drifts.
-    names = f"{workers} workers", "1 worker", f"{workers} Dask workers"
-    turns = [{name: run(name, turn) for name in names} for turn in range(given.turns)]
+    # They take turns, forwards and backwards, as a shared machine's speed drifts.
+    names = "1 worker", f"{workers} workers", f"{workers} Dask workers"
+    turns = [{own: run(own, n) for own in names[:: (-1) ** n]} for n in range(given.turns)]
     alone = turns[0]["1 worker"]
     seconds = {name: [turn[name].cost.seconds for turn in turns] for name in names}
     print("Measured")
@@ -105,7 +105,7 @@ def main() -> None:
             "run": name,
             "seconds": mean(own),
             "speed-up": mean(seconds["1 worker"]) / mean(own),
-            "time over local": mean(own) / mean(seconds[names[0]]),
+            "time over local": mean(own) / mean(seconds[names[1]]),
             "same result": all(turn[name].result == alone.result for turn in turns),
             "all seconds": [round(each) for each in own],
         }

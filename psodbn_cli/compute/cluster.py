@@ -20,7 +20,7 @@ from psodbn_cli.errors import InputError, PsodbnError
 
 CONNECT_SECONDS = 10.0  # a fresh scheduler imports pandas for its first client
 WORKER_WAIT_SECONDS = 1800.0  # workers may be waiting in a batch queue
-POLL_SECONDS = 0.5  # how soon a worker that joins is given a task
+POLL_SECONDS = 1.0  # how soon a worker that joins is given a task
 
 
 class DaskCluster(Executor):

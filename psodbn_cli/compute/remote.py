@@ -5,15 +5,20 @@ import os
 import pickle
 import platform
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache, cached_property
 from importlib import metadata
 from typing import Any
 
-from distributed import Scheduler, SchedulerPlugin, WorkerPlugin, get_worker
+from distributed import Scheduler, SchedulerPlugin, Worker, WorkerPlugin, get_worker
 
 from psodbn_cli.compute.cores import single_threaded
 from psodbn_cli.compute.outcome import capture
 from psodbn_cli.errors import InputError
+
+SAMPLERS = {"profile", "tick", "monitor", "memory_monitor"}  # not the nanny's, which guards memory
+SAMPLE_MILLISECONDS = 1000
 
 _one_task_at_a_time = threading.Lock()  # thread limits and torch's state belong to the process
 
@@ -65,6 +70,21 @@ def _keep_freed_memory() -> None:
         mallopt(mmap_threshold, 32 * 2**20)
 
 
+@contextmanager
+def _timers_slowed(worker: Worker) -> Iterator[None]:
+    """A worker samples itself 160 times a second. Each time it takes the GIL, which a task
+    lets go of in every operation, and together that makes a task a quarter slower."""
+    timers = [own for name, own in worker.periodic_callbacks.items() if name in SAMPLERS]
+    before = [own.callback_time for own in timers]
+    for own in timers:
+        own.callback_time = max(own.callback_time, SAMPLE_MILLISECONDS)
+    try:
+        yield
+    finally:
+        for own, milliseconds in zip(timers, before, strict=True):
+            own.callback_time = milliseconds
+
+
 def run_task(call: bytes, data_name: str, expected: dict[str, str]) -> bytes:
     """Run a pickled (function, task). Every task checks versions, as workers join at any time."""
     worker = get_worker()
@@ -85,5 +105,5 @@ def run_task(call: bytes, data_name: str, expected: dict[str, str]) -> bytes:
         data: Any = worker.plugins[data_name]
         return function(data.value, task)
 
-    with _one_task_at_a_time, single_threaded():
+    with _one_task_at_a_time, _timers_slowed(worker), single_threaded():
         return capture(run)

@@ -79,3 +79,9 @@ def thread_counts(shared, task):
     from threadpoolctl import threadpool_info
 
     return {library["num_threads"] for library in threadpool_info()}
+
+
+def tick_milliseconds(*_, dask_worker=None):
+    from distributed import get_worker
+
+    return (dask_worker or get_worker()).periodic_callbacks["tick"].callback_time

@@ -48,6 +48,14 @@ def test_a_tasks_exception_is_not_mistaken_for_a_fault_of_the_cluster(executor, 
         list(executor.map(open, tmp_path / "missing", ["r"]))
 
 
+def test_a_workers_timers_slow_down_for_a_task_and_no_longer(executor, cluster, tasks):
+    from distributed import Client
+
+    assert dict(executor.map(tasks.tick_milliseconds, None, [0])) == {0: 1000}
+    with Client(cluster.address, set_as_default=False) as client:
+        assert max(client.run(tasks.tick_milliseconds).values()) < 1000
+
+
 def test_the_driver_listens_on_no_port(executor):
     import psutil
 
