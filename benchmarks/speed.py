@@ -27,7 +27,8 @@ ON_TABLES = ["init", "check", "search", "predict"]
 ON_RUNS = ["finals", "resume", "report", "compare", "export"]
 EVERY_MODE = ["search", "predict"]  # the others are timed in structure mode
 SINGLE = ["help", "config-error", "status", "ten-rows", "california"]  # these have no shape
-LIBRARIES = "import numpy, pandas, pyarrow, torch, typer"
+# Without collecting garbage or tearing down, as psodbn spares itself most of both.
+LIBRARIES = "import gc, os; gc.disable(); import numpy, pandas, pyarrow, torch, typer; os._exit(0)"
 START, TEN_ROWS, REAL = "Start-up", "Ten rows", "California Housing"
 REPEATS = 3  # of a quick command; the best counts
 
@@ -92,7 +93,7 @@ def targets(bench: Bench) -> Iterator[list[str]]:
     for mode in DATASETS:
         ours = seconds(TEN_ROWS, f"`predict`, {mode}")
         if ours and (imports := seconds(TEN_ROWS, "importing the libraries")):
-            yield [f"`predict`, {mode}, ten rows − imports", f"{ours - imports:.2f} s", "under 1 s"]
+            yield [f"`predict`, {mode}, ten rows − imports", f"{ours - imports:+.2f} s", "under 1 s"]
     small, real = seconds("structure", "`search`", SMALL), seconds(REAL, "`search`")
     if small and real:
         measured = f"{small:.1f} s / {real:.1f} s = {small / real:.2f}"
