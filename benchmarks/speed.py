@@ -93,7 +93,11 @@ def targets(bench: Bench) -> Iterator[list[str]]:
     for mode in DATASETS:
         ours = seconds(TEN_ROWS, f"`predict`, {mode}")
         if ours and (imports := seconds(TEN_ROWS, "importing the libraries")):
-            yield [f"`predict`, {mode}, ten rows − imports", f"{ours - imports:+.2f} s", "under 1 s"]
+            yield [
+                f"`predict`, {mode}, ten rows − imports",
+                f"{ours - imports:+.2f} s",
+                "under 1 s",
+            ]
     small, real = seconds("structure", "`search`", SMALL), seconds(REAL, "`search`")
     if small and real:
         measured = f"{small:.1f} s / {real:.1f} s = {small / real:.2f}"
