@@ -81,6 +81,7 @@ class _Prediction:
         self._blank_rows = 0
         self._skipped: Counter[str] = Counter()
         self._unseen: Counter[str] = Counter()  # cells with a new label, by column
+        self._tally: Counter[str] = Counter()
         self._wild: dict[str, Wild] = {}
         self._labelled: list[tuple[np.ndarray, pd.DataFrame]] = []
 
@@ -96,6 +97,7 @@ class _Prediction:
             for warning in caught:
                 self._heed(warning.message)
             self._count_unseen(frame)
+            self._tally += Counter(self._model.tally(predicted))
             self.ahead = predicted.iloc[len(frame) :].to_dict("records")
             if self._scoring:
                 self._remember(frame, predicted.iloc[: len(frame)])
@@ -106,6 +108,8 @@ class _Prediction:
             self.rows += len(predicted)
 
     def tell_oddities(self) -> None:
+        for remark, count in self._tally.items():
+            tell(remark.format(count))
         if self._blank_rows:
             tell(
                 f"{self._blank_rows:,} row(s) hold no data (blank cells, units, a repeated header "

@@ -44,7 +44,7 @@ class Locator(Model):
         if self.reception.absent(wide, self.schema):
             warnings.warn(" ".join(self.reception.notes(wide, self.schema)), stacklevel=2)
         signals = self.reception.signals(wide, self.schema)
-        heard = self._heard(signals)
+        heard = (~np.isnan(signals) & (self.scale.ceiling > 0)).sum(axis=1)  # by readers it knows
         positions = np.where(heard[:, None] > 0, self.locate(signals), np.nan)
         return self.reception.labels(wide).assign(
             **target_columns(self.schema, "predicted", positions),
@@ -64,7 +64,7 @@ class Locator(Model):
         self, frames: Iterator[pd.DataFrame], say: Callable[[str], None]
     ) -> Iterator[pd.DataFrame]:
         first = next(frames)
-        frames, said, unheard = chain([first], frames), set(), 0
+        frames, said = chain([first], frames), set()
         if self.reception.is_log(first):
             frames = iter([self.reception.widened(pd.concat(frames), self.schema)])
         for wide in frames:
@@ -72,11 +72,12 @@ class Locator(Model):
                 if note not in said:
                     say(note)
                 said.add(note)
-            unheard += (self._heard(self.reception.signals(wide, self.schema)) == 0).sum()
             absent = self.reception.absent(wide, self.schema)
             yield wide.reindex(columns=[*wide.columns, *absent]) if absent else wide
-        if unheard:
-            say(f"No reader heard {unheard:,} tag(s): they are flagged, and have no position.")
+
+    def tally(self, predicted: pd.DataFrame) -> dict[str, int]:
+        remark = "No reader heard {:,} tag(s): they are flagged, and have no position."
+        return {remark: int((predicted["readers_heard"] == 0).sum())}
 
     def aggregates(self, frame: pd.DataFrame) -> bool:
         return self.reception.is_log(frame)
@@ -104,7 +105,3 @@ class Locator(Model):
             from_plain(Blend, description["blend"]),
             Neighbours(*(arrays[name] for name in _MAP)) if _MAP[0] in arrays else None,
         )
-
-    def _heard(self, signals: np.ndarray) -> np.ndarray:
-        """How many readers heard each tag, among those that the nets learnt from."""
-        return (~np.isnan(signals) & (self.scale.ceiling > 0)).sum(axis=1)

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from psodbn_cli.compute.cores import available_cores
+from psodbn_cli.model.scan import Scan
+from psodbn_cli.nets.inference import on_threads
 
-BLOCK_CELLS = 2_000_000  # distances held at a time
 TREE_READERS, TREE_FROM = 16, 4000  # a k-d tree pays with so few readers and so many references
 TOUCHING = 1e-6  # added to a distance, so that an exact match has a finite weight
 
@@ -48,21 +49,15 @@ class Neighbours:
     def _scan(
         self, queries: np.ndarray, k: int, barred: tuple[np.ndarray, np.ndarray] | None
     ) -> tuple[np.ndarray, np.ndarray]:
-        step = max(1, BLOCK_CELLS // len(self.positions))
         distances, nearest = np.empty((len(queries), k)), np.empty((len(queries), k), int)
-        doubled, norms = self._terms
-        for start in range(0, len(queries), step):
-            rows = slice(start, start + step)
-            block = queries[rows].astype(float)
-            squares = block @ doubled
-            squares += norms
-            if barred:
-                squares[barred[0][rows, None] == barred[1]] = 1e300
-            found = np.argpartition(squares, k - 1)[:, :k]
-            squares = np.take_along_axis(squares, found, 1) + np.square(block).sum(1)[:, None]
-            order = np.lexsort((found, squares))
-            nearest[rows] = np.take_along_axis(found, order, 1)
-            distances[rows] = np.sqrt(np.take_along_axis(squares, order, 1).clip(0))
+        scan = self._scanner
+
+        def find(rows: slice) -> None:
+            excluded = barred[0][rows, None] == barred[1] if barred else None
+            distances[rows], nearest[rows] = scan(queries[rows], k, excluded)
+
+        blocks = [slice(at, at + scan.block) for at in range(0, len(queries), scan.block)]
+        on_threads(find, blocks, available_cores())
         return distances, nearest
 
     @cached_property
@@ -72,10 +67,8 @@ class Neighbours:
         return KDTree(self.strengths, leafsize=64)
 
     @cached_property
-    def _terms(self) -> tuple[np.ndarray, np.ndarray]:
-        """Of |q − r|² = |q|² − 2·q·r + |r|², in float64, as the sum cancels for a close match."""
-        references = self.strengths.astype(float)
-        return -2 * references.T, np.square(references).sum(1)
+    def _scanner(self) -> Scan:
+        return Scan(self.strengths)
 
 
 @dataclass(frozen=True)

@@ -45,6 +45,10 @@ class Model:
         """A file's chunks as the tables to give `predict`. `say` takes remarks on them."""
         return frames if self.streams else iter([pd.concat(frames)])
 
+    def tally(self, predicted: pd.DataFrame) -> dict[str, int]:
+        """Counts to add up over a file's pieces, by the remark into which each is formatted."""
+        return {}
+
     def aggregates(self, frame: pd.DataFrame) -> bool:
         """Whether several rows of such a table make one prediction."""
         return False

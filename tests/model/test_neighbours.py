@@ -25,3 +25,24 @@ def test_a_blend_snaps_to_a_reference_in_reach_and_mixes_elsewhere():
     matches = LINE.match(np.array([[0.9], [2.5]]), 2)
     blended = Blend(k=2, share=0.25, reach=0.5)(np.array([[5.0], [5.0]]), matches)
     assert blended.ravel() == pytest.approx([10, 0.75 * 5 + 0.25 * 25])
+
+
+@pytest.mark.parametrize("references", [1, 17, 700])
+@pytest.mark.parametrize("unit", [1e-25, 1, 1e25])
+def test_distances_are_exact_even_for_a_close_match_among_many_readers(references, unit):
+    rng = np.random.default_rng(0)
+    x = (rng.normal(60, 5, (references, 300)) * unit).astype(np.float32)
+    queries = (x[:20] + rng.normal(0, 1e-3 * unit, x[:20].shape)).astype(np.float32)
+    matches = Neighbours(x, np.arange(references)[:, None]).match(queries, 5)
+    exact = np.linalg.norm(queries[:, None].astype(float) - x, axis=2)
+    assert matches.distances == pytest.approx(np.sort(exact)[:, :5], rel=1e-5, abs=0)
+    assert (matches.positions[..., 0] == exact.argsort()[:, :5]).all()
+
+
+def test_a_querys_neighbours_do_not_depend_on_the_other_queries_even_among_ties():
+    rng = np.random.default_rng(0)
+    known = Neighbours(rng.integers(0, 3, (900, 3)).astype(np.float32) / 3, rng.random((900, 2)))
+    queries = rng.random((3000, 3))
+    together = known.match(queries, 4).wknn(4)
+    for rows in (slice(7, 8), slice(2040, 2060)):
+        assert np.array_equal(known.match(queries[rows], 4).wknn(4), together[rows])

@@ -1,0 +1,67 @@
+"""The nearest references of each query, by comparing it with all of them.
+
+A float32 product ranks them by |r|² − 2·q·r. That cancels for a close match, so it only draws up a
+shortlist, whose distances are then taken from the differences.
+"""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+BLOCK_CELLS, BLOCK_ROWS = 4_000_000, 2048  # ranks held at a time by a thread
+SPARE = 8  # further places on the shortlist, for ties and rounding
+GROUP = 16  # references that are passed over together if the best of them is too far
+CACHED_CELLS = 150_000
+BARRED = 1e150  # a distance that leaves no weight
+
+
+class Scan:
+    """Takes up to `block` queries at a time, inside `engine` or `on_threads`."""
+
+    def __init__(self, references: np.ndarray) -> None:
+        count, readers = references.shape
+        self.block = int(np.clip(BLOCK_CELLS // count, 1, BLOCK_ROWS))
+        # A power of two rounds nothing, and keeps the squares within float32's range.
+        self._unit = 2.0 ** int(np.frexp(np.abs(references).max())[1])
+        self._references = references = references / self._unit
+        self._terms = np.zeros((readers + 1, -(-count // GROUP) * GROUP), np.float32)
+        self._terms[:-1, :count] = -2 * references.T
+        self._terms[-1, :count] = np.square(references).sum(1, dtype=float)
+        self._terms[-1, count:] = np.inf
+
+    def __call__(
+        self, queries: np.ndarray, k: int, excluded: np.ndarray | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """(queries, k) distances and indices, nearest first, and the earlier of equals first."""
+        count, queries = len(self._references), queries / self._unit
+        # Always a whole block, so that a row's rounding does not depend on its file.
+        block = torch.ones(1, self.block, len(self._terms), dtype=torch.float32)
+        block.numpy()[0, : len(queries), :-1] = queries
+        ranks = torch.bmm(block, torch.from_numpy(self._terms)[None])[0, : len(queries)]
+        if excluded is not None:  # last, but ahead of the padding
+            ranks.numpy()[:, :count][excluded] = np.finfo(np.float32).max
+        listed = np.sort(_least(ranks, min(k + SPARE, count)).numpy())
+        distances = self._distances(queries, listed) * self._unit
+        if excluded is not None:
+            distances[np.take_along_axis(excluded, listed, 1)] = BARRED
+        order = distances.argsort(kind="stable")[:, :k]
+        return np.take_along_axis(distances, order, 1), np.take_along_axis(listed, order, 1)
+
+    def _distances(self, queries: np.ndarray, listed: np.ndarray) -> np.ndarray:
+        squares = np.empty(listed.shape)
+        step = max(1, CACHED_CELLS // (listed.shape[1] * queries.shape[1]))
+        for start in range(0, len(queries), step):
+            rows = slice(start, start + step)
+            differences = self._references[listed[rows]] - queries[rows, None]
+            squares[rows] = np.einsum("qkr,qkr->qk", differences, differences)
+        return np.sqrt(squares)
+
+
+def _least(ranks: Tensor, k: int) -> Tensor:
+    """The columns of each row's k least, which lie in the k groups with the least minima."""
+    groups = ranks.shape[1] // GROUP
+    minima = ranks.view(len(ranks), GROUP, groups).amin(1)
+    best = minima.topk(min(k, groups), largest=False, sorted=False).indices
+    columns = (best[:, None] + groups * torch.arange(GROUP)[:, None]).flatten(1)
+    places = ranks.gather(1, columns).topk(k, largest=False, sorted=False).indices
+    return columns.gather(1, places)
