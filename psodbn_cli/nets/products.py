@@ -22,6 +22,7 @@ Call = Callable[[], object]
 TORCH_CALL, BLAS_CALL = 13.0, 0.9  # µs
 AVX2, AVX512 = 45_000, 100_000  # multiply-adds a µs; only their ratio to a call's cost matters
 UNPACKED = 1_000_000  # up to so many multiply-adds, OpenBLAS works on its operands in place
+COPIED = 20_000  # cells whose transposed copy costs more than a call of torch
 PLANS = 2  # an RBM takes turns between its data and its model
 AVX512_KERNELS = {"SkylakeX", "Cooperlake", "SapphireRapids"}
 
@@ -85,13 +86,24 @@ def _plan(left: Tensor, right: Tensor, out: Tensor, sizes: tuple[Size, ...]) -> 
     crossed = left.stride(2) == 1 and right.stride(2) != 1
     route = _route(len(left), out[0].numel() * inner, sizes, crossed) if out.is_cpu else "torch"
     if route == "torch" or _ONLY_TORCH.get():
-        return [partial(torch.bmm, left, right.expand(len(left), -1, -1), out=out)]
+        return _on_torch(left, right.expand(len(left), -1, -1), out)
     a, b, c = left.numpy(), right.numpy(), out.numpy()
     if route == "padded":
         return [partial(np.matmul, a, b, c)]
     return [
         partial(np.matmul, a[net, :m, :k], b[net, :k, :n], c[net, :m, :n])
         for net, (m, k, n) in enumerate(sizes)
+    ]
+
+
+def _on_torch(left: Tensor, right: Tensor, out: Tensor) -> list[Call]:
+    """Torch first copies a transposed operand, slowly, unless its matrices lie end to end."""
+    alone = out.is_cpu and left[0].numel() > COPIED and left[:1].mT.is_contiguous()
+    if not alone or (len(left) > 1 and left.mT.is_contiguous()):
+        return [partial(torch.bmm, left, right, out=out)]
+    return [
+        partial(torch.bmm, a.mT[None].mT, b[None], out=c[None])
+        for a, b, c in zip(left, right, out, strict=True)
     ]
 
 

@@ -45,3 +45,14 @@ def test_a_product_follows_its_operands_contents_and_buffers(route, turned, shar
 def test_row_sums_add_up_the_batch(route):
     units = torch.arange(24.0).view(2, 3, 4)
     assert torch.equal(RowSums(torch.empty(2, 3, 1), 4)(units), units.sum(2, keepdim=True))
+
+
+@pytest.mark.parametrize("rows, inner, columns", [(300, 90, 7), (300, 90, 1), (1, 30_000, 5)])
+@pytest.mark.parametrize("inputs, nets", [(1, 1), (1, 3), (3, 3)])
+def test_a_product_by_row_reads_some_of_many_inputs(rows, inner, columns, inputs, nets):
+    torch.manual_seed(0)
+    weight = torch.randint(-9, 9, (nets, columns, inner)).float()
+    below = torch.randint(-9, 9, (inputs, inner + 5, rows)).float()[:, :inner]
+    exact = (weight.double() @ below.double()).float()
+    with engine(), products.rounding_columns_alike():
+        assert torch.equal(Product(torch.zeros(nets, rows, columns).mT)(weight, below), exact)
