@@ -27,13 +27,13 @@ class Rescaled:
     """Rows as features that are not yet centred. Encoders of one `rescaling` can share them."""
 
     values: np.ndarray  # (features, rows)
-    numeric: int  # so many features come first
+    orders: dict[int, np.ndarray]  # by feature, as far as they have been needed
 
-    @cached_property
-    def ranked(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each numeric feature's order and sorted values, whose bins are found ten times faster."""
-        numbers = self.values[: self.numeric]
-        return numbers.argsort(1), np.sort(numbers, 1).astype(float)
+    def ranked(self, feature: int) -> tuple[np.ndarray, np.ndarray]:
+        """A feature's order and its values in that order, whose bins are found ten times faster."""
+        if feature not in self.orders:
+            self.orders[feature] = self.values[feature].argsort()
+        return self.orders[feature], self.values[feature].take(self.orders[feature])
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,8 @@ class Encoder:
         """The same, with each feature's ramps replaced by their sum before centring."""
         return self._by_row(x, self.compact_units, len(self.features) + len(self._edges))
 
-    def rescaled(self, x: np.ndarray) -> Rescaled:
+    def rescaled(self, x: np.ndarray, orders: dict[int, np.ndarray] | None = None) -> Rescaled:
+        """Encoders of the same rows may share `orders`: a wrong order only costs time."""
         numbers = self.features.numbers(x).T
         numbers -= self.origin[:, None]
         numbers /= self.scale[:, None]
@@ -86,7 +87,7 @@ class Encoder:
             own += np.interp(own, values, normal - values)  # slope 1 beyond the ends
         both = np.empty((len(self.features), len(x)), np.float32)
         both[: len(numbers)], both[len(numbers) :] = numbers, self.features.indicators(x).T
-        return Rescaled(both, len(numbers))
+        return Rescaled(both, {} if orders is None else orders)
 
     def units(self, rows: Rescaled) -> np.ndarray:
         """(units, rows)"""
@@ -104,7 +105,7 @@ class Encoder:
         units = np.empty((features + len(self._edges), count), np.float32)
         np.subtract(rows.values, _column(self.centre[:features]), out=units[:features])
         for sums, (feature, edges) in zip(units[features:], self._edges.items(), strict=True):
-            order, values = (own[feature] for own in rows.ranked)
+            order, values = rows.ranked(feature)
             sums[order] = np.interp(values, edges, np.arange(len(edges))).astype(np.float32)
         return units
 

@@ -69,6 +69,24 @@ class Windows:
         return values[self.history - lag : len(values) - lag]
 
 
+class DerivedRows:
+    """(rows, derived inputs), made as they are asked for: a long series has no room for all."""
+
+    def __init__(self, windows: Windows, schema: Schema, x: np.ndarray) -> None:
+        self._windows, self._schema = windows, schema
+        columns = zip(schema.inputs, x.T, strict=True)
+        filled = [raw if own.kind == "category" else carried_forward(raw) for own, raw in columns]
+        self._x = np.array(filled).T
+
+    def __len__(self) -> int:
+        return len(self._x) - self._windows.history
+
+    def __getitem__(self, rows: slice) -> np.ndarray:
+        start, stop, _ = rows.indices(len(self))
+        derived = self._windows.derive(self._schema, self._x[start : stop + self._windows.history])
+        return np.array([own.values for own in derived]).T
+
+
 def last_values(schema: Schema, x: np.ndarray) -> np.ndarray:
     """(rows, targets): the latest value known at each row, which is the persistence forecast."""
     names = [column.name for column in schema.inputs]

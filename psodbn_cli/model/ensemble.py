@@ -8,6 +8,7 @@ import numpy as np
 
 from psodbn_cli.data.encoding import Encoder, Rescaled
 from psodbn_cli.data.targets import TargetScale
+from psodbn_cli.data.windows import DerivedRows
 from psodbn_cli.model.plain import from_plain, to_plain
 from psodbn_cli.nets.inference import BLOCKS, Inference, on_threads
 from psodbn_cli.nets.lookup import with_lookup
@@ -34,7 +35,7 @@ class Member:
 class Ensemble:
     members: Sequence[Member]
 
-    def __call__(self, x: np.ndarray, threads: int = 1) -> np.ndarray:
+    def __call__(self, x: np.ndarray | DerivedRows, threads: int = 1) -> np.ndarray:
         """Raw (rows, columns) to the weighted mean of the targets, or of the class chances.
 
         A row's result depends neither on the other rows nor on the number of threads.
@@ -49,8 +50,10 @@ class Ensemble:
             folds.setdefault(own.encoder.rescaling, []).append(_Siblings(members))
 
         def add(rows: slice) -> None:
+            raw = x[rows]
+            orders: dict[int, np.ndarray] = {}
             for fold in folds.values():
-                rescaled = fold[0].encoder.rescaled(x[rows])
+                rescaled = fold[0].encoder.rescaled(raw, orders)
                 for siblings in fold:
                     siblings.add(rescaled, total[rows])
 

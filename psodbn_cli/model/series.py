@@ -7,12 +7,11 @@ import numpy as np
 import pandas as pd
 
 from psodbn_cli.compute.cores import available_cores
-from psodbn_cli.data.blocks import side_by_side
 from psodbn_cli.data.dates import as_datetimes
 from psodbn_cli.data.parser import CellParser
 from psodbn_cli.data.schema import Column, Schema
 from psodbn_cli.data.series import require_distinct_times, require_oldest_first
-from psodbn_cli.data.windows import Windows, last_values
+from psodbn_cli.data.windows import DerivedRows, Windows, last_values
 from psodbn_cli.errors import InputError
 from psodbn_cli.metrics import Scores, forecast_scores
 from psodbn_cli.model.ensemble import Ensemble
@@ -49,8 +48,8 @@ class Forecaster(Model):
                 f"a forecast needs at least {history + 1:,} consecutive rows with the target's "
                 f"past values, and the table has {max(0, stop - first + history):,}."
             )
-        derived = self.windows.derive(self.schema, x[first - history : stop])
-        outputs = self.ensemble(side_by_side([own.values for own in derived]), available_cores())
+        derived = DerivedRows(self.windows, self.schema, x[first - history : stop])
+        outputs = self.ensemble(derived, available_cores())
         last = last[first:stop]
         forecasts = pd.DataFrame(
             target_columns(self.schema, "predicted", outputs + last * self.windows.difference)

@@ -9,9 +9,10 @@ from psodbn_cli.config.dataset import DatasetConfig, SplitConfig
 from psodbn_cli.data.features import fit_features
 from psodbn_cli.data.leaks import leak_notes
 from psodbn_cli.data.mackey_glass import mackey_glass
+from psodbn_cli.data.schema import Column, Schema
 from psodbn_cli.data.splits import make_folds, split_dataset
 from psodbn_cli.data.trends import limited_to
-from psodbn_cli.data.windows import default_lags
+from psodbn_cli.data.windows import DerivedRows, Windows, default_lags
 from psodbn_cli.errors import InputError
 
 RNG = np.random.default_rng(0)
@@ -188,3 +189,11 @@ def test_series_stacked_without_a_time_column_are_refused(load):
     assert load(stacked, horizon=1, ignore="shop").series
     assert load(stacked[:50], horizon=1).series  # one change of level
     assert load(stacked.assign(sales=steps.cumsum()), horizon=1).series  # phases of one series
+
+
+def test_rows_derived_on_demand_carry_a_value_into_a_gap_that_began_earlier():
+    schema = Schema((Column("load", "numeric"),), ("load",))
+    x = np.array([1, 2, 4, np.nan, np.nan, np.nan, 7.0])[:, None]
+    rows = DerivedRows(Windows(1, (1,), (), False, False, ("load",)), schema, x)
+    assert len(rows) == 6
+    assert rows[4:100].tolist() == [[4, 4], [7, 4]]

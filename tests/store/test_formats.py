@@ -68,3 +68,9 @@ def test_a_byte_order_mark_is_written_only_where_excel_needs_it():
     assert as_csv([{"输出": 1}]) == "输出\n1\n".encode("utf-8-sig")
     assert as_csv([{"输出": 1}], for_excel=False) == "输出\n1\n".encode()
     assert as_csv([{"y": 1}]) == b"y\n1\n"
+
+
+@pytest.mark.parametrize("time", ["2024-05-13", "1950-01-02 03:04:05", "2024-05-13 10:00:00.250"])
+def test_times_are_written_as_precisely_as_they_are(time):
+    frame = pd.DataFrame({"n": [1, 2], "time": pd.to_datetime([time, None])})
+    assert rows(as_csv(frame))[1:] == [["1", time], ["2", ""]]
