@@ -1,7 +1,8 @@
 """The nearest references of each query, by comparing it with all of them.
 
 A float32 product ranks them by |r|² − 2·q·r. That cancels for a close match, so it only draws up a
-shortlist, whose distances are then taken from the differences.
+shortlist, whose distances are then taken from the differences. Where more than SPARE references are
+equally near, or differ by about a thousandth of their strengths or less, it holds any of them.
 """
 
 import numpy as np
@@ -32,7 +33,7 @@ class Scan:
     def __call__(
         self, queries: np.ndarray, k: int, excluded: np.ndarray | None
     ) -> tuple[np.ndarray, np.ndarray]:
-        """(queries, k) distances and indices, nearest first, and the earlier of equals first."""
+        """(queries, k) distances and indices, nearest first."""
         count, queries = len(self._references), queries / self._unit
         # Always a whole block, so that a row's rounding does not depend on its file.
         block = torch.ones(1, self.block, len(self._terms), dtype=torch.float32)

@@ -102,7 +102,7 @@ def _cells(column: pd.Series) -> pa.Array:
         numbers = column.to_numpy(object, na_value=None) if nullable else column
         text = to_json(numbers.tolist(), inf_nan_mode="null")[1:-1].replace(b"null", b"")
         return pc.split_pattern(pa.array([text], _TEXT), ",").flatten()
-    if column.dtype.kind == "M" and column.dt.tz is None:  # as pandas writes them, but sooner
+    if isinstance(column.dtype, np.dtypes.DateTime64DType):  # as pandas writes them, but sooner
         times = pa.array(column)
         for unit, coarse in (("day", pa.date32()), ("second", pa.timestamp("s"))):
             if pc.floor_temporal(times, unit=unit).equals(times):

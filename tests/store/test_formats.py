@@ -74,3 +74,11 @@ def test_a_byte_order_mark_is_written_only_where_excel_needs_it():
 def test_times_are_written_as_precisely_as_they_are(time):
     frame = pd.DataFrame({"n": [1, 2], "time": pd.to_datetime([time, None])})
     assert rows(as_csv(frame))[1:] == [["1", time], ["2", ""]]
+
+
+@pytest.mark.parametrize("dtype", ["date32[pyarrow]", "timestamp[us][pyarrow]"])
+def test_times_held_by_arrow_are_written(dtype):
+    day = pd.Timestamp("2024-05-13")
+    part = pd.DataFrame({"time": [day]}).astype(dtype)
+    written = rows(as_csv(pd.concat([part, part])))[1:]
+    assert [pd.Timestamp(cell) for (cell,) in written] == [day, day]
