@@ -19,3 +19,7 @@ class DivergedError(PsodbnError):
 
 class WildValueWarning(UserWarning):
     """An input lies far beyond the training range, and the `warning` column was not asked for."""
+
+
+class ExtrapolatedIntervalWarning(UserWarning):
+    """The level of an interval is higher than the model's validation rows can show."""

@@ -34,6 +34,7 @@ from psodbn_cli.data.names import listed, select
 from psodbn_cli.data.notes import NO_DATE
 from psodbn_cli.errors import InputError
 from psodbn_cli.evaluation.plan import make_plan
+from psodbn_cli.model.conformal import DEFAULT_LEVEL, checked_level
 from psodbn_cli.model.table import Model
 
 # The caller has set the test rows aside, and has marked missing values with NaN.
@@ -161,13 +162,13 @@ class _Estimator(BaseEstimator):
         conventions = replace(model.schema.conventions, positions=positions)
         return replace(model, schema=replace(model.schema, conventions=conventions))
 
-    def _predicted(self, X: Any) -> pd.DataFrame:
+    def _predicted(self, X: Any, level: float | None = None) -> pd.DataFrame:
         check_is_fitted(self)
         with argument_errors(ValueError, TypeError):
             table = arrays.as_table(X)
             validate_data(self, table, reset=False, skip_check_array=True)
         with argument_errors():
-            return self.model_.predict(table.set_axis(self._input_names, axis=1))
+            return self.model_.predict(table.set_axis(self._input_names, axis=1), interval=level)
 
 
 class PSODBNRegressor(RegressorMixin, _Estimator):
@@ -178,6 +179,17 @@ class PSODBNRegressor(RegressorMixin, _Estimator):
         """Return the predictions as (rows,), or as (rows, targets) if y had two dimensions."""
         predicted = self._predicted(X).to_numpy(np.float64, copy=True)
         return predicted[:, 0] if self._flat else predicted
+
+    def predict_interval(self, X: Any, level: float = DEFAULT_LEVEL) -> np.ndarray:
+        """Return the lower and upper bounds between which this share of new rows lie.
+
+        The shape is (rows, 2), or (rows, targets, 2) if y had two dimensions.
+        """
+        with argument_errors():
+            level = checked_level(level)
+        columns, targets = self._predicted(X, level), len(self.model_.schema.targets)
+        bounds = columns.iloc[:, targets:].to_numpy(np.float64, copy=True).reshape(-1, targets, 2)
+        return bounds[:, 0] if self._flat else bounds
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return R², averaged over the targets. Each is scored on the rows that have it."""

@@ -14,6 +14,7 @@ from psodbn_cli.evaluation.plan import Plan
 from psodbn_cli.evaluation.result import Result
 from psodbn_cli.evaluation.scoreboard import ranked_baselines
 from psodbn_cli.evaluation.verdict import verdict, with_skill
+from psodbn_cli.model.ensemble import MAIN
 from psodbn_cli.model.files import alternatives_at
 from psodbn_cli.model.saved import load_model
 from psodbn_cli.model.table import Model
@@ -50,12 +51,10 @@ class SearchResult(Result):
         record = Record.read(folder)
         tables = {path.stem: _typed_table(record, path) for path in sorted(folder.glob("*.csv"))}
         predictions = tables.pop("predictions")
-        names = alternatives_at(folder / "model")
-        alternatives = {name: load_model(folder, name).ensemble for name in names}
         return cls.from_json(
             # A format-1 result may lack a side, and its notes may not agree with today's verdict.
             {"train": None} | with_skill(record.result, predictions, record.horizon),
-            model=replace(load_model(folder), alternatives=alternatives),
+            model=_with_alternatives(folder),
             predictions=predictions,
             tables=tables,
             columns=pd.DataFrame(record.manifest.data.columns).set_index("name"),
@@ -94,6 +93,15 @@ class SearchResult(Result):
         place = [f"Saved in {self.folder}"] if self.folder else []
         sentences = [self.verdict, *self.notes, *self.data_notes, *self.omissions, *place]
         return [*filter(None, dict.fromkeys(sentences))]
+
+
+def _with_alternatives(folder: Path) -> Model:
+    """Return a run's model with all that is saved beside it."""
+    model = load_model(folder)
+    others = {name: load_model(folder, name) for name in alternatives_at(folder / "model")}
+    intervals = {name: other.intervals[MAIN] for name, other in others.items() if other.intervals}
+    members = {name: other.ensemble for name, other in others.items()}
+    return replace(model, alternatives=members, intervals={**model.intervals, **intervals})
 
 
 def _typed_table(record: Record, path: Path) -> pd.DataFrame:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -12,7 +13,7 @@ import typer
 
 from psodbn_cli.cli.options import ModelOption, RunArgument, SheetOption
 from psodbn_cli.cli.terminal import show, show_json, tell
-from psodbn_cli.errors import InputError
+from psodbn_cli.errors import ExtrapolatedIntervalWarning, InputError
 from psodbn_cli.formatting import number
 
 if TYPE_CHECKING:
@@ -32,6 +33,10 @@ def predict(
         typer.Option("--output", "-o", metavar="OUT.csv", help="Where to write. Default: stdout."),
     ] = None,
     keep: Annotated[bool, typer.Option("--keep", help="Also write the columns of DATA.")] = False,
+    interval: Annotated[
+        float | None,
+        typer.Option(metavar="LEVEL", help="Add bounds that hold this share of rows, such as 0.9."),
+    ] = None,
     sheet: SheetOption = None,
     name: ModelOption = "model",
     as_json: Annotated[
@@ -47,7 +52,10 @@ def predict(
     piped = is_stdout(output)
     if as_json and piped:
         raise InputError("--json and the predictions cannot share stdout. Add -o OUT.csv.")
-    prediction = _Prediction(load_model(run, name), keep)
+    model = load_model(run, name)
+    if interval is not None and (caveat := model.check_interval(interval)):
+        tell(caveat)
+    prediction = _Prediction(model, interval, keep)
     with output_file(output, [data, *run_inputs(run)]) as file:
         write_csv(file, prediction.pieces(data, sheet), for_excel=not piped)
 
@@ -89,12 +97,13 @@ def _summarise(
 class _Prediction:
     """Predicts piece by piece, keeping only what scoring needs."""
 
-    def __init__(self, model: Model, keep: bool) -> None:
+    def __init__(self, model: Model, level: float | None, keep: bool) -> None:
         self.rows = 0
         self.flagged = 0
         self.skipped: Counter[str] = Counter()  # rows that have no output, by reason
         self.ahead: list[dict[str, Any]] = []  # the forecast made from a series' last row
         self._model = model
+        self._level = level
         self._keep = keep
         self._scoring = True
         self._gaps: list[int] = []  # as in a Table; those that have yet to be written
@@ -107,8 +116,9 @@ class _Prediction:
         from psodbn_cli.model.row_warnings import WARNING
 
         for frame in self._model.pieces(self._frames(data, sheet), tell):
-            with naming(data):
-                predicted = self._model.predict(frame, warnings=True)
+            with naming(data), warnings.catch_warnings():
+                warnings.simplefilter("ignore", ExtrapolatedIntervalWarning)  # it has been told
+                predicted = self._model.predict(frame, interval=self._level, warnings=True)
             self.ahead = predicted.iloc[len(frame) :].to_dict("records")
             if self._scoring:
                 self._remember(frame, predicted.iloc[: len(frame)])

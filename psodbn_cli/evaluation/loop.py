@@ -17,9 +17,11 @@ from psodbn_cli.evaluation.baselines import BaselineInputs, expected_seconds, fi
 from psodbn_cli.evaluation.plan import Plan
 from psodbn_cli.evaluation.result import Result, mean_result, repeat_rows
 from psodbn_cli.evaluation.scorer import Scorer
+from psodbn_cli.evaluation.splits import PreparedSplit
 from psodbn_cli.evaluation.verdict import with_skill
 from psodbn_cli.formatting import number
-from psodbn_cli.methods.base import Context, Row, Tables
+from psodbn_cli.methods.base import Context, Fitted, Row, Tables
+from psodbn_cli.methods.intervals import fit_intervals
 from psodbn_cli.model.ensemble import CLEAN_MODEL, MAIN
 from psodbn_cli.model.table import Model
 from psodbn_cli.store.formats import json_text
@@ -89,7 +91,7 @@ def evaluate(
             windows.append(scorer.predictions())
         if place == 0:
             fitted, documents = scorer.fitted, {**scorer.fitted.documents}
-            model = replace(scorer.split.model(fitted.member), alternatives=fitted.alternatives)
+            model = _saved_model(scorer.split, fitted)
             if fitted.seconds is not None:
                 documents["timings"] = scorer.timings()
     if not results:
@@ -151,6 +153,17 @@ def _fit_splits(plan: Plan, session: Session, scope: Scope, tables: _Tables) -> 
         )
         for each, fitted, outputs in zip(inputs, fits, baselines, strict=True):
             yield Scorer(config, each.split, fitted, outputs, each.in_sample)
+
+
+def _saved_model(split: PreparedSplit, fitted: Fitted) -> Model:
+    """Return the split's model, with its alternatives and the intervals of each."""
+    alternatives = fitted.alternatives.items()
+    out_of_fold = {MAIN: fitted.out_of_fold} | {name: a.out_of_fold for name, a in alternatives}
+    return replace(
+        split.model(fitted.member),
+        alternatives={name: alternative.member for name, alternative in alternatives},
+        intervals=fit_intervals(split.data, out_of_fold),
+    )
 
 
 def _begin_stage(session: Session, numbers: range, splits: int, name: str, total: float) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -46,6 +46,13 @@ class BaselineOptions:
     share: float = 1.0  # of the boosting rounds, under a budget
 
 
+class Alternative(NamedTuple):
+    """A further model that is saved, for `--model`."""
+
+    member: Member
+    out_of_fold: np.ndarray
+
+
 @dataclass(frozen=True, eq=False)
 class Fitted:
     """What a method made of one split."""
@@ -58,7 +65,7 @@ class Fitted:
     held_out: bool = False  # validation rows are shown with their out-of-fold outputs
     in_sample: bool = True  # False: outputs for rows that were trained on would mean nothing
     seconds: float | None = None
-    alternatives: Mapping[str, Member] = field(default_factory=dict)  # saved beside it, by name
+    alternatives: Mapping[str, Alternative] = field(default_factory=dict)  # saved too, by name
     variants: Mapping[str, Predictor] = field(default_factory=dict)  # scored beside the model
     baselines: Mapping[str, Predictor] = field(default_factory=dict)  # besides those of the table
     baseline_options: BaselineOptions = BaselineOptions()

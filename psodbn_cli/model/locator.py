@@ -14,6 +14,7 @@ from psodbn_cli.data.rfid.signals import SignalRange
 from psodbn_cli.data.rfid.tables import Reception
 from psodbn_cli.data.schema import Schema
 from psodbn_cli.model.domain import Domain, fit_domain
+from psodbn_cli.model.ensemble import MAIN
 from psodbn_cli.model.plain import from_plain, to_plain
 from psodbn_cli.model.row_warnings import BEYOND, WARNING, cell_findings, warning_texts
 from psodbn_cli.model.table import Model, target_columns
@@ -31,11 +32,12 @@ class Locator(Model):
     reception: Reception
     signal_range: SignalRange
 
-    def _predict(self, frame: pd.DataFrame, warnings: bool) -> pd.DataFrame:
+    def _predict(self, frame: pd.DataFrame, level: float | None, warnings: bool) -> pd.DataFrame:
         """Return a row per row of a wide table, or per tag (and time window) of a read log.
 
         Beside `predicted_<axis>` stand `tag`, `readers_heard` and `status`. A tag that no reader
-        heard has the status `not heard` and no position.
+        heard has the status `not heard` and no position. With a `level`, that share of tags lie
+        within `radius` of their predicted position.
         """
         wide = self.reception.widened(frame, self.schema)
         if self.reception.absent(wide, self.schema):
@@ -47,8 +49,10 @@ class Locator(Model):
         positions = np.where(
             heard[:, None] > 0, self.ensemble(strengths, available_cores()), np.nan
         )
+        radius = np.where(heard > 0, self.intervals[MAIN].radius(level), np.nan) if level else None
         predicted = self.reception.labels(wide).assign(
             **target_columns(self.schema, "predicted", positions),
+            **({"radius": radius} if level else {}),
             readers_heard=heard,
             status=np.where(heard > 0, "placed", "not heard"),
         )

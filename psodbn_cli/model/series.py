@@ -13,8 +13,9 @@ from psodbn_cli.data.schema import Column
 from psodbn_cli.data.series import require_distinct_times, require_oldest_first
 from psodbn_cli.data.windows import DerivedRows, Windows, last_values
 from psodbn_cli.errors import InputError
+from psodbn_cli.model.ensemble import MAIN
 from psodbn_cli.model.row_warnings import WARNING, warning_texts
-from psodbn_cli.model.table import Model, target_columns
+from psodbn_cli.model.table import Model, bound_columns, target_columns
 from psodbn_cli.nets.net import Arrays
 
 ORIGIN = "forecast_from"
@@ -30,7 +31,7 @@ class Forecaster(Model):
     time: Column | None
     spans: tuple[float, ...]  # each target's training range, for the scaled MSE
 
-    def _predict(self, frame: pd.DataFrame, warnings: bool) -> pd.DataFrame:
+    def _predict(self, frame: pd.DataFrame, level: float | None, warnings: bool) -> pd.DataFrame:
         """Return each row's forecast, made `horizon` rows earlier; then `next`, from the last row.
 
         Beside `predicted_<target>` stand `persistence_<target>` and `forecast_from`, the time or
@@ -51,17 +52,21 @@ class Forecaster(Model):
             )
         derived = DerivedRows(self.windows, self.schema, x[first - history : stop])
         step = max(1, BLOCK_CELLS // derived[:1].size)
-        parts, texts = [], []
+        parts, bounds, texts = [], [], []
         for start in range(0, len(derived), step):
             block = derived[start : start + step]
             parts.append(self.ensemble(block, available_cores()))
+            if level:
+                bounds.append(self.intervals[MAIN].bounds(block, parts[-1], level))
             if warnings:
                 findings = self._findings(x[first + start :][: len(block)], block)
                 texts.append(warning_texts(findings, len(block)))
         outputs = np.concatenate(parts)
         last = last[first:stop]
+        base = last * self.windows.difference
         forecasts = pd.DataFrame(
-            target_columns(self.schema, "predicted", outputs + last * self.windows.difference)
+            target_columns(self.schema, "predicted", outputs + base)
+            | (bound_columns(self.schema, np.concatenate(bounds, 1) + base) if level else {})
             | target_columns(self.schema, "persistence", last)
             | {ORIGIN: times[first:stop]}
         )

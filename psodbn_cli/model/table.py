@@ -12,7 +12,8 @@ import pandas as pd
 from psodbn_cli.compute.cores import available_cores
 from psodbn_cli.data.names import listed
 from psodbn_cli.data.schema import Schema
-from psodbn_cli.errors import InputError, WildValueWarning
+from psodbn_cli.errors import ExtrapolatedIntervalWarning, InputError, WildValueWarning
+from psodbn_cli.model.conformal import checked_level
 from psodbn_cli.model.domain import Domain
 from psodbn_cli.model.ensemble import (
     CLEAN_MODEL,
@@ -26,6 +27,7 @@ from psodbn_cli.model.ensemble import (
 )
 from psodbn_cli.model.files import write_model
 from psodbn_cli.model.frames import as_frame
+from psodbn_cli.model.intervals import Intervals
 from psodbn_cli.model.row_warnings import (
     BEYOND,
     WARNING,
@@ -51,6 +53,7 @@ class Model:
     domain: Domain | None = None  # format 1 had none
     blanked_beyond: np.ndarray | None = None  # (2, inputs): format 1 reads outliers as blanks
     alternatives: Mapping[str, Member] = field(default_factory=dict)  # saved beside it, by name
+    intervals: Mapping[str, Intervals] = field(default_factory=dict)  # of `model` and of those
 
     def __repr__(self) -> str:
         targets, inputs = listed(self.schema.targets), listed(self._input_names)
@@ -66,16 +69,37 @@ class Model:
         members = {MAIN: self.ensemble, **self.alternatives}
         if name not in members:
             raise InputError(f"There is no model {name!r}. Choose from: {', '.join(members)}.")
-        return replace(self, ensemble=members[name], alternatives={})
+        intervals = {MAIN: self.intervals[name]} if name in self.intervals else {}
+        return replace(self, ensemble=members[name], alternatives={}, intervals=intervals)
 
-    def predict(self, frame: Any, *, warnings: bool = False) -> pd.DataFrame:
+    def predict(
+        self, frame: Any, *, interval: float | None = None, warnings: bool = False
+    ) -> pd.DataFrame:
         """Return `predicted_<target>` and `probability_<class>` columns, on the frame's index.
 
         Input columns are found by name, and others are ignored; those of an array are taken in the
-        order of `schema.inputs`. `warnings` adds a last column, `warning`, which says why a row is
-        unlike the training data and is otherwise empty.
+        order of `schema.inputs`. An `interval` such as 0.9 adds `lower_<target>` and
+        `upper_<target>`, between which that share of new rows lie. `warnings` adds a last column,
+        `warning`, which says why a row is unlike the training data and is otherwise empty.
         """
-        return self._predict(as_frame(frame, self.schema), warnings)
+        if interval is not None and (caveat := self.check_interval(interval)):
+            warn(caveat, ExtrapolatedIntervalWarning, stacklevel=2)
+        return self._predict(as_frame(frame, self.schema), interval, warnings)
+
+    def check_interval(self, level: float) -> str | None:
+        """Refuse an interval that the model cannot give. Return a caveat if it is an estimate."""
+        level = checked_level(level)
+        if self.schema.classes:
+            raise InputError("A classifier has no intervals. Its probabilities say how sure it is.")
+        if not self.intervals:
+            cause = "had no validation rows" if self.domain else "was saved by an earlier psodbn"
+            raise InputError(f"This model has no intervals, as it {cause}. Train it anew for them.")
+        if level <= (highest := self.intervals[MAIN].highest_level):
+            return None
+        return (
+            f"The model's validation rows or groups are too few for a level above "
+            f"{np.floor(1000 * highest) / 1000}, so these intervals are extrapolated."
+        )
 
     def inputs(self, frame: pd.DataFrame) -> np.ndarray:
         """Return the (rows, inputs) matrix that the ensemble takes."""
@@ -110,6 +134,9 @@ class Model:
         if self.domain:
             description["domain"], domain_arrays = self.domain.store()
             arrays |= prefixed("domain", domain_arrays)
+        if self.intervals:
+            description["intervals"], interval_arrays = self.intervals[MAIN].store()
+            arrays |= prefixed("intervals", interval_arrays)
         if self.blanked_beyond is not None:
             arrays["blanked_beyond"] = self.blanked_beyond
         return description, arrays
@@ -120,11 +147,16 @@ class Model:
 
     @classmethod
     def _restored_fields(cls, description: dict[str, Any], arrays: Arrays) -> dict[str, Any]:
-        domain = description.get("domain")
+        domain, intervals = description.get("domain"), {}
+        if "intervals" in description:
+            intervals[MAIN] = Intervals.restore(
+                description["intervals"], under("intervals", arrays)
+            )
         return {
             "schema": Schema.from_json(description["schema"]),
             "ensemble": restore_member(description["ensemble"], under("ensemble", arrays)),
             "domain": domain and Domain.restore(domain, under("domain", arrays)),
+            "intervals": intervals,
             "blanked_beyond": arrays.get("blanked_beyond"),
         }
 
@@ -132,10 +164,13 @@ class Model:
     def _input_names(self) -> list[str]:
         return [column.name for column in self.schema.inputs]
 
-    def _predict(self, frame: pd.DataFrame, warnings: bool) -> pd.DataFrame:
+    def _predict(self, frame: pd.DataFrame, level: float | None, warnings: bool) -> pd.DataFrame:
         table = self.schema.matrix(frame)
         x = self._member_inputs(frame, table)
-        columns = predicted_columns(self.schema, self.ensemble(x, available_cores()))
+        outputs = self.ensemble(x, available_cores())
+        columns = predicted_columns(self.schema, outputs)
+        if level:
+            columns |= bound_columns(self.schema, self.intervals[MAIN].bounds(x, outputs, level))
         if warnings:
             columns[WARNING] = warning_texts(self._findings(table, x), len(x))
         else:
@@ -168,6 +203,15 @@ def target_columns(schema: Schema, prefix: str, y: np.ndarray) -> dict[str, np.n
     """Return `<prefix>_<target>` columns in units or labels, from values or class codes."""
     values = np.array(schema.classes, object)[y.astype(int)] if schema.classes else y
     return {f"{prefix}_{name}": values[:, i] for i, name in enumerate(schema.targets)}
+
+
+def bound_columns(schema: Schema, bounds: np.ndarray) -> dict[str, np.ndarray]:
+    """Return `lower_<target>` and `upper_<target>` columns from (2, rows, targets)."""
+    return {
+        f"{side}_{name}": values[:, i]
+        for i, name in enumerate(schema.targets)
+        for side, values in zip(("lower", "upper"), bounds, strict=True)
+    }
 
 
 def output_columns(schema: Schema, prefix: str, outputs: np.ndarray) -> dict[str, np.ndarray]:

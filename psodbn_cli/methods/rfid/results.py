@@ -12,7 +12,7 @@ from psodbn_cli.compute.tasks import Arrays
 from psodbn_cli.config.rfid import RfidConfig
 from psodbn_cli.errors import DivergedError
 from psodbn_cli.formatting import number
-from psodbn_cli.methods.base import BaselineOptions, Fitted, Tables
+from psodbn_cli.methods.base import Alternative, BaselineOptions, Fitted, Tables
 from psodbn_cli.methods.dbn.cross_validation import CrossValidation
 from psodbn_cli.methods.predictor import Predictor
 from psodbn_cli.methods.preprocessing import fit_preprocessing
@@ -77,7 +77,7 @@ def describe(stages: Stages, trained: TrainedSwarms, survey: SurveyShape, dimens
         held_out=True,
         in_sample=False,  # a reference fingerprint is its own nearest neighbour
         seconds=trained.seconds + stages.seconds,
-        alternatives={"nets": nets} if member is not nets else {},
+        alternatives={"nets": Alternative(nets, alone.out_of_fold)} if member is not nets else {},
         variants={} if member is nets else {"nets_alone": alone},
         baselines=baselines,
         baseline_options=_baseline_options(stages),

@@ -7,7 +7,7 @@ import numpy as np
 
 from psodbn_cli.config.structure import MemberKind
 from psodbn_cli.formatting import counted, number
-from psodbn_cli.methods.base import Fitted, Row, Tables
+from psodbn_cli.methods.base import Alternative, Fitted, Row, Tables
 from psodbn_cli.methods.dbn.cross_validation import CrossValidation
 from psodbn_cli.methods.dbn.hyperparameters import widths_text
 from psodbn_cli.methods.predictor import Predictor, ScoresOf
@@ -37,11 +37,11 @@ def describe(search: Search, final: Round) -> Fitted:
         for nets in sorted((winner, final.ablation), key=lambda nets: -nets.params.pretrain_epochs)
     }
     details = _details(search, final)
-    members = {name: _member(final, mixture) for name, mixture in final.alternatives.items()}
-    saved = {
-        name: Predictor(members[name], mixed_out_of_fold(mixture))
+    alternatives = {
+        name: Alternative(_member(final, mixture), mixed_out_of_fold(mixture))
         for name, mixture in final.alternatives.items()
     }
+    saved = {name: Predictor(*alternative) for name, alternative in alternatives.items()}
     shares = _shares(final.model)
     measures: dict[str, Any] = {"pretraining": pretraining}
     if len(kinds := [kind for kind in get_args(MemberKind) if kind in saved]) > 1:
@@ -62,7 +62,7 @@ def describe(search: Search, final: Round) -> Fitted:
         _description(final),
         asdict(winner.params) | {"parameters": search.size(winner.params)},
         held_out=len(winner.specs[0]) == 1 and shares.keys() == {"nets"},
-        alternatives=members,
+        alternatives=alternatives,
         variants=variants,
         baseline_options=final.baseline_options,
         baseline_tables=_curves if first else None,
