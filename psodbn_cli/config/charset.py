@@ -16,7 +16,10 @@ def encoding_of(content: bytes, likely: str | None = None) -> str | None:
     A `likely` legacy encoding replaces the usual ones.
     """
     legacy = [likely] if likely and not likely.lower().startswith("utf") else _LEGACY
-    matches = from_bytes(content, cp_isolation=["utf_8", "utf_16", *legacy], threshold=math.inf)
+    # UTF-16 without a byte-order mark is valid in the other encodings too, as text full of NULs.
+    wide = ["utf_16", "utf_16_le", "utf_16_be"]
+    allowed = wide if content.count(0) > len(content) / 8 else ["utf_8", "utf_16", *legacy]
+    matches = from_bytes(content, cp_isolation=allowed, threshold=math.inf)
     # `matches.best()` takes the UTF-8 for 20° for Chinese: tables look messy in any encoding.
     # Text is hardly ever valid UTF-8 by chance, so that ranks first.
     ranked = [

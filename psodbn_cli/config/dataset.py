@@ -44,6 +44,13 @@ def _as_name_or_false(value: object) -> object:
     return False if str(value).lower() == "false" else _as_name(value)
 
 
+def _as_sheet(value: object) -> object:
+    """Join a list of MATLAB variables with commas, which is how --sheet takes it too."""
+    if isinstance(value, list | tuple) and value and all(isinstance(n, str) for n in value):
+        return ",".join(value)
+    return _as_name(value)
+
+
 def as_list(value: object) -> object:
     if value is None:
         return ()
@@ -62,6 +69,7 @@ def _as_lags(value: object) -> object:
 Span = Annotated[int, Field(ge=2)]
 Name = Annotated[str, BeforeValidator(_as_name)]
 Names = Annotated[tuple[Name, ...], BeforeValidator(as_list)]
+Sheet = Annotated[str, BeforeValidator(_as_sheet)]
 # None: the column is found from the table. False: there is no such column.
 NameOrFalse = Annotated[
     str | Literal[False] | None,
@@ -100,8 +108,8 @@ class DatasetConfig(Section):
     lagged: Names = ()
     difference: bool = True
 
-    sheet: Name | None = None
-    test_sheet: Name | None = None
+    sheet: Sheet | None = None
+    test_sheet: Sheet | None = None
     encoding: str | None = None
     decimal: Decimal | None = None
     date_format: str | None = None

@@ -31,6 +31,11 @@ def as_text(cells: pd.Series) -> pa.ChunkedArray:
     return text if isinstance(text, pa.ChunkedArray) else pa.chunked_array([text])
 
 
+def written(cell: object) -> str:
+    """Return a typed cell as a CSV file would have it."""
+    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+
+
 def sample(cells: pd.Series) -> pd.Series:
     """Return a few thousand cells from all over a column."""
     return cells.iloc[:: max(1, len(cells) // _SAMPLE) | 1]

@@ -56,6 +56,9 @@ def infer(cells: pd.Series, parser: CellParser, rules: LabelRules) -> TypedColum
         return TypedColumn(Column(str(cells.name), "date"), parser.dates(cells))
     if end_numbers(cells) is None:
         values, bad = parser.numbers(some := sample(cells))
+        # A few such as 1:10 and 1:20 are as likely to be ratios or shifts, and do well as labels.
+        if some[bad].nunique() > _FEW and (times := clock_times(cells, parser)):
+            return times
         if bad.any() and np.isnan(values).all():
             if _measurements(some[bad]):
                 return numeric(cells, *parser.numbers(cells))  # which names the first of them
@@ -77,6 +80,14 @@ def infer(cells: pd.Series, parser: CellParser, rules: LabelRules) -> TypedColum
             )
             return replace(typed, notes=(*typed.notes, note))
     return numeric(cells, values, bad)
+
+
+def clock_times(cells: pd.Series, parser: CellParser) -> TypedColumn | None:
+    """Type a column of times of day or durations as numbers, or return None for any other."""
+    if (hours := parser.hours(cells)) is None:
+        return None
+    note = f"{cells.name!r} holds times or durations, which are read in hours: 8:30 is 8.5."
+    return TypedColumn(Column(str(cells.name), "numeric"), hours, (note,))
 
 
 def _measurements(cells: pd.Series) -> bool:

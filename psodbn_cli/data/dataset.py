@@ -18,6 +18,7 @@ from psodbn_cli.data.features import sample
 from psodbn_cli.data.groups import group_rows, repeated_test_notes
 from psodbn_cli.data.names import find, fold, listed, locate
 from psodbn_cli.data.notes import NO_DATE, Notes
+from psodbn_cli.data.orientation import orientation_hint
 from psodbn_cli.data.parser import CellParser
 from psodbn_cli.data.period import Rows, in_period
 from psodbn_cli.data.roles import ColumnRoles, Role
@@ -57,6 +58,10 @@ class Dataset:
         """The mask of the rows that have at least one target."""
         return ~np.isnan(self.y).all(axis=1)
 
+    @property
+    def orientation_hint(self) -> str:
+        return orientation_hint(self.schema.conventions, len(self.x))
+
 
 def build_dataset(
     table: Table,
@@ -67,6 +72,11 @@ def build_dataset(
     """Turn a table into numbers, and add the test rows as that table decides to read them."""
     parser, notes, dropped = CellParser.of(table, config), Notes(), Counter(table.dropped)
     notes.add_table(table)
+    if table.separator and (hint := orientation_hint(parser.conventions, len(table.frame))):
+        notes.add(hint)
+    if table.categorical:
+        declared = dict.fromkeys([*config.categorical, *table.categorical])
+        config = config.model_copy(update={"categorical": tuple(declared)})
     with naming(table.source):
         columns = ColumnRoles(parser, config, reads_text and not config.horizon, notes)
         if config.horizon and not columns.time:

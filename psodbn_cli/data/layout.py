@@ -50,6 +50,7 @@ class Layout:
     start: int  # the first data row
     has_header: bool
     notes: tuple[str, ...]
+    numeric: Sequence[int]  # the positions of the columns that hold numbers or dates
     gaps: tuple[int, ...] = ()  # as in a Table
 
 
@@ -127,7 +128,7 @@ def find_layout(head: Sequence[Row], options: ReadOptions) -> Layout:
             "If the first row holds names, set dataset.header to true."
         )
         names = [f"column_{position + 1}" for position in range(width)]
-        return Layout(names, at[top], False, tuple(notes))
+        return Layout(names, at[top], False, tuple(notes), numeric)
 
     if header is None and (tally := _tally(rows[top], numeric))[0] > tally[1]:
         notes.append(
@@ -146,7 +147,32 @@ def find_layout(head: Sequence[Row], options: ReadOptions) -> Layout:
     names, repeated = _names(rows[top], rows[last + 1 :], width)
     if repeated:
         notes.append(f"The header repeats {listed(repeated)}; the later columns end in _2, _3, …")
-    return Layout(names, at[last] + 1, True, tuple(notes), gaps=(0,) * (last - top))
+    return Layout(names, at[last] + 1, True, tuple(notes), numeric, (0,) * (last - top))
+
+
+def find_notes_below(
+    upward: Iterable[Row], layout: Layout, options: ReadOptions
+) -> tuple[int, tuple[str, ...]]:
+    """Count the closing rows that are an empty one and then text, such as a legend.
+
+    `upward` gives the rows below the header, last first. Return their number and a note on them.
+    """
+    count = values = words = 0
+    notes: tuple[str, ...] = ()
+    top: Row = ()
+    for position, row in enumerate(upward if options.footer_rows is None else ()):
+        if _filled(row):
+            more_values, more_words = _tally(row, layout.numeric)
+            if more_values > more_words:
+                return count, notes
+            top, values, words = row, values + more_values, words + more_words
+        elif words > values:
+            count = position + 1
+            notes = (
+                f"The table ends at an empty row. Skipped the text below it, from {_shown(top)}. "
+                "If that is wrong, set dataset.footer_rows: 0.",
+            )
+    return 0, ()
 
 
 def _shown(row: Row) -> str:

@@ -41,7 +41,8 @@ def leak_notes(dataset: Dataset, rows: np.ndarray, assumed_target: bool) -> list
         if leaks and assumed_target:
             raise InputError(
                 f"{listed(leaks)} alone gives away {target!r}, which was taken for the target "
-                "only because it is the last column. Name the target in dataset.target."
+                "only because it is the last column. Name the target in dataset.target. "
+                f"{dataset.orientation_hint}".strip()
             )
         if leaks:
             notes.append(

@@ -17,6 +17,7 @@ from psodbn_cli.data.cells import (
     recode,
     require_numbers,
 )
+from psodbn_cli.data.clock import clock_hours
 from psodbn_cli.data.conventions import Conventions
 from psodbn_cli.data.dates import looks_like_dates, parse_dates
 from psodbn_cli.data.layout import could_be_thousands, decimal_mark, shared_decimal_mark
@@ -77,6 +78,9 @@ class CellParser:
         known = self.conventions
         return parse_dates(cells, known.date_format, known.day_first, known.missing)
 
+    def hours(self, cells: pd.Series) -> np.ndarray | None:
+        return clock_hours(cells, self.conventions.missing)
+
     def values(
         self, cells: pd.Series, kind: str, levels: Sequence[str] = (), classes: bool = False
     ) -> np.ndarray:
@@ -90,4 +94,7 @@ class CellParser:
             # Na is sodium, and does not make NA a class.
             real = [name.lower() for name in levels if name != "Na"] + ["none"] * classes
             return recode(*parse_labels(cells, missing, real), levels)
-        return require_numbers(cells, *self.numbers(cells), "Correct it or leave it blank.")
+        values, bad = self.numbers(cells)
+        if bad.any() and (hours := self.hours(cells)) is not None:
+            return hours
+        return require_numbers(cells, values, bad, "Correct it or leave it blank.")

@@ -1,5 +1,6 @@
 """Giving each column of a table its role: target, time, group, input or left out."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -16,6 +17,7 @@ from psodbn_cli.data.columns import (
     TypedColumn,
     categories,
     check_levels,
+    clock_times,
     free_text,
     infer,
     numeric,
@@ -67,7 +69,7 @@ class ColumnRoles:
         targets = select(config.target, names, "dataset.target")
         time = find(config.time, names, "dataset.time") if config.time else None
         self.group = self._choose_group({*targets, time})
-        self.targets = self._read_targets(targets or [self._assume_target(time)], time)
+        self.targets = self._read_targets(targets or self._assume_targets(time), time)
         self.time = self._named_time(time) if time else None
         if config.time is None:
             self.time = self._find_time()
@@ -136,7 +138,7 @@ class ColumnRoles:
         values, bad = self._parser.numbers(cells)
         return count if bad.any() or not (values % 1 > 0).any() else 0
 
-    def _assume_target(self, time: str | None) -> str:
+    def _assume_targets(self, time: str | None) -> list[str]:
         free = [n for n in self._names if n not in self._left_out.keys() | {time, self.group}]
         free = [name for name in free if name not in self._features] or free
         name = next(filter(self._could_be_target, reversed(free)), None)
@@ -147,17 +149,35 @@ class ColumnRoles:
                 f"the last column, {name!r}, counts the rows, so it is not assumed to be the "
                 "target. Name the target in dataset.target."
             )
+        # Of several MATLAB matrices, none is part input and part target.
+        variable = re.sub(r"_\d+$", "", name)
+        columns = [other for other in free if re.fullmatch(rf"{re.escape(variable)}_\d+", other)]
+        rest = filter(self._could_be_target, (other for other in free if other not in columns))
+        if self._parser.conventions.positions and len(columns) > 1 and any(rest):
+            self._notes.add(
+                f"The targets are the {len(columns):,} columns of {variable!r}, the last variable. "
+                "Set dataset.target to change that."
+            )
+            return columns
         place = "the last column" + " that is no date, ID or text" * (name != free[-1])
         self._notes.add(f"The target is {name!r}, {place}. Set dataset.target to change that.")
-        return name
+        return [name]
 
     def _read_targets(self, names: list[str], time: str | None) -> list[TypedColumn]:
         if self.group in names or time in names:
             raise InputError("a target cannot also be dataset.group or dataset.time.")
-        targets = [self._target(name) for name in names]
+        must_vary = len(names) == 1 or bool(self._config.horizon)
+        targets = [self._target(name, must_vary) for name in names]
         if len(targets) > 1 and any(target.column.levels for target in targets):
             raise InputError(
                 f"classification takes one target, but dataset.target names {listed(names)}."
+            )
+        constant = [target.column.name for target in targets if not np.ptp(target.present)]
+        if constant == names:
+            raise InputError(f"the targets {listed(names)} are all constant. Check dataset.target.")
+        if constant:
+            self._notes.add(
+                f"Predicted as a constant, having one value in every row: {listed(constant)}."
             )
         return targets
 
@@ -170,12 +190,12 @@ class ColumnRoles:
     def _numbers(self, name: str) -> np.ndarray:
         return self._parser.numbers(self._parser.frame[name])[0]
 
-    def _target(self, name: str) -> TypedColumn:
+    def _target(self, name: str, must_vary: bool) -> TypedColumn:
         cells, parser, task = self._parser.frame[name], self._parser, self._config.task
         # None is how people name the class with no fault or disease.
         rules = LabelRules(self._config.case_sensitive, {"none"})
         if task == "regression":
-            target = numeric(cells, *parser.numbers(cells))
+            target = clock_times(cells, parser) or numeric(cells, *parser.numbers(cells))
         elif task == "classification" or name in self._categorical:
             target = categories(cells, parser, rules)
         else:
@@ -186,7 +206,7 @@ class ColumnRoles:
             target = categories(cells, parser, rules)  # `settle_codes` asks about such a class
         self._typed[name] = target
         present, levels = target.present, target.column.levels
-        if not len(present) or present.min() == present.max():
+        if not len(present) or (must_vary and present.min() == present.max()):
             problem = "has the same value in every row" if len(present) else "is empty"
         elif target.column.kind == "date":
             problem = "holds dates"

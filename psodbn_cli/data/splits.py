@@ -54,7 +54,8 @@ def split_dataset(
     labelled, given = dataset.labelled, dataset.given_test
     train = np.flatnonzero(labelled if given is None else labelled & ~given)
     if len(train) < MIN_ROWS:
-        raise InputError(f"Only {len(train)} row(s) have a target; at least {MIN_ROWS} are needed.")
+        problem = f"Only {len(train)} row(s) have a target; at least {MIN_ROWS} are needed."
+        raise InputError(f"{problem} {dataset.orientation_hint}".strip())
     if given is not None:
         test, description = np.flatnonzero(labelled & given), "the given test rows"
     elif share := _test_share(len(train), config):
@@ -135,8 +136,11 @@ def _require_something_to_learn(dataset: Dataset, train: np.ndarray, description
     if len(train) < MIN_ROWS // 2:
         raise InputError(f"Only {len(train)} row(s) are left to train on. Lower split.test.")
     y = dataset.series.actual if dataset.series else dataset.y
-    for name, values in zip(dataset.schema.targets, y[train].T, strict=True):
-        if not np.fmin.reduce(values) < np.fmax.reduce(values):
+    spans = np.fmax.reduce(y[train]) - np.fmin.reduce(y[train])
+    # A constant among several targets of a table is predicted as that constant.
+    excused = (spans == 0) & (spans > 0).any() & (dataset.series is None)
+    for name, learnable in zip(dataset.schema.targets, (spans > 0) | excused, strict=True):
+        if not learnable:
             raise InputError(
                 f"The target {name!r} has one value in all training rows ({description}), "
                 "so there is nothing to learn. Check dataset.target and split.method."

@@ -58,10 +58,16 @@ class TargetScale:
     classes: int = 0
     transforms: tuple[Transform, ...] = ()  # one for each target, or none if all are plain
     floored: tuple[int, ...] = ()  # the targets that are never predicted below 0
+    constant: tuple[int, ...] = ()  # the targets that had one value, which is always predicted
 
     @property
     def outputs(self) -> int:
         return self.classes or len(self.mean)
+
+    @property
+    def gain(self) -> np.ndarray:
+        """What `decode` multiplies the outputs by."""
+        return np.where(np.isin(range(len(self.scale)), self.constant), 0, self.scale)
 
     def encode(self, y: np.ndarray) -> np.ndarray:
         if self.classes:
@@ -72,7 +78,7 @@ class TargetScale:
         if self.classes:
             odds = np.exp(outputs - outputs.max(-1, keepdims=True))
             return odds / odds.cumsum(-1)[..., -1:]  # `sum` picks its order by the layout
-        y = outputs * self.scale + self.mean
+        y = outputs * self.gain + self.mean
         for target, transform in enumerate(self.transforms):
             y[..., target] = transform.backward(y[..., target])
         for target in self.floored:
@@ -103,9 +109,11 @@ def fit_target_scale(
     transforms = ["plain" if name == FLOORED else name for name in transforms]
     fitted = tuple(map(_fit_transform, transforms, y.T)) if set(transforms) - {"plain"} else ()
     y = _transformed(y, fitted)
-    origin = np.nanmin(y, 0) if minmax else np.nanmean(y, 0)
-    spread = np.nanmax(y, 0) - origin if minmax else np.nanstd(y, 0)
-    return TargetScale(origin, np.where(spread > 0, spread, 1), classes, fitted, floored)
+    low, span = np.nanmin(y, 0), np.nanmax(y, 0) - np.nanmin(y, 0)
+    origin = low if minmax else np.where(span > 0, np.nanmean(y, 0), low)
+    spread = np.where(span > 0, span if minmax else np.nanstd(y, 0), 0)
+    constant = tuple(np.flatnonzero(span == 0).tolist())
+    return TargetScale(origin, np.where(spread > 0, spread, 1), classes, fitted, floored, constant)
 
 
 def choose_transforms(

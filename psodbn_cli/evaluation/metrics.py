@@ -60,6 +60,9 @@ def regression_scores(actual: np.ndarray, predicted: np.ndarray, names: Sequence
     if scores["mape"] is None:
         scores["mape_undefined"] = "the target holds 0"
     if len(names) > 1:
+        for key in ("r2", "rpd"):  # a constant target has neither, and does not count
+            defined = [entry[key] for entry in per_target.values() if entry["r2"] is not None]
+            scores[key] = float(np.mean(defined)) if defined and None not in defined else None
         for entry in (scores, *per_target.values()):  # no target counts more for larger units
             entry["relative_mse"] = None if entry["r2"] is None else 1 - entry["r2"]
         scores["per_target"] = per_target

@@ -1,17 +1,19 @@
-"""Files that store typed cells: workbooks, Parquet and MATLAB."""
+"""Files that store typed cells: workbooks and Parquet."""
 
 import zipfile
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from psodbn_cli.data.layout import HEAD_ROWS, ReadOptions, find_layout
+from psodbn_cli.data.cells import written
+from psodbn_cli.data.layout import HEAD_ROWS, ReadOptions, find_layout, find_notes_below
 from psodbn_cli.data.limits import check_size
-from psodbn_cli.data.names import find, fold, listed, locate, select
-from psodbn_cli.data.table import Table, plain_frame
+from psodbn_cli.data.names import find, fold, listed, locate
+from psodbn_cli.data.table import STRAY_LINES, Table, plain_frame
 from psodbn_cli.errors import InputError
 
 _PARQUET_ROWS = 2**16
@@ -36,7 +38,7 @@ def read_workbook(path: Path, options: ReadOptions) -> Table:
         for name in names:
             grid = book.get_sheet_by_name(name, load_merged_cells=False)
             check_size(grid.height, grid.width)
-            head = [[_written(cell) for cell in row] for row in grid.to_python(nrows=HEAD_ROWS)]
+            head = [[written(cell) for cell in row] for row in grid.to_python(nrows=HEAD_ROWS)]
             if not any(cell.strip() for row in head for cell in row):
                 continue
             layout = find_layout(head, options)
@@ -48,22 +50,21 @@ def read_workbook(path: Path, options: ReadOptions) -> Table:
         if not found:
             raise InputError("the sheet is empty.")
         _, grid, layout = max(found, key=lambda candidate: candidate[0])
-        rows = grid.to_python()
+        rows = grid.to_python()[layout.start :]
 
     others = [name for name in names if name != grid.name]
-    columns = list(zip(*rows[layout.start :], strict=True)) or [()] * len(layout.names)
+    upward = ([written(cell) for cell in row] for row in reversed(rows))
+    below, omissions = find_notes_below(upward, layout, options)
+    columns = list(zip(*rows[: len(rows) - below], strict=True)) or [()] * len(layout.names)
     frame = pd.DataFrame(dict(zip(layout.names, map(_sheet_column, columns), strict=True)))
-    notes = layout.notes
+    notes = layout.notes + omissions
     if others:
         notes += (
             f"Read the sheet {grid.name!r}, not {listed(others)}. "
             "Choose with dataset.sheet and dataset.test_sheet.",
         )
-    return Table(frame, layout.has_header, notes=notes, gaps=layout.gaps, sheet=grid.name)
-
-
-def _written(cell: object) -> str:
-    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+    table = Table(frame, layout.has_header, notes, {STRAY_LINES: below}, gaps=layout.gaps)
+    return replace(table, omissions=omissions, sheet=grid.name)
 
 
 def _sheet_column(cells: Sequence[object]) -> pd.Series:
@@ -72,7 +73,7 @@ def _sheet_column(cells: Sequence[object]) -> pd.Series:
         numbers = pd.Series([np.nan if cell == "" else cell for cell in cells], dtype=np.float64)
         whole = ((numbers % 1 == 0) & (numbers.abs() < 2**53)) | numbers.isna()
         return numbers.astype("Int64") if whole.all() else numbers
-    return pd.Series([_written(cell) for cell in cells], dtype="string[pyarrow]")
+    return pd.Series([written(cell) for cell in cells], dtype="string[pyarrow]")
 
 
 def read_parquet(path: Path) -> Iterator[Table]:
@@ -80,8 +81,11 @@ def read_parquet(path: Path) -> Iterator[Table]:
     import pyarrow as pa
     import pyarrow.parquet
 
-    # Arrow cannot itself open a path that is not UTF-8.
-    with path.open("rb") as stream, pyarrow.parquet.ParquetFile(stream) as file:
+    with (
+        path.open("rb") as stream,  # Arrow cannot itself open a path that is not UTF-8
+        # In nanoseconds, the default, Spark's dates wrap around after the year 2262.
+        pyarrow.parquet.ParquetFile(stream, coerce_int96_timestamp_unit="us") as file,
+    ):
         schema = file.schema_arrow
         check_size(file.metadata.num_rows, len(schema))
         unread = [
@@ -110,58 +114,3 @@ def _with_index(frame: pd.DataFrame, index: list[Any], start: int) -> pd.DataFra
         return frame
     names = [None if name.startswith("__index_level_") else name for name in stored]
     return frame.set_index(stored).rename_axis(names)
-
-
-def read_matlab(path: Path, pattern: str | None) -> Table:
-    """Put the variables side by side, widest first, so that a target vector comes last."""
-    import scipy.io
-
-    if scipy.io.matlab.matfile_version(str(path))[0] == 2:
-        raise InputError("MATLAB 7.3 files are not read. Save it again with save(name, '-v7').")
-    shapes = {name: shape for name, shape, _ in scipy.io.whosmat(path, chars_as_strings=False)}
-    names = select([pattern], list(shapes), "dataset.sheet", "variable") if pattern else [*shapes]
-    check_size(0, 0, sum(8 * int(np.prod(shapes[name], dtype=float)) for name in names))
-    stored = scipy.io.loadmat(path, variable_names=names)
-    found = {name: _variable(stored[name]) for name in names if name in stored}
-    matrices = {name: matrix for name, matrix in found.items() if matrix is not None}
-    if not matrices:
-        raise InputError(
-            "the file holds no matrix. Save a table or struct with writetable or table2array."
-        )
-
-    # Samples run along the one size that all variables share: MATLAB's nets keep them in columns.
-    largest = max(matrices.values(), key=np.size)
-    shared = [size for size in largest.shape if all(size in m.shape for m in matrices.values())]
-    if not shared:
-        sizes = listed(f"{name} {m.shape[0]}×{m.shape[1]}" for name, m in matrices.items())
-        raise InputError(
-            f"the variables differ in their number of samples: {sizes}. Choose some with "
-            "dataset.sheet and dataset.test_sheet, such as '*_train' and '*_test'."
-        )
-    rows = shared[0] if shared[0] > 1 else shared[-1]
-    upright = {name: m if len(m) == rows else m.T for name, m in matrices.items()}
-    check_size(rows, sum(matrix.shape[1] for matrix in upright.values()))
-    columns = {
-        name if matrix.shape[1] == 1 else f"{name}_{index + 1}": cells
-        for name, matrix in sorted(upright.items(), key=lambda item: -item[1].shape[1])
-        for index, cells in enumerate(matrix.T)
-    }
-    unread = [name for name in names if name not in matrices]
-    notes = (f"Skipped the variables {listed(unread)}: they are no matrices.",) if unread else ()
-    return Table(pd.DataFrame(columns), has_header=False, notes=notes, omissions=notes)
-
-
-def _variable(stored: np.ndarray) -> np.ndarray | None:
-    """Return a variable as a matrix of numbers or text, or None if it is neither."""
-    if hasattr(stored, "toarray"):
-        stored = stored.toarray()
-    if stored.dtype.kind == "U":
-        stored = stored.reshape(-1, 1)
-    if stored.ndim != 2 or stored.size < 2:
-        return None
-    if stored.dtype.kind == "O" and all(np.size(cell) <= 1 for cell in stored.flat):
-        text = ["".join(map(_written, np.ravel(cell).tolist())) for cell in stored.flat]
-        return np.array(text).reshape(stored.shape)
-    if stored.dtype.kind in "fiub":
-        return stored.astype(np.float64)
-    return stored if stored.dtype.kind == "U" else None

@@ -17,7 +17,7 @@ from psodbn_cli.data.names import locate
 from psodbn_cli.data.schema import Schema
 from psodbn_cli.data.table import EMPTY, FOOTER, HEADER_REPEATS, Table, naming, plain_frame
 from psodbn_cli.errors import InputError
-from psodbn_cli.io.formats import read_matlab, read_parquet, read_workbook
+from psodbn_cli.io.formats import read_parquet, read_workbook
 from psodbn_cli.io.text import check_length, read_text
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -76,6 +76,8 @@ def _joined(path: Path | None, parts: Iterator[Table], footer_rows: int | None =
     frame = pd.concat([part.frame for part in tables]) if tables[1:] else tables[0].frame
     source = str(path) if path else None
     table = replace(tables[0], frame=frame, dropped=dict(+dropped), source=source)
+    if closing := tuple(note for note in tables[-1].omissions if note not in table.notes):
+        table = replace(table, notes=table.notes + closing, omissions=table.omissions + closing)
     count = count_footer_rows(frame, list) if footer_rows is None else footer_rows
     table = _without_footer(table, count)
     if table.frame.empty:
@@ -147,6 +149,8 @@ def _parts(path: Path, options: ReadOptions) -> Iterator[Table]:
         if suffix in _WORKBOOKS:
             parts = iter([read_workbook(path, options)])
         elif suffix == ".mat":
+            from psodbn_cli.io.matlab import read_matlab  # SciPy is slow to import
+
             parts = iter([read_matlab(path, sheet)])
         elif sheet is not None:
             raise InputError(f"only workbooks have sheets, so there is no sheet {sheet!r}.")
@@ -161,6 +165,11 @@ def _parts(path: Path, options: ReadOptions) -> Iterator[Table]:
             start += len(part.frame)
     except (InputError, MemoryError):
         raise
+    except PermissionError as error:
+        raise InputError(
+            f"the file cannot be opened ({error.strerror}). Close it in any program that has it "
+            "open, and check that you may read it."
+        ) from error
     except Exception as error:  # each library has its own errors for a damaged file
         raise InputError(
             f"the file cannot be read as {suffix or 'text'} ({error}). "

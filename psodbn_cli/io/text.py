@@ -8,7 +8,8 @@ import lzma
 import re
 import zipfile
 from collections.abc import Iterator
-from itertools import chain, islice
+from dataclasses import replace
+from itertools import chain, islice, pairwise, takewhile
 from pathlib import Path
 from typing import IO, Any
 
@@ -21,8 +22,10 @@ from psodbn_cli.config.charset import encoding_of
 from psodbn_cli.data.layout import (
     HEAD_ROWS,
     SPACES,
+    Layout,
     ReadOptions,
     find_layout,
+    find_notes_below,
     find_separator,
     is_value,
     split_lines,
@@ -46,7 +49,12 @@ def read_text(path: Path, options: ReadOptions) -> Iterator[Table]:
     encoding = options.encoding or _detect_encoding(path, options.likely_encoding)
     try:
         with io.TextIOWrapper(_open(path), encoding) as stream:
-            yield from _tables(_blocks(stream), encoding, options)
+            if ".arff" in (path.suffix.lower(), Path(path.stem).suffix.lower()):
+                from psodbn_cli.io.weka import read_arff
+
+                yield replace(read_arff(stream), encoding=encoding)
+            else:
+                yield from _tables(_blocks(stream), encoding, options)
     except UnicodeError:
         raise InputError(
             f"the file is not {encoding} text throughout. Save it as UTF-8 or set dataset.encoding."
@@ -134,15 +142,31 @@ def _tables(blocks: Iterator[str], encoding: str, options: ReadOptions) -> Itera
     notes, gaps = layout.notes, layout.gaps
     if not options.encoding and not encoding.startswith("utf"):
         notes += (f"Read as {encoding} text. If names look wrong, set dataset.encoding.",)
-    for block in chain([body], blocks):
+    for block, following in pairwise(chain([body], blocks, [""])):
+        block, below, omissions = (
+            (block, 0, ()) if following else _without_notes(block, separator, layout, options)
+        )
         breaks = _line_breaks(data := block.encode())
         regular = _regular_cells(data, breaks, separator, layout.names)
         cells, stray = regular or _irregular_cells(block, separator, layout.names, line)
-        dropped = {STRAY_LINES: stray}
+        dropped = {STRAY_LINES: stray + below}
         frame = cells.to_pandas(types_mapper=lambda _: pd.StringDtype("pyarrow"), use_threads=False)
-        yield Table(frame, layout.has_header, notes, dropped, encoding, separator, gaps, len(data))
+        table = Table(frame, layout.has_header, notes + omissions, dropped, encoding, separator)
+        yield replace(table, gaps=gaps, size=len(data), omissions=omissions)
         line += breaks
         notes, gaps = (), ()
+
+
+def _without_notes(
+    block: str, separator: str, layout: Layout, options: ReadOptions
+) -> tuple[str, int, tuple[str, ...]]:
+    """Return the last block up to the table's end, the number of lines cut off, and a note."""
+    lines = block.removesuffix("\n").rsplit("\n", HEAD_ROWS)
+    # A line with an odd number of quotes is part of a cell that spans lines.
+    whole = takewhile(lambda line: line.count('"') % 2 == 0, reversed(lines[-HEAD_ROWS:]))
+    upward: Iterator[list[str]] = (next(split_lines([line], separator), []) for line in whole)
+    below, notes = find_notes_below(upward, layout, options)
+    return "\n".join(lines[:-below]) if below else block, below, notes
 
 
 def _line_breaks(data: bytes) -> int:

@@ -256,7 +256,7 @@ def _activated(graph: Graph, activation: str, pre_activation: str) -> str:
 def _decoded(graph: Graph, targets: TargetScale, outputs: str) -> str:
     if targets.classes:
         return graph.cast(graph("Softmax", outputs, axis=1), graph.wide)
-    scaled = graph("Mul", graph.cast(outputs, graph.wide), graph.numbers(targets.scale))
+    scaled = graph("Mul", graph.cast(outputs, graph.wide), graph.numbers(targets.gain))
     values = graph("Add", scaled, graph.numbers(targets.mean))
     if targets.floored:
         floors = np.where(np.isin(range(targets.outputs), targets.floored), 0, -np.inf)

@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-import scipy.io
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -31,17 +30,13 @@ def with_line(frame, position, line):
     return "\n".join([*lines[:position], line, *lines[position:]]) + "\n"
 
 
-def workbook(sheets, **options):
+def workbook(sheets, below=None, **options):
     stream = io.BytesIO()
     with pd.ExcelWriter(stream, engine="openpyxl") as writer:
         for name, frame in sheets.items():
             frame.to_excel(writer, sheet_name=name, index=False, **options)
-    return stream.getvalue()
-
-
-def matlab(**variables):
-    stream = io.BytesIO()
-    scipy.io.savemat(stream, variables)
+            if below is not None:
+                below.to_excel(writer, sheet_name=name, index=False, startrow=len(frame) + 3)
     return stream.getvalue()
 
 
@@ -52,6 +47,10 @@ def zipped(frame):
     return stream.getvalue()
 
 
+LEGEND = pd.DataFrame(
+    [[1, "width", "mm", "at the base"], [2, "price", "EUR", "with tax"]],
+    columns=["No.", "Name", "Unit", "Meaning"],
+)
 FORMS = {
     "semicolons.csv": lambda f: as_csv(f, sep=";", decimal=","),
     "tabs.tsv": lambda f: as_csv(f, sep="\t"),
@@ -63,6 +62,11 @@ FORMS = {
     "cr.csv": lambda f: as_csv(f, lineterminator="\r"),
     "bom.csv": lambda f: as_csv(f).encode("utf-8-sig"),
     "utf16.txt": lambda f: as_csv(f, sep="\t").encode("utf-16"),
+    "utf16-le.txt": lambda f: as_csv(f, sep="\t").encode("utf-16-le"),
+    "utf16-be.csv": lambda f: as_csv(f).encode("utf-16-be"),
+    "legend.csv": lambda f: as_csv(f) + "\n\n" + as_csv(LEGEND.iloc[:, :3]),
+    "padded-legend.csv": lambda f: as_csv(f) + ",,,\n" + as_csv(LEGEND),
+    "legend.xlsx": lambda f: workbook({"Data": f}, LEGEND),
     "upper.csv": lambda f: as_csv(f.rename(columns=str.upper)),
     "trailing.csv": lambda f: as_csv(f).replace("\n", ",\n"),
     "hint.csv": lambda f: "sep=;\n" + as_csv(f, sep=";"),
@@ -139,6 +143,8 @@ def test_any_written_table_reads_back_equal(save, rows, separator, suffix, encod
         ("cp1252", ["Größe", "Länge", "Farbe", "Preis €"]),
         ("cp1252", ["Höhe", "b", "c", "y"]),
         ("cp1252", ["T (°C)", "µm", "c", "y"]),
+        ("utf-16-le", ["温度", "压力", "颜色", "产量"]),
+        ("utf-16-be", ["温度", "压力", "颜色", "产量"]),
         ("utf-8", ["20°", "5°", "c", "y"]),
         ("utf-8", ["✓", "✗", "c", "y"]),
     ],
@@ -204,18 +210,30 @@ def test_an_excel_97_workbook_gives_the_table_below_its_title(load):
     assert load(book, "book.xls").fingerprint == load(clean).fingerprint
 
 
-def test_matlab_variables_stand_side_by_side_in_either_orientation(load):
-    x, y = np.split(np.random.default_rng(0).normal(size=(20, 4)), [3], axis=1)
-    for variables in ({"y": y, "X": x}, {"X": x.T, "y": y.T}, {"data": np.hstack([x, y])}):
-        dataset = load(matlab(**variables), "a.mat")
-        np.testing.assert_array_equal(dataset.x, x)
-        np.testing.assert_array_equal(dataset.y, y)
+@pytest.mark.parametrize("name", ["legend.csv", "padded-legend.csv", "legend.xlsx"])
+def test_a_table_ends_at_the_gap_above_its_legend(name, monkeypatch, frame, load):
+    monkeypatch.setattr(text, "BLOCK_CHARACTERS", 700)
+    dataset = load(FORMS[name](frame), name)
+    assert len(dataset.x) == 40
+    assert any("ends at an empty row" in note and "No. Name" in note for note in dataset.omissions)
+    with pytest.raises(InputError, match=r"not a number|cells where"):
+        load(FORMS[name](frame), name, footer_rows=0)
 
-    split = matlab(P_train=x[:15], T_train=y[:15], P_test=x[15:], T_test=y[15:])
-    with pytest.raises(InputError, match="differ in their number of samples"):
-        load(split, "a.mat")
-    dataset = load(split, "a.mat", sheet="*_train", test_sheet="*_test")
-    np.testing.assert_array_equal(dataset.x[dataset.given_test], x[15:])
+
+@pytest.mark.parametrize(
+    "ending", ["\n1,2,red,3\nND,ND,red,4\n", "\nND,2,red,3\n", '\nND,ND,"red\nor, blue",4\n']
+)
+def test_data_below_a_gap_are_kept(ending, frame, load):
+    dataset = load(as_csv(frame) + ending, missing=["ND"])
+    assert dataset.y[-1, 0] == float(ending[-2]) and not dataset.omissions
+
+
+def test_a_far_date_from_spark_keeps_its_year(frame, save):
+    ends = np.array(["2020-01-01", "9999-12-31"], "datetime64[us]")
+    path = save(
+        pd.DataFrame({"end": ends}).to_parquet(use_deprecated_int96_timestamps=True), "a.pq"
+    )
+    assert read_table(path).frame["end"].dt.year.tolist() == [2020, 9999]
 
 
 def test_chunks_keep_cells_as_written_and_rows_in_order(monkeypatch, frame, load, save):

@@ -86,6 +86,11 @@ def named_like_a_signal(name: str) -> bool:
     return _SIGNAL.search(_bare(name)) is not None
 
 
+def named_as_a_strength(name: str) -> bool:
+    """Tell whether a name leaves no doubt that its column holds signals, unlike `A1`."""
+    return re.search("rssi|(?<![a-z])rss|dbm|signal.?strength|信号强度", name.lower()) is not None
+
+
 def _usual(patterns: Sequence[str], columns: Sequence[str]) -> tuple[str, ...]:
     """Return the column that fits best, if any does."""
     bare = [_bare(name) for name in columns]

@@ -14,7 +14,6 @@ from psodbn_cli.data.rfid.signals import Hearing, read_signals
 from psodbn_cli.errors import InputError
 
 TAG, WINDOW = "tag", "window_start"
-_CLOCK = r"\s*\d\d?:\d\d:\d\d(\.\d+)?\s*"
 
 
 def aggregate(
@@ -94,10 +93,10 @@ def _spread_over_tags(cells: pd.Series, parser: CellParser, tags: pd.Series | No
 
 def _window_starts(cells: pd.Series, parser: CellParser, window: float) -> np.ndarray:
     """Return each read's window start: a multiple of its length, wherever the file begins."""
-    clock = sample(cells).astype("string[pyarrow]").str.fullmatch(_CLOCK).fillna(False).all()
-    dated = not clock and parser.holds_dates(cells)
-    if clock:
-        seconds = pd.to_timedelta(cells.astype(str), errors="coerce").dt.total_seconds().to_numpy()
+    hours = parser.hours(cells)
+    dated = hours is None and parser.holds_dates(cells)
+    if hours is not None:
+        seconds = (hours * 3600).round(6)
         date = date_among([name for name in parser.frame if name != cells.name])
         if date and parser.frame[date].nunique() > 1:  # a lone 03/05/2024 need not be understood
             days, dated = np.floor(parser.dates(parser.frame[date])), True

@@ -10,7 +10,12 @@ from psodbn_cli.config.rfid import SurveyConfig
 from psodbn_cli.data.conventions import Conventions
 from psodbn_cli.data.names import listed, select
 from psodbn_cli.data.parser import CellParser
-from psodbn_cli.data.rfid.headings import Headings, axes_among, named_like_a_signal
+from psodbn_cli.data.rfid.headings import (
+    Headings,
+    axes_among,
+    named_as_a_strength,
+    named_like_a_signal,
+)
 from psodbn_cli.data.rfid.signals import USUAL_CODES, holds_dbm, read_signals, signal_cells
 from psodbn_cli.errors import InputError
 
@@ -24,9 +29,12 @@ def looks_like_a_survey(frame: pd.DataFrame, targets: Sequence[str]) -> bool:
     if not set(targets) <= set(axes):
         return False
     if names.is_log:
-        return is_reader(frame[names.rssi], parser)
+        return named_as_a_strength(str(names.rssi)) or is_reader(frame[names.rssi], parser)
     others = [name for name in columns if name not in axes] if axes else []
-    return sum(is_reader(frame[name], parser) for name in others) >= max(3, len(others) / 2)
+    readers = {n for n in others if named_as_a_strength(n) or is_reader(frame[n], parser)}
+    # A reader that heard nothing has one code throughout, and says nothing either way.
+    rest = [name for name in others if name not in readers and frame[name].nunique() > 1]
+    return len(readers) >= max(3, len(rest))
 
 
 def is_reader(cells: pd.Series, parser: CellParser) -> bool:
