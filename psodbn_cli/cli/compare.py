@@ -112,6 +112,7 @@ def _draw(found: Comparison, notes: list[str], folder: Path | None) -> bytes:
 
     names = [standings.settings_text(group) for group in found.groups]
     names += [name for group in found.groups for name in group.first.record.targets]
+    names += [text for group in found.groups for text in group.first.record.labels.given.values()]
     with styled(names) as messages:
         drawn = [page.draw(chart, DPI, folder, ["pdf"]) for chart in charts(found)]
     for message in messages:

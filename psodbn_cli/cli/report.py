@@ -1,13 +1,20 @@
 """`report`: a run's page and figures, drawn again from its folder."""
 
+from __future__ import annotations
+
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from psodbn_cli.cli.options import RunArgument
 from psodbn_cli.cli.terminal import show, tell
+from psodbn_cli.errors import InputError
+
+if TYPE_CHECKING:
+    from psodbn_cli.store.folder import RunFolder
 
 
 class FigureFormat(StrEnum):
@@ -27,6 +34,12 @@ def report(
         Path | None,
         typer.Option("--out", "-o", metavar="DIR", help="Write here, not into the run folder."),
     ] = None,
+    assignments: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--set", metavar="labels.NAME=TEXT", help="Rename a column or a model. Repeatable."
+        ),
+    ] = None,
 ) -> None:
     """Draw a run's report.html and figures/, finished or not."""
     from psodbn_cli.cli.outputs import require_free_folder
@@ -37,8 +50,26 @@ def report(
     record, place = Record.read(run), out or run
     if out and out.resolve() != run.resolve():
         require_free_folder(out, "--out")
+    record = replace(record, given_labels=_labels(record.home, assignments or [], keep=not out))
     with edits_explained([record.home.path]):
         messages = write_report(record, place, kinds or [], dpi)
     for message in messages:
         tell(message)
     show(f"Wrote {place / REPORT}" + (f" and {place / FIGURES}" * (place / FIGURES).exists()))
+
+
+def _labels(folder: RunFolder, assignments: list[str], keep: bool) -> dict[str, str]:
+    """Return the folder's labels as the assignments change them, and with `keep` store them."""
+    from psodbn_cli.config.loading import parse_assignments
+    from psodbn_cli.store.labels import checked_labels, read_labels, write_labels
+
+    changes = parse_assignments(assignments)
+    if changes.keys() - {"labels"}:
+        raise InputError("Only labels can change in a report, as in --set labels.model=Ours.")
+    given = changes.get("labels") or {}
+    labels = checked_labels(
+        read_labels(folder) | given if isinstance(given, dict) else given, "--set"
+    )
+    if changes and keep:
+        write_labels(folder, labels)
+    return labels

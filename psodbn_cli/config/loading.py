@@ -52,9 +52,11 @@ def parse_assignments(assignments: Iterable[str]) -> Settings:
     for assignment in assignments:
         key, equals, text = assignment.partition("=")
         keys = tuple(part.strip() for part in key.split("."))
+        if is_label := keys[0] == "labels" and len(keys) > 1:  # a column's name may hold dots
+            keys = "labels", key.partition(".")[2].strip()
         if not (equals and all(keys) and len(keys) <= MAX_DEPTH):
             raise InputError(f"--set {assignment}: write KEY=VALUE, as in --set pso.particles=10.")
-        value = parse_yaml(text, f"--set {assignment}", under=keys)
+        value = text.strip() if is_label else parse_yaml(text, f"--set {assignment}", under=keys)
         for part in reversed(keys):
             value = {part: value}
         settings = merged(settings, value)
@@ -84,7 +86,7 @@ def settings_of(config: RunConfig) -> Settings:
 
 
 def config_text(config: RunConfig) -> str:
-    return dump_yaml(settings_of(config))
+    return dump_yaml(settings_of(config) | {"labels": config.labels})
 
 
 def _as_meant(settings: Settings, schema: type[Section]) -> Settings:

@@ -1,9 +1,23 @@
 """The settings that every mode has."""
 
-from pydantic import Field
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
 
 from psodbn_cli.config.dataset import DatasetConfig, SplitConfig
-from psodbn_cli.config.section import Section
+from psodbn_cli.config.section import Section, one_message
+
+
+def _without_blanks(labels: Any) -> Any:
+    """A blank label brings back the default, and a blank section is an empty one."""
+    return {k: v for k, v in labels.items() if v} if isinstance(labels, dict) else labels or {}
+
+
+LabelTexts = Annotated[
+    dict[str, str],
+    BeforeValidator(_without_blanks),
+    one_message("give a text for each name, as in {Strength: Strength (MPa), model: Ours}"),
+]
 
 
 class RunConfig(Section):
@@ -14,6 +28,7 @@ class RunConfig(Section):
     dataset: DatasetConfig
     split: SplitConfig = SplitConfig()
     repeats: int | None = Field(1, ge=1, le=1000)  # None: the mode chooses
+    labels: LabelTexts = Field({}, exclude=True)  # they are no part of what a run is
 
     @property
     def splits(self) -> int:

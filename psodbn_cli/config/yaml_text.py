@@ -70,7 +70,7 @@ def parse_yaml(text: str, source: str, under: tuple[str, ...] = ()) -> Any:
             if node.tag not in _TAGS:
                 raise _error_at(node, f"the tag {node.tag} is not supported")
             # Columns and sheets may be called no, 2020 or 1.50, and must keep that spelling.
-            if keys[:1] == ("dataset",) and node.tag in _SPELLED:
+            if keys[:1] in (("dataset",), ("labels",)) and node.tag in _SPELLED:
                 node.tag = _TEXT
         return loader.construct_document(root)
     except yaml.MarkedYAMLError as error:

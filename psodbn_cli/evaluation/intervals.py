@@ -17,6 +17,7 @@ from psodbn_cli.evaluation.scoreboard import (
     is_forecast,
     model_scores,
     repeat_scores,
+    rival_scores,
     scored_split,
     sign,
 )
@@ -48,7 +49,7 @@ class Lead(NamedTuple):
 
 @dataclass(frozen=True)
 class Intervals:
-    scores: dict[str, Estimate]  # of `model`, and of each baseline
+    scores: dict[str, Estimate]  # of `model`, `pso-dbn` and each baseline
     leads: dict[str, Lead]  # over the baselines that enough rows tell from the model
     method: str
     scope: str  # what `scores` cover, if the result is a mean over more than that
@@ -160,7 +161,7 @@ def _over_rows(result: ResultMapping, rows: ScoredRows) -> Intervals | None:
     metric, (units, kind) = result["metric"], _units(result, rows)
     if (count := int(units.max()) + 1) < LEAST_UNITS:
         return None
-    names = ["model", *filter(rows.has, result.get("baselines") or {})]
+    names = ["model", *filter(rows.has, rival_scores(result))]
     losses = np.stack([_row_losses(metric, rows, name) for name in names], axis=1)
     values, drawn = _resampled_scores(metric, rows, losses, units)
     # Plain percentiles are too close together on few units (Hesterberg 2015).
@@ -182,7 +183,7 @@ def _over_rows(result: ResultMapping, rows: ScoredRows) -> Intervals | None:
         if evidence < LEAST_DIFFERENCES or len(units) <= horizon or name not in by_repeat:
             continue
         # The lead is that of the reported scores, which may be means over repeats and windows.
-        lead = sign(metric) * (model_scores(result)[metric] - result["baselines"][name][metric])
+        lead = sign(metric) * (model_scores(result)[metric] - rival_scores(result)[name][metric])
         gaps = by_repeat["model"] - by_repeat[name]
         repeat_variance = gaps.var(ddof=1) / len(gaps) if repeated else 0.0
         deviations = sign(metric) * (drawn[:, 0] - drawn[:, column] - (values[0] - values[column]))

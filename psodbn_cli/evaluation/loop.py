@@ -15,7 +15,7 @@ from psodbn_cli.config.run import RunConfig
 from psodbn_cli.data.names import listed
 from psodbn_cli.evaluation.baselines import BaselineInputs, expected_seconds, fit_baselines
 from psodbn_cli.evaluation.plan import Plan
-from psodbn_cli.evaluation.result import Result, mean_result, repeat_rows
+from psodbn_cli.evaluation.result import Result, mean_result
 from psodbn_cli.evaluation.scorer import Scorer
 from psodbn_cli.evaluation.splits import PreparedSplit
 from psodbn_cli.evaluation.verdict import with_skill
@@ -81,10 +81,11 @@ def evaluate(
 
     `on_table` is called with each table that the method publishes while it works.
     """
-    tables, results, windows = _Tables(on_table), [], []
+    tables, results, windows, scores = _Tables(on_table), [], [], []
     for scorer in _fit_splits(plan, session, scope, tables):
         place = scorer.split.data.number
         results.append(scorer.result())
+        scores += scorer.score_rows()
         for name, rows in scorer.tables().items():
             tables.add(name, place, rows)
         if place < plan.config.split.windows:
@@ -109,7 +110,7 @@ def evaluate(
         ],
         omissions=plan.omissions,
     )
-    joined = plan.method.joined(tables.joined()) | {"repeats": repeat_rows(results)}
+    joined = plan.method.joined(tables.joined()) | {"repeats": scores}
     judged = with_skill(result.to_json(), predictions, plan.config.dataset.horizon)
     return Evaluation(
         Result.from_json(json.loads(json_text(judged))), model, predictions, joined, documents

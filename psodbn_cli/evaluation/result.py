@@ -92,25 +92,18 @@ def mean_result(results: Sequence[Result], windows: int) -> Result:
         sd=summarise(entries, sample_sd),
         repeats=[
             {"winner": r.winner, "test": r.test, side: r.scores, "baselines": r.baselines}
+            | {name: scores for name, scores in r.model_scores.items() if name != "model"}
             for r in results
         ],
         notes=[_averaging_note(len(results) // windows, windows), *first.notes],
     )
 
 
-def repeat_rows(results: Sequence[Result]) -> list[dict[str, Any]]:
-    """Return a row of scores for each split and each of the model, `pso-dbn` and the baselines."""
-    return [
-        {"repeat": number, "method": method} | _flat(scores)
-        for number, result in enumerate(results, 1)
-        for method, scores in (result.model_scores | result.baselines).items()
-    ]
-
-
-def _flat(scores: Mapping[str, Any]) -> dict[str, float]:
+def flat_scores(scores: Mapping[str, Any]) -> dict[str, float]:
+    """Return the overall scores, then those of each class or target as `<score>_<name>`."""
     overall = {key: value for key, value in scores.items() if isinstance(value, float)}
-    classes = scores.get("per_class", {}).items()
-    return overall | {f"{k}_{name}": value for name, each in classes for k, value in each.items()}
+    parts = (scores.get("per_class") or scores.get("per_target", {})).items()
+    return overall | {f"{k}_{n}": v for n, each in parts for k, v in each.items()}
 
 
 def _averaging_note(repeats: int, windows: int) -> str:

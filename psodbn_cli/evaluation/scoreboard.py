@@ -43,11 +43,17 @@ def ranked_baselines(result: ResultMapping) -> list[str]:
     return sorted(baselines, key=merit, reverse=True)
 
 
+def rival_scores(result: ResultMapping) -> dict[str, Any]:
+    """Return the scores that stand beside the model's: those of `pso-dbn` and the baselines."""
+    dbn = {"pso-dbn": result["pso-dbn"]} if result.get("pso-dbn") else {}
+    return dbn | (result.get("baselines") or {})
+
+
 def repeat_scores(result: ResultMapping) -> dict[str, np.ndarray]:
-    """Return each repeat's headline score, for `model` and the baselines that ran in all."""
+    """Return each repeat's headline score, for `model`, `pso-dbn` and the baselines."""
     metric, split = result["metric"], scored_split(result)
     repeats = [
-        {"model": repeat[split], **repeat.get("baselines", {})}
+        {"model": repeat[split], **rival_scores(repeat)}
         for repeat in result.get("repeats") or [result]
     ]
     names = [name for name in repeats[0] if all(name in repeat for repeat in repeats)]

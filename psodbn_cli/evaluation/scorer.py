@@ -10,9 +10,9 @@ import pandas as pd
 from psodbn_cli.config.rfid import RfidConfig
 from psodbn_cli.config.run import RunConfig
 from psodbn_cli.data.rfid.warehouse import Warehouse
-from psodbn_cli.evaluation.metrics import Scores, forecast_scores, headline, position_scores
+from psodbn_cli.evaluation.metrics import LABELS, Scores, forecast_scores, headline, position_scores
 from psodbn_cli.evaluation.outputs import Outputs
-from psodbn_cli.evaluation.result import Result
+from psodbn_cli.evaluation.result import Result, flat_scores
 from psodbn_cli.evaluation.scoring import score_outputs
 from psodbn_cli.evaluation.splits import PreparedSplit
 from psodbn_cli.methods.base import Fitted, Row, Tables
@@ -54,7 +54,6 @@ class Scorer:
 
     def result(self) -> Result:
         fitted, model, split = self.fitted, self.model, self.split
-        trained = np.flatnonzero(self.sides == "train") if fitted.in_sample else self.validated[:0]
         headline_scores = self._headline(model) or {}
         return Result(
             mode=self.config.mode,
@@ -63,7 +62,7 @@ class Scorer:
             description=fitted.description,
             test=self._test(model),
             validation=self._validation(model),
-            train=self._scores(split.rows.train[trained], model.in_sample[trained]),
+            train=self._train(model),
             baselines={name: self._headline(outputs) for name, outputs in self.baselines.items()},
             variants={name: self._headline(outputs) for name, outputs in self.variants.items()},
             rows={
@@ -88,6 +87,18 @@ class Scorer:
                     tables[table] += rows
         return tables
 
+    def score_rows(self) -> list[Row]:
+        """Return the rows of repeats.csv: each predictor's scores on every kind of row."""
+        rows = []
+        for name, outputs in ({"model": self.model} | self.variants | self.baselines).items():
+            row = {"repeat": self.split.data.number + 1, "method": name}
+            row |= flat_scores(self._headline(outputs))
+            sides = {"validation": self._validation(outputs), "train": self._train(outputs)}
+            for side, scores in sides.items():
+                row |= {f"{side}_{k}": v for k, v in (scores or {}).items() if k in LABELS}
+            rows.append(row)
+        return rows
+
     def timings(self) -> dict[str, Any]:
         """Return the seconds that each predictor took to train, and to predict the test rows."""
         timed = {"model": self.model} | self.baselines
@@ -104,11 +115,11 @@ class Scorer:
         columns, base = {"row": dataset.source_rows[rows], "split": self.sides}, split.base(rows)
         if dataset.series and dataset.times is not None:
             columns["time"] = dataset.times[rows]
-        others = {name: self._shown(outputs) for name, outputs in self.baselines.items()}
+        shown = {n: o for n, o in self.variants.items() if n == "pso-dbn" or split.survey}
+        others = {name: self._shown(outputs) for name, outputs in (self.baselines | shown).items()}
         if survey := split.survey:
             columns |= {name: labels.to_numpy()[rows] for name, labels in survey.labels.items()}
             columns["readers_heard"] = (~np.isnan(survey.dataset.x[rows])).sum(axis=1)
-            others |= {name: self._shown(outputs) for name, outputs in self.variants.items()}
         elif dataset.config.group:
             columns["group"] = dataset.groups[rows]
         if not self.shows_out_of_fold:
@@ -145,6 +156,10 @@ class Scorer:
     def _validation(self, outputs: Outputs) -> Scores | None:
         rows = self.validated
         return self._scores(self.split.rows.train[rows], outputs.out_of_fold[rows])
+
+    def _train(self, outputs: Outputs) -> Scores | None:
+        rows = np.flatnonzero((self.sides == "train") & self.fitted.in_sample)
+        return self._scores(self.split.rows.train[rows], outputs.in_sample[rows])
 
     def _headline(self, outputs: Outputs) -> Scores:
         """Return the test scores or, in a run without test rows, the validation scores."""

@@ -1,5 +1,6 @@
 """How a model stands against its baselines, in the words that every display uses."""
 
+from collections.abc import Callable
 from typing import Any
 
 import pandas as pd
@@ -24,14 +25,16 @@ NO_BETTER = "The model is no better than the mean: it has learnt nothing of use.
 _PERSISTENCE = "persistence (repeating the last value)"
 
 
-def verdict(result: ResultMapping, predictions: pd.DataFrame) -> str:
+def verdict(
+    result: ResultMapping, predictions: pd.DataFrame, label: Callable[[str], str] = str
+) -> str:
     """Return whether the model is ahead of the best baseline, behind it, or within chance of it.
 
     `predictions` is the table of predictions.csv. Without test rows, a second sentence says that
-    the scores are optimistic.
+    the scores are optimistic. `label` gives the name under which a baseline is shown.
     """
     caveat = "" if result.get("test") else OPTIMISM
-    return f"{_comparison(result, predictions)} {caveat}".strip()
+    return f"{_comparison(result, predictions, label)} {caveat}".strip()
 
 
 def with_skill(
@@ -50,16 +53,18 @@ def with_skill(
     return judged
 
 
-def _comparison(result: ResultMapping, predictions: pd.DataFrame) -> str:
+def _comparison(
+    result: ResultMapping, predictions: pd.DataFrame, label: Callable[[str], str]
+) -> str:
     metric, ranked = result["metric"], ranked_baselines(result)
     ours = model_scores(result).get(metric)
     if ours is None or not ranked or result["baselines"][ranked[0]].get(metric) is None:
         return ""
     leads = found.leads if (found := intervals(result, predictions)) else {}
-    name, rival = ranked[0], f"the best baseline, {ranked[0]}"
+    name, rival = ranked[0], f"the best baseline, {label(ranked[0])}"
     # A forecast is ahead of nothing unless it clearly beats persistence, as its first note says.
     if is_forecast(result) and _wins(leads.get(name)) and not _wins(leads.get("persistence")):
-        name = rival = "persistence"
+        name, rival = "persistence", label("persistence")
     theirs, lead = result["baselines"][name][metric], leads.get(name)
 
     digits = next((d for d in range(4, 9) if aligned(ours, ours, d) != aligned(theirs, ours, d)), 4)
@@ -74,7 +79,7 @@ def _comparison(result: ResultMapping, predictions: pd.DataFrame) -> str:
     if _wins(lead):
         return f"The model is ahead of {rival}: {figures}, a gap beyond chance ({interval})."
     if lead.high < 0:
-        behind = f"A baseline wins. The model is behind {name}"
+        behind = f"A baseline wins. The model is behind {label(name)}"
         return f"{behind}: {figures}, a gap beyond chance ({interval})."
     undecided = f"These rows do not settle whether the model is better or worse than {rival}"
     return f"{undecided}: {figures}, a gap within chance ({interval})."

@@ -3,6 +3,7 @@
 import io
 import logging
 import re
+import textwrap
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -81,6 +82,17 @@ class Chart:
     title: str
     caption: str
     figure: Figure
+    excerpt: str = ""  # says which rows are shown, if not all; it is printed on the figure itself
+
+    def __post_init__(self) -> None:
+        if self.excerpt:
+            width, height = self.figure.get_size_inches()
+            lines = textwrap.wrap(self.excerpt.strip(), int(17 * width))
+            self.figure.set_figheight(height + 0.13 * len(lines))
+            style: dict[str, Any] = {"ha": "right", "size": 7, "color": "#555555"}
+            if not self.figure.get_layout_engine():  # which would find the place
+                style["y"] = 0.03 / height
+            self.figure.supxlabel("\n".join(lines), x=0.99, **style)
 
     def render(self, kind: str, dpi: int) -> bytes:
         """Return the figure as a `png`, `pdf` or `svg` file."""

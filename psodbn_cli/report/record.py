@@ -14,11 +14,13 @@ import pandas as pd
 
 from psodbn_cli.errors import InputError
 from psodbn_cli.evaluation.intervals import Intervals, first_repeat, intervals, target_values
-from psodbn_cli.evaluation.scoreboard import is_forecast, scored_split
+from psodbn_cli.evaluation.scoreboard import is_forecast, model_scores, scored_split
 from psodbn_cli.evaluation.verdict import verdict, with_skill
+from psodbn_cli.report.labels import Labels, default_labels
 from psodbn_cli.store import checksums
 from psodbn_cli.store.folder import RESULT, ROUND_OUTPUTS, TIMINGS, DamagedRunError, RunFolder
 from psodbn_cli.store.formats import unescaped
+from psodbn_cli.store.labels import read_labels
 from psodbn_cli.store.manifest import Manifest
 
 _PREDICTIONS = "predictions.csv"
@@ -34,6 +36,7 @@ class Record:
     manifest: Manifest
     config: dict[str, Any]
     result: dict[str, Any]  # empty while the run is unfinished
+    given_labels: dict[str, str] | None = None  # in place of those in its config.yaml
     _tables: dict[str, pd.DataFrame] = field(default_factory=dict)
 
     @classmethod
@@ -56,6 +59,18 @@ class Record:
     def source(self) -> str:
         dataset = self.config["dataset"]
         return Path(dataset.get("path") or dataset.get("builtin") or "a table in memory").name
+
+    @cached_property
+    def labels(self) -> Labels:
+        given = read_labels(self.home) if self.given_labels is None else self.given_labels
+        return Labels(given, default_labels(self.config, self.is_mixed))
+
+    @property
+    def is_mixed(self) -> bool:
+        """Whether the model is something else than the searched net by itself."""
+        result = self.result
+        net = result.get("pso-dbn") or result.get("nets_alone")
+        return bool(result.get("members") or (net and net != model_scores(result)))
 
     def table(self, name: str) -> pd.DataFrame:
         """Return a CSV file of the run, or an empty table if it is absent."""
@@ -89,6 +104,10 @@ class Record:
     @property
     def verdict(self) -> str:
         return verdict(self._judged, self.table(_PREDICTIONS))
+
+    @property
+    def labelled_verdict(self) -> str:
+        return verdict(self._judged, self.table(_PREDICTIONS), self.labels.model)
 
     @property
     def notes(self) -> list[str]:
@@ -139,8 +158,9 @@ class Record:
 
     @property
     def distance_unit(self) -> str:
-        """Metres for the simulator. A survey does not give its unit."""
-        return "m" if self.config["dataset"].get("builtin") else "survey units"
+        """The unit in the first axis's label, else metres for the simulator."""
+        known = "m" if self.config["dataset"].get("builtin") else "survey units"
+        return self.labels.unit(self.targets[0]) or known
 
     @property
     def in_time_order(self) -> bool:

@@ -64,7 +64,7 @@ def write_report(
     notes = record.notes if finished else [summary.unfinished(record)]
     edits = summary.edits(record)
     names = [*record.targets, *record.classes, *record.table("importance.csv").get("column", [])]
-    names += record.network.get("inputs", [])
+    names += [*record.network.get("inputs", []), *record.labels.given.values()]
     # The search's figures take longest, so they start first.
     drawers = [drawer for section in reversed(SECTIONS.values()) for drawer in section]
     # Only a fork inherits the style, and starts sooner than the figures are drawn.

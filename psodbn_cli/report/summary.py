@@ -43,7 +43,7 @@ def answer(record: Record) -> dict[str, Any]:
         "label": f"{record.split.capitalize()} {in_prose(metric)}",
         "score": aligned(value, value),
         "beside": "; ".join(beside) or f"too few {record.split} rows for an interval",
-        "verdict": record.verdict,
+        "verdict": record.labelled_verdict,
         "winner": {key: wording.setting(v) for key, v in winner.items() if v is not None},
         "model": result.get("model"),
     }
@@ -77,12 +77,13 @@ def score_tables(record: Record) -> Iterator[TextTable]:
     """Yield the scores against the baselines, by split, and by target or class."""
     result, scores = record.result, model_scores(record.result)
     keys = headline(scores) if record.locates else wording.shown_keys(scores)
-    legend = [f"{name}: {text}." for name, text in BASELINES.items() if name in result["baselines"]]
-    table = wording.baseline_table(result, keys, record.timings)
+    labels = record.labels
+    legend = [f"{labels.model(n)}: {BASELINES[n]}." for n in result["baselines"] if n in BASELINES]
+    table = wording.baseline_table(result, keys, record.timings, labels)
     yield replace(table, caption=" ".join([table.caption, *legend]).strip())
 
     if result.get("members"):
-        yield wording.member_table(result)
+        yield wording.member_table(result, labels)
 
     counts, spread = result.get("rows", {}), result.get("sd") or {}
     splits = [
@@ -100,16 +101,16 @@ def score_tables(record: Record) -> Iterator[TextTable]:
         caption += " Scores are pooled over the targets, so RMSE, MSE and MAE mix their units."
     if reason := scores.get("mape_undefined"):
         caption += f" MAPE is undefined where {reason}."
-    yield wording.score_table(wording.titled("The model", result), splits, keys, caption)
+    yield wording.score_table(wording.titled(labels.model("model"), result), splits, keys, caption)
     if "per_target" in scores:
-        yield wording.target_table(result, keys)
+        yield wording.target_table(result, keys, labels)
     if record.classes:
-        yield wording.class_table(result, record.classes)
+        yield wording.class_table(result, record.classes, labels=labels)
 
 
 def task(record: Record) -> str:
     """Return what the run predicts, and from what."""
-    targets = ", ".join(record.targets)
+    targets = ", ".join(map(record.labels.column, record.targets))
     if record.horizon:
         return f"Forecasting {targets} {counted(record.horizon, 'row')} ahead from {_data(record)}"
     return f"Predicting {targets} from {_data(record)}"

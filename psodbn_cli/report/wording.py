@@ -17,6 +17,7 @@ from psodbn_cli.evaluation.scoreboard import (
     scored_split,
 )
 from psodbn_cli.formatting import aligned, number
+from psodbn_cli.report.labels import PLAIN_NAMES, Labels
 
 Scores = Mapping[str, Any]
 ScoreRow = tuple[str, Scores, Scores]  # a name, its scores and their SDs
@@ -58,7 +59,10 @@ def titled(title: str, result: ResultMapping) -> str:
 
 
 def baseline_table(
-    result: ResultMapping, keys: Sequence[str], timings: Mapping[str, Scores]
+    result: ResultMapping,
+    keys: Sequence[str],
+    timings: Mapping[str, Scores],
+    labels: Labels = PLAIN_NAMES,
 ) -> TextTable:
     """Return the model's scores, then the baselines' from the best down.
 
@@ -66,19 +70,18 @@ def baseline_table(
     """
     spread, scores = result.get("sd") or {}, model_scores(result)
     rows = [("model", scores, model_spread(result))]
-    if result.get("pso-dbn"):
+    if result.get("pso-dbn") and labels.model("pso-dbn") != labels.model("model"):
         rows.append(("pso-dbn", result["pso-dbn"], spread.get("pso-dbn") or {}))
     if result.get("single") and result["single"] != result.get("pso-dbn"):
         rows.append(("winner alone", result["single"], spread.get("single") or {}))
     for name in ranked_baselines(result):
         rows.append((name, result["baselines"][name], spread.get("baselines", {}).get(name) or {}))
-    rows += [
-        (k.replace("_", " "), result[k], spread.get(k) or {}) for k in _YARDSTICKS if result.get(k)
-    ]
-    rows = [(name, _with_axes(values), _with_axes(sds)) for name, values, sds in rows]
+    rows += [(k, result[k], spread.get(k) or {}) for k in _YARDSTICKS if result.get(k)]
+    names = [name for name, _, _ in rows]
+    rows = [(labels.model(name), _with_axes(values), _with_axes(sds)) for name, values, sds in rows]
     axes = [f"Along {axis}" for axis in scores.get("per_axis", ())]
     title = titled(scored_split(result).capitalize(), result)
-    legend = [f"{name}: {_DBNS[name]}." for name, _, _ in rows if name in _DBNS]
+    legend = [f"{labels.model(name)}: {_DBNS[name]}." for name in names if name in _DBNS]
     caption = " ".join([MACRO] * ("f1" in keys) + legend)
     table = score_table(title, rows, [*keys, *axes], caption)
     if not timings:
@@ -86,20 +89,24 @@ def baseline_table(
     # Prediction is timed on the test rows.
     stages = ("train", "predict") if result.get("test") else ("train",)
     cells = [
-        [*row, *(number(timings.get(row[0], {}).get(f"{stage}_seconds"), 2) for stage in stages)]
-        for row in table.rows
+        [*row, *(number(timings.get(name, {}).get(f"{stage}_seconds"), 2) for stage in stages)]
+        for name, row in zip(names, table.rows, strict=True)
     ]
     headings = [*table.headings, *(f"{stage.capitalize()} s" for stage in stages)]
     return replace(table, headings=headings, rows=cells, numeric=range(1, len(headings)))
 
 
-def member_table(result: ResultMapping) -> TextTable:
+def member_table(result: ResultMapping, labels: Labels = PLAIN_NAMES) -> TextTable:
     """Return each kind of member's weight in the model, and its headline score by itself."""
     metric, members = result["metric"], result["members"]
     sides = [side for side in ("validation", "test") if result.get(side)]
     like = model_scores(result)[metric]
     rows = [
-        [name, f"{member['weight']:.0%}", *(aligned(member[side][metric], like) for side in sides)]
+        [
+            labels.model(name),
+            f"{member['weight']:.0%}",
+            *(aligned(member[side][metric], like) for side in sides),
+        ]
         for name, member in {"model": {**result, "weight": 1}, **members}.items()
     ]
     headings = ["Member", "Weight", *(f"{side.capitalize()} {in_prose(metric)}" for side in sides)]
@@ -111,11 +118,13 @@ def member_table(result: ResultMapping) -> TextTable:
     return TextTable(headings, rows, range(1, len(headings)), [0], caption)
 
 
-def target_table(result: ResultMapping, keys: Sequence[str]) -> TextTable:
+def target_table(
+    result: ResultMapping, keys: Sequence[str], labels: Labels = PLAIN_NAMES
+) -> TextTable:
     """Return the model's scores for each of several targets, in that target's units."""
     spread = model_spread(result).get("per_target", {})
     per_target = model_scores(result)["per_target"]
-    rows = [(name, scores, spread.get(name, {})) for name, scores in per_target.items()]
+    rows = [(labels.column(n), scores, spread.get(n, {})) for n, scores in per_target.items()]
     keys = [key for key in keys if key in shown_keys(rows[0][1])]
     return score_table(titled("Target", result), rows, keys, bold=())
 
@@ -127,7 +136,10 @@ def confusion_counts(result: ResultMapping) -> np.ndarray:
 
 
 def class_table(
-    result: ResultMapping, classes: Sequence[str], most: int | None = None
+    result: ResultMapping,
+    classes: Sequence[str],
+    most: int | None = None,
+    labels: Labels = PLAIN_NAMES,
 ) -> TextTable:
     """Return each class's rows and scores; past `most`, the rarest and the worst recalled."""
     per_class = model_scores(result)["per_class"]
@@ -144,7 +156,7 @@ def class_table(
     spread = model_spread(result).get("per_class", {})
     rows = [(name, per_class[name], spread.get(name, {})) for name in names]
     table = score_table("Class", rows, ["precision", "recall", "f1"], bold=())
-    cells = [[name, f"{sizes[name]:,}", *scores] for name, *scores in table.rows]
+    cells = [[labels.column(name), f"{sizes[name]:,}", *scores] for name, *scores in table.rows]
     return TextTable(
         ["Class", "Rows", *table.headings[1:]], cells, range(1, 5), (), caption.strip()
     )

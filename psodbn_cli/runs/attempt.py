@@ -155,13 +155,14 @@ def _finish(
     (folder.path / REPORT).unlink(missing_ok=True)  # one drawn while the run was unfinished
     if launch.report:
         record("running")  # the report quotes the time so far
-        _report(folder, json.loads(result), launch)
+        draw_report(folder, json.loads(result), launch)
     manifest.checksums = checksums.of_run(folder) | {RESULT: checksums.of(result)}
     record("finished")
     folder.write_bytes(RESULT, result)
 
 
-def _report(folder: RunFolder, result: dict[str, Any], launch: Launch) -> None:
+def draw_report(folder: RunFolder, result: dict[str, Any], launch: Launch) -> None:
+    """Draw the report of a finished run, or say why that failed."""
     launch.progress.stage("Drawing", 1)
     try:
         from psodbn_cli.report.record import Record

@@ -48,7 +48,7 @@ def with_pins(config: RunConfig, manifest: Manifest) -> RunConfig:
         if dataset[key] == old or not (old or key in config.dataset.model_fields_set):
             dataset[key] = new
     given = config.model_dump(mode="json", exclude_unset=True)
-    return build_config(given | {"dataset": dataset}, MANIFEST)
+    return build_config(given | {"dataset": dataset, "labels": config.labels}, MANIFEST)
 
 
 def known_trials(manifest: Manifest) -> list[Row]:

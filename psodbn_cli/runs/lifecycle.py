@@ -11,11 +11,12 @@ from psodbn_cli.config.settings import Settings, override
 from psodbn_cli.errors import InputError
 from psodbn_cli.evaluation.launch import Launch
 from psodbn_cli.evaluation.plan import Plan, make_plan
-from psodbn_cli.runs.attempt import Outcome, train
+from psodbn_cli.runs.attempt import Outcome, draw_report, train
 from psodbn_cli.runs.format1 import upgraded, with_pins
 from psodbn_cli.runs.identity import require_same_run
 from psodbn_cli.runs.rounds import round_configs
 from psodbn_cli.store.folder import CONFIG, DamagedRunError, RunFolder
+from psodbn_cli.store.labels import read_labels, write_labels
 from psodbn_cli.store.manifest import Manifest
 
 RUNS = Path("runs")
@@ -43,7 +44,8 @@ def search(
     plan = make_plan(with_pins(config, manifest) if manifest else config, frame)
     if manifest:
         require_same_run(folder, manifest, plan)
-    return _finished(folder, launch) or train(plan, launch, lambda: folder, given=config)
+    outcome = _finished(folder, launch, config.labels)
+    return outcome or train(plan, launch, lambda: folder, given=config)
 
 
 def resume(path: Path, launch: Launch, assignments: Iterable[str] = ()) -> Outcome:
@@ -82,7 +84,7 @@ def _continue(folder: RunFolder, manifest: Manifest, launch: Launch, changes: Se
     if not changes and (outcome := _finished(folder, launch)):
         return outcome  # needs no data
     plan = _replan(folder, manifest, changes)
-    return _finished(folder, launch) or train(plan, launch, lambda: folder)
+    return _finished(folder, launch, plan.config.labels) or train(plan, launch, lambda: folder)
 
 
 def _replan(folder: RunFolder, manifest: Manifest, changes: Settings) -> Plan:
@@ -107,7 +109,10 @@ def _replan(folder: RunFolder, manifest: Manifest, changes: Settings) -> Plan:
     return plan
 
 
-def _finished(folder: RunFolder, launch: Launch) -> Outcome | None:
+def _finished(
+    folder: RunFolder, launch: Launch, labels: dict[str, str] | None = None
+) -> Outcome | None:
+    """Return the outcome of a finished run, which takes on any new labels."""
     try:
         result = folder.read_result()
     except DamagedRunError as error:
@@ -116,4 +121,8 @@ def _finished(folder: RunFolder, launch: Launch) -> Outcome | None:
     if result is None:
         return None
     launch.progress.say(f"{folder.path} is finished already.")
+    if labels and labels != read_labels(folder):
+        write_labels(folder, labels)
+        if launch.report:
+            draw_report(folder, result, launch)
     return Outcome(folder, result)

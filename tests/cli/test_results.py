@@ -69,7 +69,9 @@ def test_the_terminal_the_report_and_the_library_give_one_verdict(stored, shown,
     run = stored(mode)
     sentence = verdict(read_result(run), pd.read_csv(run / "predictions.csv"))
     out, page = shown(run)
-    assert "against" in sentence and sentence in out and sentence in page
+    assert "against" in sentence and sentence in out
+    labels = Record.read(run).labels
+    assert verdict(read_result(run), pd.read_csv(run / "predictions.csv"), labels.model) in page
 
 
 @pytest.mark.parametrize("mode", MODES)

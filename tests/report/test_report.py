@@ -37,7 +37,7 @@ def test_a_structure_report_opens_with_the_answer_and_has_every_figure(psodbn, r
     value, low, high = map(float, found.groups())
     assert value == pytest.approx(result["test"]["rmse"], abs=1e-3) and low < value < high
     assert found.end() < text.index("baseline") < text.index("<table") < text.index("<img")
-    assert all(f">{name}<" in text for name in ("MSE", "MAE", "MAPE %", "R²", "RPD", "ridge"))
+    assert all(f">{name}<" in text for name in ("MSE", "MAE", "MAPE %", "R²", "RPD", "Ridge"))
     assert figures(run_copy) == set(re.findall(r'<figure id="(.+?)"', text)) == STRUCTURE_FIGURES
     assert str(run_copy.parent.parent) not in text
 

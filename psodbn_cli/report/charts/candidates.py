@@ -103,8 +103,8 @@ def _slices(
     whole_ticks(figure.colorbar(shades, beside, label="Iteration").ax.yaxis)
     caption = "Each dot is a candidate, by one setting at a time."
     caption += " The star is the winner." * len(winner)
-    caption += f" {hidden} of {len(trials)} lie above the top edge." if hidden else ""
-    return Chart("swarm", "The swarm over the searched settings", caption, figure)
+    excerpt = f"{hidden} of {len(trials)} candidates lie above the top edge." if hidden else ""
+    return Chart("swarm", "The swarm over the searched settings", caption, figure, excerpt)
 
 
 def _grid(count: int) -> tuple[Figure, list[Axes], Axes]:
@@ -112,7 +112,7 @@ def _grid(count: int) -> tuple[Figure, list[Axes], Axes]:
     down = -(-count // _PANELS_ACROSS)
     across = -(-count // down)
     width, height = WIDE if across > 1 else NARROW, 0.1 + 1.7 * down + 0.8 * (down == 1)
-    figure, top, bottom = Figure((width, height)), 1 - 0.1 / height, 0.55 / height
+    figure, top, bottom = Figure((width, height)), 1 - 0.1 / height, 0.62 / height
     cells = figure.add_gridspec(
         down, across, left=0.8 / width, right=1 - 0.75 / width, top=top, bottom=bottom
     )

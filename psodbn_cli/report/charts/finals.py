@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from psodbn_cli.report.charts.labels import fitness_label
+from psodbn_cli.report.charts.labels import column_label, fitness_label
 from psodbn_cli.report.drawing import (
     BLUE,
     GREY,
@@ -12,7 +12,6 @@ from psodbn_cli.report.drawing import (
     NARROW,
     WIDE,
     Chart,
-    brief,
     evenly,
     legend_above,
     log_if_wide,
@@ -75,7 +74,7 @@ def learning_curves(record: Record) -> Iterator[Chart]:
             others = ""
         else:
             baselines += 1
-            axes.plot(mean, label=name, **series_style(baselines))
+            axes.plot(mean, label=record.labels.model(str(name)), **series_style(baselines))
     log_if_wide(axes, "y", np.concatenate(means))
     whole_ticks(axes.xaxis)
     axes.set(xlabel="Epoch", ylabel=fitness_label(record))
@@ -93,7 +92,7 @@ def importance(record: Record) -> Iterator[Chart]:
     whiskers = {"ecolor": INK, "elinewidth": 0.8}
     spread = 1.96 * shown["standard_error"]
     axes.barh(range(len(shown)), shown["increase"], 0.7, xerr=spread, color=BLUE, error_kw=whiskers)
-    axes.set_yticks(range(len(shown)), [brief(name) for name in shown["column"]])
+    axes.set_yticks(range(len(shown)), [column_label(record, name) for name in shown["column"]])
     axes.set(xlabel=f"Rise in {fitness_label(record)}".replace("in V", "in v"))
     axes.set_ylim(len(shown) - 0.4, -0.6)
     axes.locator_params("x", nbins=5)
@@ -107,6 +106,5 @@ def importance(record: Record) -> Iterator[Chart]:
         caption += " The saved model is not the winner alone, and may rely on other inputs."
     if table["columns"].max() > 1:
         caption += f" To save time, up to {table['columns'].max()} neighbours are shuffled as one."
-    if len(table) > len(shown):
-        caption += f" These are the top {len(shown)} of {len(table)} in importance.csv."
-    yield Chart("importance", "Permutation importance", caption, figure)
+    excerpt = f"The top {len(shown)} of {len(table)} inputs." * (len(table) > len(shown))
+    yield Chart("importance", "Permutation importance", caption, figure, excerpt)

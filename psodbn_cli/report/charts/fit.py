@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from psodbn_cli.evaluation.metrics import regression_scores
 from psodbn_cli.evaluation.scoreboard import ranked_baselines
 from psodbn_cli.formatting import aligned, counted, number
+from psodbn_cli.report.charts.labels import column_label, unit_label
 from psodbn_cli.report.drawing import (
     BLUE,
     COLOURS,
@@ -17,7 +18,6 @@ from psodbn_cli.report.drawing import (
     MARKERS,
     WIDE,
     Chart,
-    brief,
     evenly,
     legend_above,
     panels,
@@ -42,21 +42,18 @@ def samples(record: Record) -> Iterator[Chart]:
     if "persistence" in baselines:
         rivals = ["persistence"]
     for axes, target in zip(grid, targets, strict=True):
-        (_in_time if record.in_time_order else _in_rank)(
-            axes, _known(record, target), target, rivals
-        )
-        axes.set_ylabel(brief(target))
+        (_in_time if record.in_time_order else _in_rank)(axes, record, target, rivals)
+        axes.set_ylabel(column_label(record, target))
     legend_above(figure, grid[0])
     if record.in_time_order:
         caption = f"The {split} rows in time order."
-        if count > MOST_STEPS:
-            caption = f"The last {MOST_STEPS} of the {count:,} {split} rows, in time order."
-    elif count > MOST_SAMPLES:
-        caption = f"{MOST_SAMPLES} of the {count:,} {split} rows, evenly spaced by actual value."
+        excerpt = f"The last {MOST_STEPS} of the {count:,} {split} rows." * (count > MOST_STEPS)
     else:
         caption = f"The {split} rows, sorted by actual value."
+        excerpt = f"{MOST_SAMPLES} of the {count:,} {split} rows, evenly spaced by actual value."
+        excerpt *= count > MOST_SAMPLES
     title = "Forecast and actual" if "persistence" in baselines else "Predictions by sample"
-    yield Chart("samples", title, caption + _more(record), figure)
+    yield Chart("samples", title, caption, figure, excerpt + _more(record))
 
 
 def scatter(record: Record) -> Iterator[Chart]:
@@ -77,7 +74,7 @@ def scatter(record: Record) -> Iterator[Chart]:
     waiting = iter(grid)
     for target in targets:
         limits: list[float] = []
-        what = "change in " * forecast + brief(target, 14 if forecast else 22)
+        what = "change in " * forecast + column_label(record, target, 14 if forecast else 22)
         for (name, (rows, prefix)), axes in zip(splits.items(), waiting, strict=False):
             pairs = rows[[f"actual_{target}", f"{prefix}_{target}"]]
             pairs = pairs.sub(rows[f"persistence_{target}"] if forecast else 0, axis=0)
@@ -103,9 +100,9 @@ def scatter(record: Record) -> Iterator[Chart]:
         caption += " These are changes from the last known value, as any trend flatters levels."
     if crossed or not record.result["test"]:
         caption += " Each validation row is predicted by models that did not train on it."
-    if max(len(rows) for rows, _ in splits.values()) > MOST_DOTS:
-        caption += f" A panel shows at most {MOST_DOTS:,} rows; its scores are of all."
-    yield Chart("scatter", "Predicted against actual", caption + _more(record), figure)
+    excerpt = f"A panel shows at most {MOST_DOTS:,} rows, drawn at random; its scores are of all."
+    excerpt *= max(len(rows) for rows, _ in splits.values()) > MOST_DOTS
+    yield Chart("scatter", "Predicted against actual", caption, figure, excerpt + _more(record))
 
 
 def residuals(record: Record) -> Iterator[Chart]:
@@ -119,7 +116,8 @@ def residuals(record: Record) -> Iterator[Chart]:
         predicted = rows[f"predicted_{target}"].to_numpy(float)
         errors = rows[f"actual_{target}"].to_numpy(float) - predicted
         _dots(left, predicted, errors)
-        left.set(xlabel=f"Predicted {brief(target)}", ylabel=f"Residual ({brief(target, 20)})")
+        left.set_xlabel(f"Predicted {column_label(record, target)}")
+        left.set_ylabel(f"Residual ({unit_label(record, target, 20)})")
         counts, edges = np.histogram(errors, int(np.clip(len(errors) ** 0.5, 7, 60)))
         right.stairs(counts, edges, orientation="horizontal", fill=True, color=BLUE)
         right.set_xlabel(f"{record.split.capitalize()} rows")
@@ -130,7 +128,11 @@ def residuals(record: Record) -> Iterator[Chart]:
         f"Actual minus predicted, on the {record.split} rows. "
         "A bend or a fan shows what the model misses."
     )
-    yield Chart("residuals", "Residuals", caption + _more(record), figure)
+    count = len(record.scored)
+    excerpt = f"The dots are {MOST_DOTS:,} of {count:,} rows, drawn at random." * (
+        count > MOST_DOTS
+    )
+    yield Chart("residuals", "Residuals", caption, figure, excerpt + _more(record))
 
 
 def _targets(record: Record) -> list[str]:
@@ -148,9 +150,7 @@ def _known(record: Record, target: str) -> pd.DataFrame:
 
 def _more(record: Record) -> str:
     count = len(record.targets)
-    return (
-        f" These are the first {MOST_TARGETS} of {count} targets." if count > MOST_TARGETS else ""
-    )
+    return f" The first {MOST_TARGETS} of {count} targets." if count > MOST_TARGETS else ""
 
 
 def _dots(axes: Axes, x: np.ndarray, y: np.ndarray) -> None:
@@ -160,28 +160,39 @@ def _dots(axes: Axes, x: np.ndarray, y: np.ndarray) -> None:
     axes.plot(x[shown], y[shown], "o", color=BLUE, markersize=size, alpha=alpha, markeredgewidth=0)
 
 
-def _in_rank(axes: Axes, scored: pd.DataFrame, target: str, rivals: list[str]) -> None:
+def _in_rank(axes: Axes, record: Record, target: str, rivals: list[str]) -> None:
+    scored, label = _known(record, target), record.labels.model
     ranks = evenly(len(scored), MOST_SAMPLES)
     rows = scored.sort_values(f"actual_{target}", kind="stable").iloc[ranks]
-    axes.plot(ranks + 1, rows[f"actual_{target}"], "-", color=INK, linewidth=1, label="actual")
-    axes.plot(ranks + 1, rows[f"predicted_{target}"], "o", color=BLUE, zorder=3, label="model")
+    axes.plot(ranks + 1, rows[f"actual_{target}"], "-", color=INK, linewidth=1, label="Actual")
+    axes.plot(
+        ranks + 1, rows[f"predicted_{target}"], "o", color=BLUE, zorder=3, label=label("model")
+    )
     for index, name in enumerate(rivals, 1):
         hollow = {"color": COLOURS[index], "fillstyle": "none", "markeredgewidth": 0.8}
-        axes.plot(ranks + 1, rows[f"{name}_{target}"], MARKERS[index], label=name, **hollow)  # type: ignore[arg-type]
+        axes.plot(ranks + 1, rows[f"{name}_{target}"], MARKERS[index], label=label(name), **hollow)  # type: ignore[arg-type]
     axes.set_xlabel("Row, in order of actual value")
     whole_ticks(axes.xaxis)
 
 
-def _in_time(axes: Axes, scored: pd.DataFrame, target: str, rivals: list[str]) -> None:
+def _in_time(axes: Axes, record: Record, target: str, rivals: list[str]) -> None:
+    scored, label = _known(record, target), record.labels.model
     rows = scored[-MOST_STEPS:]
     times = rows["time"] if "time" in rows else np.arange(len(scored))[-MOST_STEPS:] + 1
     axes.set_xlabel("Time" if "time" in rows else "Row")
     if times.dtype.kind not in "if":
         times, locator = pd.to_datetime(times, format="ISO8601"), dates.AutoDateLocator(minticks=3)
         axes.xaxis.set(major_locator=locator, major_formatter=dates.ConciseDateFormatter(locator))
-    axes.plot(times, rows[f"actual_{target}"], color=INK, linewidth=2.6, alpha=0.35, label="actual")
+    axes.plot(times, rows[f"actual_{target}"], color=INK, linewidth=2.6, alpha=0.35, label="Actual")
     axes.plot(
-        times, rows[f"predicted_{target}"], color=BLUE, linewidth=1.1, zorder=3, label="model"
+        times,
+        rows[f"predicted_{target}"],
+        color=BLUE,
+        linewidth=1.1,
+        zorder=3,
+        label=label("model"),
     )
     for index, name in enumerate(rivals, 1):
-        axes.plot(times, rows[f"{name}_{target}"], linewidth=0.9, label=name, **series_style(index))
+        axes.plot(
+            times, rows[f"{name}_{target}"], linewidth=0.9, label=label(name), **series_style(index)
+        )

@@ -31,7 +31,7 @@ def charts(comparison: Comparison) -> Iterator[Chart]:
 
 def _box_plots(ranking: list[Group], suffix: str) -> Chart:
     figure, (axes,) = panels(WIDE, 1.0 + 0.4 * len(ranking))
-    boxes(axes, {_name(group): group.values for group in ranking}, _name(ranking[0]))
+    boxes(axes, {_name(group): group.values for group in ranking}, [_name(ranking[0])])
     axes.set_xlabel(score_label(ranking[0].first.record))
     caption = "A dot for each run or repeat; boxes are quartiles and the median."
     return Chart(f"scores{suffix}", f"{ranking[0].split.capitalize()} scores", caption, figure)
@@ -52,9 +52,8 @@ def _convergence(ranking: list[Group], suffix: str) -> Iterator[Chart]:
     axes.set(xlabel="Iteration", ylabel=measure)
     legend_above(figure, axes, columns=2)
     caption = "The best fitness so far, averaged over each group's searches."
-    if len(shown) < len(ranking):
-        caption += f" {len(shown)} of the {len(ranking)} groups are shown."
-    yield Chart(f"mean-convergence{suffix}", "Mean convergence", caption, figure)
+    excerpt = f"{len(shown)} of the {len(ranking)} groups." * (len(shown) < len(ranking))
+    yield Chart(f"mean-convergence{suffix}", "Mean convergence", caption, figure, excerpt)
 
 
 def _best_fitness(group: Group) -> pd.DataFrame:

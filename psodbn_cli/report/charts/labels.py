@@ -5,14 +5,23 @@ from psodbn_cli.report.drawing import brief
 from psodbn_cli.report.record import Record
 
 
+def column_label(record: Record, name: str, most: int = 28) -> str:
+    """Return a column's label. Its own name is shortened, but never a label that the user gave."""
+    return brief(record.labels.column(name), 1000 if name in record.labels.given else most)
+
+
+def unit_label(record: Record, target: str, most: int = 28) -> str:
+    """Return a target's unit or, where none is known, its name, which then stands for that."""
+    return record.labels.unit(target) or column_label(record, target, most)
+
+
 def score_label(record: Record) -> str:
     metric = record.result["metric"]
-    unit = {"rmse": "", "mse": " squared"}.get(metric)
     name = in_prose(metric)
     if metric == "mean_error":
         name += f" ({record.distance_unit})"
-    elif unit is not None and len(record.targets) == 1:
-        name += f" ({brief(record.targets[0])}{unit})"
+    elif metric == "rmse" and len(record.targets) == 1:
+        name += f" ({unit_label(record, record.targets[0])})"
     return f"{record.split.capitalize()} {name}"
 
 
@@ -30,4 +39,4 @@ def fitness_label(record: Record) -> str:
     if metric == "log_loss":
         return name
     several = len(record.targets) > 1
-    return f"{name} ({'standardised' if several else brief(record.targets[0], 20)})"
+    return f"{name} ({'standardised' if several else unit_label(record, record.targets[0], 20)})"

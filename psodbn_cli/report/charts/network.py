@@ -43,9 +43,8 @@ def training(record: Record) -> Iterator[Chart]:
         for number, (method, curve) in enumerate(curves.groupby("method", sort=False)):
             curve = curve[curve["stage"] == stage]
             marker = "o" if len(curve) == 1 else ""
-            axes.plot(
-                curve["step"], curve["train"], label=method, marker=marker, **series_style(number)
-            )
+            style = {"label": record.labels.model(str(method)), **series_style(number)}
+            axes.plot(curve["step"], curve["train"], marker=marker, **style)
         axes.set(title=STAGES[stage][0], xlabel=STAGES[stage][1])
         whole_ticks(axes.xaxis)
     log_if_wide(grid[0], "y", curves["train"])
@@ -60,7 +59,9 @@ def pruning(record: Record) -> Iterator[Chart]:
     if not record.network:
         return
     nets = [[np.array(matrix) for matrix in record.network[when]] for when in ("before", "after")]
-    inputs, outputs = record.network["inputs"], record.network["outputs"]
+    inputs, outputs = (
+        [*map(record.labels.column, record.network[k])] for k in ("inputs", "outputs")
+    )
     widest = max(max(matrix.shape) for matrix in nets[0])
     figure, grid = panels(WIDE, float(np.clip(1.2 + 0.2 * widest, 3, 7)), columns=2)
     for axes, matrices, title in zip(grid, nets, ("Before", "After"), strict=True):
@@ -75,9 +76,9 @@ def pruning(record: Record) -> Iterator[Chart]:
     }
     figure.legend(keys.values(), keys, loc="outside lower center", ncols=3)
     caption = "Inputs are on the left. A line's width is its weight's size within the layer."
-    if max(np.count_nonzero(matrix) for matrix in nets[0]) > MOST_LINKS:
-        caption += f" At most a layer's {MOST_LINKS:,} strongest links are drawn."
-    yield Chart("pruning", "The net before and after pruning", caption, figure)
+    excerpt = f"At most a layer's {MOST_LINKS:,} strongest links are drawn."
+    excerpt *= max(int(np.count_nonzero(matrix)) for matrix in nets[0]) > MOST_LINKS
+    yield Chart("pruning", "The net before and after pruning", caption, figure, excerpt)
 
 
 def _draw_net(axes: Axes, matrices: Sequence[np.ndarray], widest: int) -> tuple[int, int]:

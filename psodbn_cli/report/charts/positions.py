@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from matplotlib.collections import LineCollection
 
+from psodbn_cli.report.charts.labels import column_label
 from psodbn_cli.report.drawing import (
     BLUE,
     GREY,
@@ -12,7 +13,6 @@ from psodbn_cli.report.drawing import (
     NARROW,
     WIDE,
     Chart,
-    brief,
     evenly,
     legend_above,
     log_if_wide,
@@ -39,7 +39,7 @@ def error_cdf(record: Record) -> Iterator[Chart]:
         shares = 100 * np.append(0, shown + 1) / len(errors)
         style = series_style(number)
         style |= {} if number else {"linewidth": 2, "zorder": 3}
-        style["label"] = name.replace("_", " ")
+        style["label"] = record.labels.model(name)
         axes.step(np.append(0, errors[shown]), shares, where="post", **style)
         reach.append(np.quantile(errors, 0.97))
     # The poorest methods' tails would squeeze the contest into a corner.
@@ -71,22 +71,26 @@ def floor_plan(record: Record) -> Iterator[Chart]:
     figure, grid = panels(
         max(NARROW, scale * spans[0] + 0.8), height, len(views), height_ratios=inches
     )
-    unit = " (m)" if record.distance_unit == "m" else ""
+    names = [
+        column_label(record, name)
+        + " (m)" * (record.distance_unit == "m" and not record.labels.unit(name))
+        for name in record.targets
+    ]
     for axes, (up, title) in zip(grid, views, strict=True):
         pairs = np.stack([actual[:, [0, up]], estimated[:, [0, up]]], axis=1)
         axes.plot(*known[:, [0, up]].T, ".", color="#c8c8c8", markersize=3, label="Reference point")
         axes.add_collection(LineCollection(list(pairs), colors=GREY, linewidths=0.6, zorder=2))
         axes.plot(*pairs[:, 0].T, "o", color=INK, markersize=5.5, mew=0.7, mfc="none", label="True")
         axes.plot(*pairs[:, 1].T, "o", color=BLUE, markersize=3, label="Estimated")
-        axes.set(xlabel=brief(record.targets[0]) + unit, ylabel=brief(record.targets[up]) + unit)
+        axes.set(xlabel=names[0], ylabel=names[up])
         axes.set_title(title if len(views) > 1 else "")
         if up == 1:
             axes.set_aspect("equal")
     legend_above(figure, grid[0])
     caption = "A line joins each true position to its estimate."
-    if len(drawn) < len(record.scored):
-        caption += f" These are {len(drawn)} of the {len(record.scored):,} rows, drawn at random."
-    yield Chart("positions", "True and estimated positions", caption, figure)
+    excerpt = f"{len(drawn)} of the {len(record.scored):,} rows, drawn at random."
+    excerpt *= len(drawn) < len(record.scored)
+    yield Chart("positions", "True and estimated positions", caption, figure, excerpt)
 
 
 def methods(record: Record) -> Iterator[Chart]:
@@ -97,7 +101,12 @@ def methods(record: Record) -> Iterator[Chart]:
     for name, curve in curves.groupby("method", sort=False):
         style = series_style(_methods(record).index(str(name)))
         style["marker"] = "." if len(curve) < 30 else ""
-        axes.plot(curve["iteration"], curve["validation_error"], label=name, **style)
+        axes.plot(
+            curve["iteration"],
+            curve["validation_error"],
+            label=record.labels.model(str(name)),
+            **style,
+        )
     log_if_wide(axes, "y", curves["validation_error"])
     whole_ticks(axes.xaxis)
     axes.set(xlabel="Iteration", ylabel=f"Validation mean error ({record.distance_unit})")

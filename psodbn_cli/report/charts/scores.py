@@ -1,6 +1,6 @@
 """The model beside its baselines: with intervals, over repeats, and class by class."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from psodbn_cli.evaluation.metrics import HIGHER_IS_BETTER
 from psodbn_cli.evaluation.scoreboard import repeat_scores
 from psodbn_cli.formatting import aligned, number
-from psodbn_cli.report.charts.labels import score_label
+from psodbn_cli.report.charts.labels import column_label, score_label
 from psodbn_cli.report.drawing import (
     BLUE,
     GREY,
@@ -17,7 +17,6 @@ from psodbn_cli.report.drawing import (
     NARROW,
     WIDE,
     Chart,
-    brief,
     log_if_wide,
     panels,
 )
@@ -27,8 +26,8 @@ from psodbn_cli.report.wording import confusion_counts
 MOST_CLASSES = 25
 
 
-def boxes(axes: Axes, samples: Mapping[str, np.ndarray], marked: str) -> None:
-    """Draw a horizontal box per sample with its values as dots; the `marked` one is blue."""
+def boxes(axes: Axes, samples: Mapping[str, np.ndarray], marked: Container[str]) -> None:
+    """Draw a horizontal box per sample with its values as dots; the `marked` ones are blue."""
     lines, rng = {"color": INK, "linewidth": 0.8}, np.random.default_rng(0)
     axes.boxplot(
         list(samples.values()),
@@ -43,7 +42,7 @@ def boxes(axes: Axes, samples: Mapping[str, np.ndarray], marked: str) -> None:
     )
     for place, (name, values) in enumerate(samples.items(), 1):
         heights = place + rng.uniform(-0.2, 0.2, len(values))
-        colour = BLUE if name == marked else GREY
+        colour = BLUE if name in marked else GREY
         axes.plot(values, heights, "o", color=colour, alpha=0.6, markeredgewidth=0)
     log_if_wide(axes, "x", np.concatenate(list(samples.values())))
     axes.invert_yaxis()
@@ -54,40 +53,40 @@ def baselines(record: Record) -> Iterator[Chart]:
     if not record.result or not (found := record.intervals):
         return
     higher = record.result["metric"] in HIGHER_IS_BETTER
-    shown, remark = _on_scale(
-        found.scores, {n: estimate.value for n, estimate in found.scores.items()}
-    )
+    scores = _distinct(record, found.scores)
+    shown, remark = _on_scale(record, scores, {n: each.value for n, each in scores.items()})
     ordered = sorted(shown.items(), key=lambda item: item[1].value, reverse=higher)
     figure, (axes,) = panels(NARROW, 1.0 + 0.3 * len(ordered))
     for place, (name, estimate) in enumerate(ordered):
-        colour = BLUE if name == "model" else GREY
+        colour = BLUE if name in ("model", "pso-dbn") else GREY
         axes.plot([estimate.low, estimate.high], [place, place], color=colour, linewidth=2)
         axes.plot(estimate.value, place, "o", color=colour, markersize=6, markeredgecolor="white")
     log_if_wide(axes, "x", list(shown.values()))
-    axes.set_yticks(range(len(ordered)), [name for name, _ in ordered])
+    axes.set_yticks(range(len(ordered)), [record.labels.model(name) for name, _ in ordered])
     axes.set_ylim(len(ordered) - 0.5, -0.5)
     axes.set_xlabel(f"{score_label(record)}; {'higher' if higher else 'lower'} is better")
     for place, (name, estimate) in enumerate(ordered):
         weight, across = "bold" if name == "model" else "normal", axes.get_yaxis_transform()
         text = aligned(estimate.value, found.scores["model"].value)
         axes.text(1.02, place, text, transform=across, va="center", size=8, weight=weight)
-    caption = f"Lines are 95% intervals, from {found.method}.{remark}"
+    caption = f"Lines are 95% intervals, from {found.method}."
     caption += found.scope and f" These are the scores {found.scope}."
-    yield Chart("baselines", "The model and the baselines", caption, figure)
+    yield Chart("baselines", "The model and the baselines", caption, figure, remark)
 
 
 def repeats(record: Record) -> Iterator[Chart]:
     if len(record.result.get("repeats") or []) < 2:
         return
     higher = record.result["metric"] in HIGHER_IS_BETTER
-    scores = repeat_scores(record.result)
-    shown, remark = _on_scale(scores, {name: values.mean() for name, values in scores.items()})
+    scores = _distinct(record, repeat_scores(record.result))
+    shown, remark = _on_scale(record, scores, {n: values.mean() for n, values in scores.items()})
     samples = sorted(shown.items(), key=lambda item: item[1].mean(), reverse=higher)
     figure, (axes,) = panels(NARROW, 1.0 + 0.36 * len(samples))
-    boxes(axes, dict(samples), "model")
+    label = record.labels.model
+    boxes(axes, {label(n): values for n, values in samples}, [label("model"), label("pso-dbn")])
     axes.set_xlabel(score_label(record))
     caption = f"A dot for each of {record.splits}; boxes are quartiles and the median."
-    yield Chart("repeats", "Spread over repeats", caption + remark, figure)
+    yield Chart("repeats", "Spread over repeats", caption, figure, remark)
 
 
 def confusion(record: Record) -> Iterator[Chart]:
@@ -106,26 +105,33 @@ def confusion(record: Record) -> Iterator[Chart]:
         if count or len(kept) <= 10:
             colour, size = "white" if shares[row, column] > 0.55 else INK, 9 - len(kept) // 7
             axes.text(column, row, f"{count:,}", ha="center", va="center", color=colour, size=size)
-    names = [brief(record.classes[index], 18) for index in kept]
+    names = [column_label(record, record.classes[index], 18) for index in kept]
     slanted = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
     crowded = max(map(len, names)) * len(names) > 30
     axes.set_xticks(range(len(kept)), names, **slanted if crowded else {})  # type: ignore[arg-type]
     axes.set_yticks(range(len(kept)), names)
-    target = brief(record.targets[0])
+    target = column_label(record, record.targets[0])
     axes.set(xlabel=f"Predicted {target}", ylabel=f"Actual {target}", ylim=edges[[-1, 0]])
     axes.grid(False)
     figure.colorbar(cells, label="Share of the actual class")
     caption = f"{record.split.capitalize()} rows by class"
     caption += f", summed over {record.splits}." if runs > 1 else "."
-    if len(kept) < len(record.classes):
-        caption += f" These are the {len(kept)} commonest of {len(record.classes)} classes."
-    yield Chart("confusion", "Confusion matrix", caption, figure)
+    cut = len(kept) < len(record.classes)
+    excerpt = f"The {len(kept)} commonest of {len(record.classes)} classes." * cut
+    yield Chart("confusion", "Confusion matrix", caption, figure, excerpt)
 
 
-def _on_scale(scores: dict[str, Any], centres: dict[str, float]) -> tuple[dict[str, Any], str]:
+def _distinct(record: Record, scores: dict[str, Any]) -> dict[str, Any]:
+    """Return the scores without those of `pso-dbn`, if it is the model."""
+    return {name: each for name, each in scores.items() if name != "pso-dbn" or record.is_mixed}
+
+
+def _on_scale(
+    record: Record, scores: dict[str, Any], centres: dict[str, float]
+) -> tuple[dict[str, Any], str]:
     """Return the scores without `mean` if it would squeeze the others, and a remark on that."""
     others = {name: values for name, values in scores.items() if name != "mean"}
     values, mean = np.concatenate(list(others.values())), centres.get("mean")
     if mean is None or np.abs(values - mean).min() <= np.ptp(values):
         return scores, ""
-    return others, f" The mean baseline, at {number(mean)}, is off the scale."
+    return others, f"{record.labels.model('mean')}, at {number(mean)}, is off the scale."

@@ -1,0 +1,93 @@
+"""The names that figures and tables give to models, columns and classes."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from psodbn_cli.config.coevolution import METHODS
+from psodbn_cli.methods.ecbo.method import VARIANTS
+
+_MODELS = {
+    "winner alone": "Winner alone",
+    "nets": "Nets",
+    "kernel": "Kernel",
+    "trees": "Trees",
+    "mean": "Mean",
+    "persistence": "Persistence",
+    "drift": "Drift",
+    "ridge": "Ridge",
+    "logistic": "Logistic",
+    "boosting": "Boosting",
+    "forest": "Random forest",
+    "svr": "SVR",
+    "knn": "k-NN",
+    "gp": "GP",
+    "elm": "ELM",
+    "dbn": "DBN",
+    "bp": "BP",
+    "wknn": "WKNN",
+    "nearest": "Nearest",
+    "noise_floor": "Noise floor",
+    "hccga_bp": "HCCGA-BP",
+    "hccga_bp_mean": "HCCGA-BP (mean rule)",
+    "ccga_bp": "CCGA-BP",
+    "ga_bp": "GA-BP",
+    "fobs": "FOBS",
+}
+_UNIT = re.compile(r"[(\[（]([^()\[\]（）]+)[)\]）]\s*$")
+
+
+@dataclass(frozen=True)
+class Labels:
+    """The user's `labels`, over the default names of the models. Without either, names stay."""
+
+    given: Mapping[str, str] = field(default_factory=dict)
+    defaults: Mapping[str, str] = field(default_factory=dict)
+
+    def column(self, name: str) -> str:
+        """Return the label of a column or a class."""
+        return self.given.get(name, name)
+
+    def model(self, name: str) -> str:
+        """Return the label of a model. The user may refer to it by its name or its default."""
+        default = self.defaults.get(name, name.replace("_", " "))
+        return self.given.get(name) or self.column(default)
+
+    def unit(self, name: str) -> str | None:
+        """Return the unit in brackets at the end of a column's label, if there is one."""
+        found = _UNIT.search(self.column(name))
+        return found[1] if found else None
+
+
+PLAIN_NAMES = Labels()
+
+
+def optimiser_label(method: str) -> str:
+    return method.capitalize() if method in ("random", "grid") else method.upper()
+
+
+def default_labels(config: Mapping[str, Any], mixed: bool) -> dict[str, str]:
+    """Return the models' default labels. A `mixed` model is not the searched net by itself."""
+    net = _net_label(config)
+    labels = _MODELS | {"pso-dbn": net, "nets_alone": net}
+    labels["model"] = _mixture_label(config, net) if mixed else net
+    if config["dataset"].get("task") == "classification":
+        labels |= {"svr": "SVM", "mean": "Majority"}
+    return labels
+
+
+def _net_label(config: Mapping[str, Any]) -> str:
+    if ecbo := config.get("ecbo"):
+        return VARIANTS[ecbo["variant"]]
+    if evolution := config.get("evolution"):
+        settings = evolution["populations"], config["pruning"]["rule"]
+        return next((_MODELS[name] for name in METHODS if METHODS[name] == settings), "Model")
+    return f"{optimiser_label(config['pso']['method'])}-DBN" if "pso" in config else "Model"
+
+
+def _mixture_label(config: Mapping[str, Any], net: str) -> str:
+    if "finals" not in config:
+        return f"{net} + WKNN"
+    finals = config["finals"]
+    return "Ensemble" if finals["save"] == "ensemble" and not finals["point"] else "Best net"
