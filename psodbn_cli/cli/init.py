@@ -1,8 +1,12 @@
 """`init`: a first config, for a data file or from a shipped example."""
 
+from __future__ import annotations
+
 import os
+import re
+from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -10,7 +14,13 @@ from psodbn_cli.cli.options import SheetOption
 from psodbn_cli.cli.terminal import command, printable, show, tell
 from psodbn_cli.errors import InputError
 
+if TYPE_CHECKING:
+    from psodbn_cli.data.table import Table
+    from psodbn_cli.evaluation.plan import Plan
+
 _COLUMNS_LISTED = 12
+# Advice that can be followed only in a config. A sheet has an option of its own.
+_SETTING = re.compile(r" dataset\.(?!sheet|test_sheet)")
 
 _TEMPLATE = """\
 # Run with: {search}
@@ -108,53 +118,95 @@ def init(
 def _draft(
     data: Path, output: Path, targets: list[str], sheet: str | None, mode: str | None
 ) -> tuple[str, InputError | None]:
-    """Return a config for a readable table, and what is wrong with its columns, if anything."""
-    import numpy as np
-
-    from psodbn_cli.config.dataset import DatasetConfig
-    from psodbn_cli.config.rfid import SurveyConfig
-    from psodbn_cli.config.yaml_text import dump_yaml
-    from psodbn_cli.data.dataset import build_dataset
+    """Return a config for a data file, and what keeps it from running, if anything."""
     from psodbn_cli.data.layout import ReadOptions
-    from psodbn_cli.data.leaks import leak_notes
-    from psodbn_cli.data.names import listed, select
+    from psodbn_cli.data.names import select
     from psodbn_cli.data.rfid.roles import looks_like_a_survey
-    from psodbn_cli.data.rfid.survey import build_survey
     from psodbn_cli.io.reading import read_table
 
-    table = read_table(data, ReadOptions(sheet=sheet, expected=targets))
+    settings: dict[str, Any] = {"path": _path_from(output.parent, data)}
+    settings |= ({"sheet": sheet} if sheet else {}) | {"target": targets}
+    try:
+        table = read_table(data, ReadOptions(sheet=sheet, expected=targets))
+    except InputError as error:
+        if not _SETTING.search(str(error)):
+            raise
+        return _text(output, mode or "structure", settings, []), error
     columns = list(table.frame.columns)
-    targets = select(targets, columns, "--target")
-    if mode is None and looks_like_a_survey(table.frame, targets):
+    settings["target"] = select(targets, columns, "--target")
+    if mode is None and looks_like_a_survey(table.frame, settings["target"]):
         tell("The file holds tags' signal strengths, so the mode is rfid. --mode changes that.")
         mode = "rfid"
-    mode, problem = mode or "structure", None
+    mode = mode or "structure"
     try:
-        if mode == "rfid":
-            survey = SurveyConfig(path=data, sheet=sheet, target=tuple(targets))
-            dataset, leaks = build_survey(table, survey).dataset, []
-        else:
-            config = DatasetConfig(path=data, sheet=sheet, target=tuple(targets))
-            config = config.filled(task="classification" if mode == "ecbo" else None)
-            dataset = build_dataset(table, config, reads_text=True)
-            # Writing a guessed target down would hide the guess from the run's own test for leaks.
-            leaks = leak_notes(dataset, np.flatnonzero(dataset.labelled), not targets)
-        for note in (*dataset.notes, *leaks):
-            tell(note)
-        targets = list(dataset.schema.targets)
-    except InputError as error:
-        problem = error
+        settings = _settled(table, mode, settings)
+    except InputError as error:  # a guessed target stays unwritten, or it would pass for the user's
+        return _text(output, mode, settings, columns), error
+    return _text(output, mode, settings, columns), None
 
+
+def _settled(table: Table, mode: str, settings: dict[str, Any]) -> dict[str, Any]:
+    """Plan a run, say what was decided, and return the settings with the target and the task."""
+    plan, notes = _plan(table, mode, settings), []
+    if _numbers_classes(plan):
+        with suppress(InputError):  # such as a mode that does not classify
+            plan = _plan(table, mode, labelled := settings | {"task": "classification"})
+            settings = labelled
+            notes.append(
+                "The target takes a few whole values, which are read as classes. "
+                "To predict it as a number, set dataset.task: regression."
+            )
+    for note in (*plan.notes, *notes):
+        tell(note)
+    return settings | {"target": list(plan.dataset.schema.targets)}
+
+
+def _plan(table: Table, mode: str, settings: dict[str, Any]) -> Plan:
+    from psodbn_cli.config.loading import build_config
+    from psodbn_cli.evaluation.plan import make_plan
+
+    return make_plan(build_config({"mode": mode, "dataset": settings}, "The config"), table)
+
+
+def _numbers_classes(plan: Plan) -> bool:
+    """Tell whether the target looks like class numbers: two values, or a few from 0 or 1 on.
+
+    Grades from 3 to 8 do not.
+    """
+    import numpy as np
+
+    from psodbn_cli.evaluation.plan import may_be_classes
+
+    if plan.survey or not may_be_classes(plan.first):
+        return False
+    values = np.unique(plan.first.data.y)
+    return len(values) == 2 or values[0] in (0, 1)
+
+
+def _path_from(folder: Path, data: Path) -> str:
+    """Return the data's path for a config in this folder, in a form that every system reads."""
     location = data.parent.resolve() / data.name
-    path = data if data.is_absolute() else os.path.relpath(location, output.parent.resolve())
-    settings: dict[str, Any] = {"path": str(path)} | ({"sheet": sheet} if sheet else {})
-    settings["target"] = targets[0] if len(targets) == 1 else targets
-    text = _TEMPLATE.format(
+    try:
+        path = data if data.is_absolute() else Path(os.path.relpath(location, folder.resolve()))
+    except ValueError:  # Windows has no relative path to another drive
+        path = location
+    return path.as_posix()
+
+
+def _text(output: Path, mode: str, settings: dict[str, Any], columns: list[str]) -> str:
+    from psodbn_cli.config.yaml_text import dump_yaml
+    from psodbn_cli.data.names import listed
+
+    if len(settings["target"]) == 1:
+        settings = settings | {"target": settings["target"][0]}
+    dataset_hints, effort_hints = _HINTS[mode]
+    # Uncommenting a key that is already set would give it twice.
+    unset = [h for h in dataset_hints.split("\n") if h.strip("# ").split(":")[0] not in settings]
+    return _TEMPLATE.format(
         search=printable(command("search", output.name if output.name != "-" else "CONFIG")),
         dataset="\n".join(f"  {line}" for line in dump_yaml(settings).splitlines()),
         mode="" if mode == "structure" else f"mode: {mode}\n",
-        dataset_hints=_HINTS[mode][0],
-        effort_hints=_HINTS[mode][1],
-        columns=listed(columns, _COLUMNS_LISTED),
+        dataset_hints="\n".join(unset),
+        effort_hints=effort_hints,
+        columns=listed(columns, _COLUMNS_LISTED) or "not read",
     )
-    return text, problem

@@ -42,5 +42,5 @@ NoReportOption = Annotated[
     typer.Option("--no-report", envvar="PSODBN_NO_REPORT", help="Draw no report at the end."),
 ]
 SheetOption = Annotated[
-    str | None, typer.Option(metavar="NAME", help="The sheet to read from a workbook.")
+    str | None, typer.Option(metavar="NAME", help="A workbook's sheet, or MATLAB variables: X,y.")
 ]

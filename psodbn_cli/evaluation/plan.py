@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -18,11 +17,8 @@ from psodbn_cli.data.rfid.survey import Survey, count_points
 from psodbn_cli.data.splits import has_fixed_test
 from psodbn_cli.data.targets import FLOORED
 from psodbn_cli.evaluation.splits import PreparedSplit, prepare_split
-from psodbn_cli.io.loading import load_dataset, load_survey
+from psodbn_cli.io.loading import Loaded, load_dataset, load_survey
 from psodbn_cli.methods.base import Method
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 FEW_CODES = 10  # whole values of a target that may stand for classes
 
@@ -48,7 +44,7 @@ class Plan:
         return prepare_split(self.config, self.dataset, self.survey, number)
 
 
-def make_plan(config: RunConfig, frame: pd.DataFrame | None = None) -> Plan:
+def make_plan(config: RunConfig, frame: Loaded | None = None) -> Plan:
     """Read the config's data, or take `frame` for it, split it and resolve every default."""
     kind: type[Method] = resolve_name(MODES[config.mode].method)
     given = config.dataset
@@ -64,7 +60,7 @@ def make_plan(config: RunConfig, frame: pd.DataFrame | None = None) -> Plan:
         config, (prepare_split(config, dataset, survey, earliest) if earliest else first).data
     )
     config = method.config
-    if given.task is None and not survey and _may_be_classes(first):
+    if given.task is None and not survey and may_be_classes(first):
         notes.append(
             "The target takes a few whole values and is predicted as a number. "
             "If they stand for classes, set dataset.task: classification."
@@ -79,7 +75,8 @@ def make_plan(config: RunConfig, frame: pd.DataFrame | None = None) -> Plan:
     return Plan(config, dataset, survey, method, first, list(dict.fromkeys(notes)), work)
 
 
-def _may_be_classes(split: PreparedSplit) -> bool:
+def may_be_classes(split: PreparedSplit) -> bool:
+    """Tell whether the one target takes a few whole values, and is read as a number."""
     data = split.data
     if data.classes or data.outputs > 1 or split.dataset.series:
         return False

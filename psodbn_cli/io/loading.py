@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import TypeAlias
 
 import pandas as pd
 
@@ -16,9 +17,11 @@ from psodbn_cli.data.table import Table
 from psodbn_cli.io.builtin import read_builtin
 from psodbn_cli.io.reading import read_frame, read_sibling, read_table
 
+Loaded: TypeAlias = pd.DataFrame | Table  # a table in memory, or a file that was already read
+
 
 def load_dataset(
-    config: DatasetConfig, reads_text: bool = False, *, frame: pd.DataFrame | None = None
+    config: DatasetConfig, reads_text: bool = False, *, frame: Loaded | None = None
 ) -> Dataset:
     """Read and type the table that a config names, or `frame` in its place.
 
@@ -35,7 +38,7 @@ def load_dataset(
     return build_dataset(table, config, reads_text, partial(_test_table, config))
 
 
-def load_survey(config: RfidConfig, *, frame: pd.DataFrame | None = None) -> Survey:
+def load_survey(config: RfidConfig, *, frame: Loaded | None = None) -> Survey:
     """Read or simulate the survey that a config names, or type `frame` in its place."""
     settings = config.dataset
     if frame is None and settings.builtin is not None:
@@ -49,7 +52,9 @@ def load_survey(config: RfidConfig, *, frame: pd.DataFrame | None = None) -> Sur
     return build_survey(table, settings, partial(_test_table, settings), positions)
 
 
-def _training_table(config: DatasetConfig, frame: pd.DataFrame | None) -> Table:
+def _training_table(config: DatasetConfig, frame: Loaded | None) -> Table:
+    if isinstance(frame, Table):
+        return frame
     if frame is not None:
         return read_frame(frame, config.footer_rows)
     assert config.path is not None
