@@ -15,6 +15,7 @@ MOST_LAYERS = 16
 
 Schedule = Literal["constant", "cosine", "step"]
 MemberKind = Literal["nets", "kernel", "trees", "ridge"]
+Rival = Literal["svr", "forest", "knn", "gp", "elm", "boosting", "dbn", "bp"]
 
 
 def _whole(low: int, high: int) -> Any:
@@ -118,6 +119,9 @@ class StructureConfig(RunConfig):
     fitness: FitnessConfig = FitnessConfig()
     pso: SwarmConfig = SwarmConfig()
     finals: FinalsConfig = FinalsConfig()
+    baselines: Annotated[
+        tuple[Rival, ...], BeforeValidator(as_list)
+    ] = ()  # with any, all are tuned
 
     @model_validator(mode="after")
     def _point_of_one_front(self) -> Self:

@@ -1,9 +1,11 @@
 """The table of baselines, and how each kind is fitted on a split.
 
 With test rows, a baseline learns from all other labelled rows. Without, it is cross-validated on
-the method's folds. Of the test rows it is given only the inputs, and only to predict them.
+the method's folds, as a tuned one always is. Of the test rows it is given only the inputs, and only
+to predict them.
 """
 
+import json
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -12,13 +14,14 @@ from typing import Protocol
 import numpy as np
 
 from psodbn_cli.compute.session import Session
-from psodbn_cli.compute.tasks import Job, Routine, gather
+from psodbn_cli.compute.tasks import Job, Routine, gather, task_key
 from psodbn_cli.data.targets import fit_target_scale
 from psodbn_cli.evaluation import learners
 from psodbn_cli.evaluation.outputs import Outputs
 from psodbn_cli.evaluation.splits import PreparedSplit
+from psodbn_cli.evaluation.tuning import TRIAL_FOLDS, TuningTask
 from psodbn_cli.methods.base import BaselineOptions
-from psodbn_cli.methods.dbn.cross_validation import CrossValidation, net_specs
+from psodbn_cli.methods.dbn.cross_validation import net_specs
 from psodbn_cli.methods.dbn.hyperparameters import Hyperparameters, TrainingOptions
 from psodbn_cli.methods.dbn.stacks import stack_seconds
 from psodbn_cli.methods.dbn.trainer import Trainer
@@ -27,6 +30,7 @@ from psodbn_cli.methods.training_data import Fold, TrainingData
 
 PLAIN_WIDTHS = (64, 32)
 STEPS, EPOCHS, MOST_STEPS = 500, 10, 5000  # of a plain net: so many epochs, within these steps
+RATE_FACTORS, DECAYS = (1, 3), (0.0, 0.3)  # that a tuned plain net tries
 UNCUT_SECONDS = 3  # a learner this quick is trained in full whatever the budget
 
 
@@ -39,6 +43,7 @@ class BaselineInputs:
     options: BaselineOptions
     in_sample: bool  # outputs for the training rows are wanted too
     session: Session
+    tuned: bool = False
 
     @property
     def scored_folds(self) -> list[Fold]:
@@ -66,7 +71,7 @@ class Naive:
         yield {}
         split, (train, test) = inputs.split, (inputs.split.rows.train, inputs.split.rows.test)
         out_of_fold = split.data.blank_outputs()
-        for fold in () if split.data.tested else inputs.folds:
+        for fold in inputs.folds:
             out_of_fold[fold.validation] = self.outputs(
                 split, train[fold.train], train[fold.validation]
             )
@@ -80,9 +85,7 @@ class FromLibrary:
     learner: learners.Learner
 
     def seconds(self, data: TrainingData, options: BaselineOptions) -> float:
-        cells = min(
-            learners.MOST_CELLS, min(len(data.y), self.learner.most_rows) * len(data.features)
-        )
+        cells = self.learner.rows(data) * len(data.features)
         return 0.7 + cells * self.learner.seconds_per_cell * data.outputs * options.share
 
     def fit(self, name: str, inputs: BaselineInputs, progress: float) -> Routine[Outputs | None]:
@@ -110,32 +113,72 @@ class FromLibrary:
 
 
 @dataclass(frozen=True)
-class PlainNet:
-    """An untuned net with no additions. The method may set its size, length and folds."""
+class TunedFromLibrary:
+    """A learner whose settings are chosen on the folds of the final round's first seed."""
 
-    pretrained: bool
+    learner: learners.Learner
 
     def seconds(self, data: TrainingData, options: BaselineOptions) -> float:
-        params = self._hyperparameters(data, options)
-        nets = net_specs(data, params, options.folds or [[data.all_rows()]])
-        return sum(stack_seconds(specs, data) for specs in nets)
+        learner, folds = self.learner, len(options.folds[0])
+        trials = min(folds, TRIAL_FOLDS) * sum(map(len, learner.space(bool(data.classes)).values()))
+        rows = trials * min(len(data.y), learner.trial_rows) + (folds + 1) * learner.rows(data)
+        return 2 + rows * len(data.features) * learner.seconds_per_cell * data.y.shape[1]
+
+    def fit(self, name: str, inputs: BaselineInputs, progress: float) -> Routine[Outputs | None]:
+        split, data, options = inputs.split, inputs.split.data, inputs.options
+        assert options.training
+        everything, unseen = data.all_rows(), split.dataset.x[split.rows.test]
+        shown = everything.train[: (inputs.in_sample and data.tested) * len(data.y)]
+        seed, folds = data.seed("baseline"), tuple(options.folds[0])
+        final = learners.LearnerTask(self.learner, everything, shown, unseen, seed, options.share)
+        key = task_key(f"tuned-{name}", (folds, options.share))
+        task = TuningTask(final, folds, options.training.measure)
+        arrays = (yield from data.run({key: task}, {key: progress}))[key].arrays
+        known = data.blank_outputs()
+        known[shown], test = np.split(arrays["outputs"], [len(shown)])
+        settings = json.loads(arrays["settings"].tobytes())
+        if (rows := self.learner.rows(data)) < len(data.y):
+            settings["sampled_rows"] = rows
+        return Outputs(known, test, arrays["out_of_fold"], settings=settings)
+
+
+@dataclass(frozen=True)
+class PlainNet:
+    """A net with no additions. The method may set its size, length and folds."""
+
+    pretrained: bool
+    tuned: bool = False  # its rate and weight decay are chosen on the folds
+
+    def seconds(self, data: TrainingData, options: BaselineOptions) -> float:
+        folds = options.folds or [[data.all_rows()]]
+        nets = (net_specs(data, params, folds) for params in self._candidates(data, options))
+        return sum(stack_seconds(specs, data) for seeds in nets for specs in seeds)
 
     def fit(self, name: str, inputs: BaselineInputs, progress: float) -> Routine[Outputs | None]:
         data, options = inputs.split.data, inputs.options
-        params = self._hyperparameters(data, options)
         training = options.training or TrainingOptions(
             "log_loss" if data.classes else "mse", keep=True
         )
-        specs = net_specs(data, params, options.folds or [inputs.scored_folds])
+        folds = options.folds or [inputs.scored_folds]
+        specs = [net_specs(data, params, folds) for params in self._candidates(data, options)]
         trainer = Trainer(inputs.session, data, options.stack_size)
-        nets: CrossValidation
-        (nets,) = yield from trainer.cross_validate([specs], training, progress)
-        if nets.failed:
+        trained = yield from trainer.cross_validate(specs, training, progress)
+        if not (sound := [nets for nets in trained if not nets.failed]):
             return None
+        nets = min(sound, key=lambda nets: nets.error)
         predictor = nets.predictor()
         if data.tested and not options.folds:
             predictor = replace(predictor, out_of_fold=data.blank_outputs())
-        return replace(Outputs.of(predictor, inputs.split, inputs.in_sample), nets=nets)
+        outputs = Outputs.of(predictor, inputs.split, inputs.in_sample)
+        chosen = {name: getattr(nets.params, name) for name in ("learning_rate", "weight_decay")}
+        return replace(outputs, nets=nets, settings=chosen if self.tuned else None)
+
+    def _candidates(self, data: TrainingData, options: BaselineOptions) -> list[Hyperparameters]:
+        usual = self._hyperparameters(data, options)
+        if not self.tuned:
+            return [usual]
+        rates = (round(factor * usual.learning_rate, 12) for factor in RATE_FACTORS)
+        return [replace(usual, learning_rate=r, weight_decay=d) for r in rates for d in DECAYS]
 
     def _hyperparameters(self, data: TrainingData, options: BaselineOptions) -> Hyperparameters:
         rows = len(data.y)
@@ -178,10 +221,24 @@ BASELINES: dict[str, Baseline] = {
     "dbn": PlainNet(pretrained=True),
     "bp": PlainNet(pretrained=False),
 }
+TUNED: dict[str, Baseline] = BASELINES | {
+    "ridge": TunedFromLibrary(learners.LINEAR),
+    "logistic": TunedFromLibrary(learners.LINEAR),
+    "boosting": TunedFromLibrary(learners.BOOSTING),
+    "forest": TunedFromLibrary(learners.FOREST),
+    "svr": TunedFromLibrary(learners.SVM),
+    "knn": TunedFromLibrary(learners.NEIGHBOURS),
+    "gp": TunedFromLibrary(learners.GP),
+    "elm": TunedFromLibrary(learners.ELM),
+    "dbn": PlainNet(pretrained=True, tuned=True),
+    "bp": PlainNet(pretrained=False, tuned=True),
+}
 
 
-def expected_seconds(names: Sequence[str], data: TrainingData, options: BaselineOptions) -> float:
-    return sum(BASELINES[name].seconds(data, options) for name in names)
+def expected_seconds(
+    names: Sequence[str], tuned: bool, data: TrainingData, options: BaselineOptions
+) -> float:
+    return sum((TUNED if tuned else BASELINES)[name].seconds(data, options) for name in names)
 
 
 def fit_baselines(
@@ -190,7 +247,8 @@ def fit_baselines(
     """Fit the naive baselines that suit the data, and the named ones. The display advances by 1."""
     series = inputs.split.dataset.series
     naive = ["mean", "persistence", "drift"][: 2 + series.windows.difference if series else 1]
-    seconds = {n: BASELINES[n].seconds(inputs.split.data, inputs.options) for n in (*naive, *names)}
+    table = TUNED if inputs.tuned else BASELINES
+    seconds = {n: table[n].seconds(inputs.split.data, inputs.options) for n in (*naive, *names)}
     total = sum(seconds.values()) or 1.0
-    fits = (BASELINES[name].fit(name, inputs, cost / total) for name, cost in seconds.items())
+    fits = (table[name].fit(name, inputs, cost / total) for name, cost in seconds.items())
     return dict(zip(seconds, (yield from gather(fits)), strict=True))

@@ -1,7 +1,7 @@
-"""The baselines that come from scikit-learn, at its defaults."""
+"""The baselines that come from scikit-learn, and the settings that tuning may try."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,18 @@ class Learner:
     make: Callable[["LearnerTask", np.ndarray, np.ndarray], Any]  # given the inputs and a target
     seconds_per_cell: float
     most_rows: int = MOST_CELLS
+    # The values to try for each setting, the usual one first.
+    regression: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)
+    classification: Mapping[str, tuple[Any, ...]] | None = None  # None: as in regression
+    trial_rows: int = 10_000  # the most that a fit learns from while the settings are tried
+    block: int = PREDICTED_CELLS  # the most rows that it predicts at a time
+
+    def space(self, classifies: bool) -> Mapping[str, tuple[Any, ...]]:
+        return (self.classification if classifies else None) or self.regression
+
+    def rows(self, data: TrainingData) -> int:
+        """Return the most rows of this table that it learns from."""
+        return min(len(data.y), self.most_rows, MOST_CELLS // len(data.features))
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,10 +50,10 @@ class LearnerTask:
     unseen: np.ndarray
     seed: int
     share: float = 1.0  # of the boosting rounds
+    settings: Mapping[str, Any] = field(default_factory=dict)  # in place of the defaults
 
     def __call__(self, data: TrainingData) -> Arrays:
-        width = len(data.features)
-        rows = sample(self.fold.train, min(self.learner.most_rows, MOST_CELLS // width))
+        rows = sample(self.fold.train, self.learner.rows(data))
         preprocessing = fit_preprocessing(data, self.fold, "standard")
         encode, scale = preprocessing.encoder, preprocessing.targets
         inputs = encode(data.x[rows]).astype(float)
@@ -54,7 +66,8 @@ class LearnerTask:
             table = inputs[known], target[known]
             if not len(table[1]):  # a fold may have no value of a target
                 table = inputs, np.zeros(len(inputs))
-            fitted.append(self.learner.make(self, *table).fit(*table))
+            one_class = data.classes and not np.ptp(target)
+            fitted.append((_prior if one_class else self.learner.make)(self, *table).fit(*table))
 
         def outputs(inputs: np.ndarray) -> np.ndarray:
             return np.stack([model.predict(inputs) for model in fitted], 1)
@@ -72,23 +85,31 @@ class LearnerTask:
             probabilities[:, fitted[0].classes_] = fitted[0].predict_proba(inputs)
             return probabilities
 
-        step, tables = max(1, PREDICTED_CELLS // width), (data.x[self.shown], self.unseen)
+        step = int(np.clip(PREDICTED_CELLS // len(data.features), 1, self.learner.block))
+        tables = data.x[self.shown], self.unseen
         pieces = [predict(x[at : at + step]) for x in tables for at in range(0, len(x), step)]
         return {"outputs": np.concatenate(pieces)}
+
+
+def _prior(task: LearnerTask, inputs: np.ndarray, target: np.ndarray) -> Any:
+    from sklearn.dummy import DummyClassifier
+
+    return DummyClassifier()
 
 
 def _linear(task: LearnerTask, inputs: np.ndarray, target: np.ndarray) -> Any:
     from sklearn.linear_model import LogisticRegression, RidgeCV
 
     if target.dtype.kind == "i":
-        return LogisticRegression(max_iter=1000)
+        return LogisticRegression(max_iter=1000, **task.settings)
     return RidgeCV(np.logspace(-4, 4, 17))
 
 
 def _boosting(task: LearnerTask, inputs: np.ndarray, target: np.ndarray) -> Any:
     from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
-    settings = {"max_iter": max(5, int(ROUNDS * task.share)), "random_state": task.seed}
+    rounds = max(5, int(task.settings.get("max_iter", ROUNDS) * task.share))
+    settings = {**task.settings, "max_iter": rounds, "random_state": task.seed}
     if target.dtype.kind != "i":
         return HistGradientBoostingRegressor(**settings)
     lone = 1 in np.bincount(target)  # its own hold-out needs two rows of every class
@@ -101,10 +122,55 @@ def _forest(task: LearnerTask, inputs: np.ndarray, target: np.ndarray) -> Any:
     rows, columns = inputs.shape
     trees = int(np.clip(FOREST_WORK / rows / columns**0.5, FEWEST_TREES, TREES))
     kind = RandomForestClassifier if target.dtype.kind == "i" else RandomForestRegressor
-    return kind(trees, max_samples=TREE_ROWS if rows > TREE_ROWS else None, random_state=task.seed)
+    most = TREE_ROWS if rows > TREE_ROWS else None
+    return kind(trees, max_samples=most, random_state=task.seed, **task.settings)
+
+
+def _support_vectors(task: LearnerTask, inputs: np.ndarray, target: np.ndarray) -> Any:
+    from sklearn.svm import SVR
+
+    from psodbn_cli.evaluation.estimators import SoftmaxSVC
+
+    settings = dict(task.settings)
+    settings["gamma"] = settings.pop("gamma_times_inputs") / inputs.shape[1]
+    return (SoftmaxSVC if target.dtype.kind == "i" else SVR)(**settings)
+
+
+def _neighbours(task: LearnerTask, inputs: np.ndarray, target: np.ndarray) -> Any:
+    from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+
+    kind = KNeighborsClassifier if target.dtype.kind == "i" else KNeighborsRegressor
+    return kind(**{**task.settings, "n_neighbors": min(task.settings["n_neighbors"], len(target))})
+
+
+def _gaussian_process(task: LearnerTask, inputs: np.ndarray, target: np.ndarray) -> Any:
+    from psodbn_cli.evaluation.estimators import GaussianProcess, IndicatorClassifier
+
+    regressor = GaussianProcess(**task.settings)
+    return IndicatorClassifier(regressor) if target.dtype.kind == "i" else regressor
+
+
+def _extreme_learning(task: LearnerTask, inputs: np.ndarray, target: np.ndarray) -> Any:
+    from psodbn_cli.evaluation.estimators import ExtremeLearningMachine, IndicatorClassifier
+
+    regressor = ExtremeLearningMachine(task.seed, **task.settings)
+    return IndicatorClassifier(regressor) if target.dtype.kind == "i" else regressor
 
 
 # More rows would not change a linear fit, and would make it the slowest task.
-LINEAR = Learner(_linear, 2e-7, most_rows=100_000)
-BOOSTING = Learner(_boosting, 8e-7)
-FOREST = Learner(_forest, 2e-6)
+LINEAR = Learner(_linear, 2e-7, 100_000, classification={"C": (1, 0.01, 0.1, 10, 100)})
+_BOOSTING = {"max_iter": (ROUNDS, 30, 300), "max_leaf_nodes": (31, 8), "min_samples_leaf": (20, 5)}
+BOOSTING = Learner(_boosting, 8e-7, regression=_BOOSTING)
+_FOREST = {"max_features": ("sqrt", 0.6, 1.0), "min_samples_leaf": (1, 5)}
+FOREST = Learner(_forest, 2e-6, regression=_FOREST, trial_rows=5000)
+_SVM = {"C": (10, 1, 100), "gamma_times_inputs": (1, 0.03, 0.1, 0.3, 3)}
+SVM = Learner(_support_vectors, 3e-5, 10_000, _SVM | {"epsilon": (0.1, 0.02)}, _SVM, 2000)
+_NEIGHBOURS = {
+    "n_neighbors": (5, 1, 3, 10, 20, 50),
+    "weights": ("distance", "uniform"),
+    "p": (2, 1),
+}
+NEIGHBOURS = Learner(_neighbours, 1e-5, 100_000, _NEIGHBOURS, trial_rows=20_000)
+GP = Learner(_gaussian_process, 5e-5, 4000, {"noise_factor": (1, 0.3)}, trial_rows=4000, block=2000)
+_ELM = {"hidden": (200, 50, 600), "weight_scale": (2, 0.5, 1, 4)}
+ELM = Learner(_extreme_learning, 1e-5, 50_000, _ELM, trial_rows=5000, block=20_000)

@@ -131,7 +131,7 @@ def _fit_splits(plan: Plan, session: Session, scope: Scope, tables: _Tables) -> 
             session,
             partial(_begin_stage, session, numbers, config.splits),
             tables.publish,
-            partial(expected_seconds, method.baselines),
+            partial(expected_seconds, method.baselines, method.tunes_baselines),
             scope.rounds or [config],
             scope.finals,
             scope.known_trials,
@@ -145,6 +145,7 @@ def _fit_splits(plan: Plan, session: Session, scope: Scope, tables: _Tables) -> 
                 fitted.baseline_options,
                 fitted.in_sample and split.data.number < config.split.windows,
                 session,
+                method.tunes_baselines,
             )
             for split, fitted in zip(splits, fits, strict=True)
         ]

@@ -2,7 +2,7 @@
 
 import time
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -23,6 +23,7 @@ class Outputs:
     out_of_fold: np.ndarray  # for the labelled training rows
     timing: dict[str, float | None] | None = None  # seconds to train, and to predict the test rows
     nets: CrossValidation | None = None  # of a baseline that is a net
+    settings: dict[str, Any] | None = None  # that tuning chose
 
     @classmethod
     def of(cls, predictor: Predictor, split: PreparedSplit, in_sample: bool) -> Self:

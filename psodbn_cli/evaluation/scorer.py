@@ -54,6 +54,7 @@ class Scorer:
 
     def result(self) -> Result:
         fitted, model, split = self.fitted, self.model, self.split
+        tuned = {n: o.settings for n, o in self.baselines.items() if o.settings is not None}
         headline_scores = self._headline(model) or {}
         return Result(
             mode=self.config.mode,
@@ -70,11 +71,16 @@ class Scorer:
                 "validation": len(self.validated),
                 "test": len(split.rows.test),
             },
-            details=dict(fitted.details),
+            details=dict(fitted.details) | ({"tuned": tuned} if tuned else {}),
             measures=self._filled(fitted.measures),
             notes=[
                 *fitted.notes,
                 *(f"The {name} baseline diverged, and is left out." for name in self.diverged),
+                *(
+                    f"The {name} baseline learns from a sample of {rows:,} training rows."
+                    for name, settings in tuned.items()
+                    if (rows := settings.get("sampled_rows"))
+                ),
             ],
         )
 

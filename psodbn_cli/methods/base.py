@@ -107,6 +107,7 @@ class Method(ABC):
         self.omissions: list[str] = []  # sentences on data that training leaves out
         self.work: list[tuple[str, str]] = []  # a label and a line for each part of the work
         self.baselines: Sequence[str] = ("logistic" if data.classes else "ridge", "boosting")
+        self.tunes_baselines = False  # on the folds of its `BaselineOptions`
         self.step_size = 0  # weights × batch rows of the largest net, for `--device auto`
 
     @abstractmethod

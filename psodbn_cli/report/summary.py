@@ -18,9 +18,13 @@ BASELINES = {
     "ridge": "ridge regression",
     "logistic": "logistic regression",
     "boosting": "gradient-boosted trees",
-    "dbn": "an untuned DBN",
-    "bp": "an untuned net without pretraining",
+    "dbn": "a plain DBN",
+    "bp": "a plain net without pretraining",
     "forest": "a random forest",
+    "svr": "a support vector machine with a Gaussian kernel",
+    "knn": "k-nearest neighbours",
+    "gp": "a Gaussian process",
+    "elm": "an extreme learning machine",
     "wknn": "weighted k-nearest neighbours",
     "nearest": "the nearest reference point",
     "persistence": "the last known value",
@@ -79,6 +83,7 @@ def score_tables(record: Record) -> Iterator[TextTable]:
     keys = headline(scores) if record.locates else wording.shown_keys(scores)
     labels = record.labels
     legend = [f"{labels.model(n)}: {BASELINES[n]}." for n in result["baselines"] if n in BASELINES]
+    legend += ["The baselines were tuned on the model's folds."] * ("tuned" in result)
     table = wording.baseline_table(result, keys, record.timings, labels)
     yield replace(table, caption=" ".join([table.caption, *legend]).strip())
 

@@ -26,7 +26,8 @@ class StructureSearch(Method):
     def __init__(self, config: StructureConfig, data: TrainingData) -> None:
         super().__init__(resolve(config, data), data)
         self.space = Space(self.config.dbn)
-        self.baselines = (*self.baselines, "dbn", "bp")
+        self.baselines = tuple(dict.fromkeys([*self.baselines, "dbn", "bp", *config.baselines]))
+        self.tunes_baselines = bool(config.baselines)
         largest = self.space.largest()
         batch = min(largest.batch_size, len(data.y))
         parameters = largest.parameters(data.features, data.outputs)
