@@ -1,1 +1,1 @@
-"""The library: `search` and the scikit-learn estimators."""
+"""The library: `search`, `explain`, `optimise` and the scikit-learn estimators."""

@@ -8,7 +8,18 @@ from typing import Annotated
 
 import typer
 
-from psodbn_cli.cli import check, compare, export, init, predict, report, simulate, status, train
+from psodbn_cli.cli import (
+    check,
+    compare,
+    explain,
+    export,
+    init,
+    predict,
+    report,
+    simulate,
+    status,
+    train,
+)
 from psodbn_cli.cli.signals import Interrupted, stopping_on_signals
 from psodbn_cli.cli.terminal import complain
 from psodbn_cli.errors import PsodbnError
@@ -27,6 +38,7 @@ app.command()(train.search)
 app.command()(train.finals)
 app.command()(train.resume)
 app.command()(predict.predict)
+app.command()(explain.explain)
 app.command()(simulate.simulate)
 app.command()(status.status)
 app.command()(report.report)

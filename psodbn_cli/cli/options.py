@@ -13,6 +13,12 @@ class Device(StrEnum):
     AUTO = "auto"
 
 
+class FigureFormat(StrEnum):
+    PNG = "png"
+    PDF = "pdf"
+    SVG = "svg"
+
+
 ConfigArgument = Annotated[Path, typer.Argument(metavar="CONFIG", help="A YAML config.")]
 RunArgument = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder.")]
 ModelOption = Annotated[
@@ -41,6 +47,11 @@ NoReportOption = Annotated[
     bool,
     typer.Option("--no-report", envvar="PSODBN_NO_REPORT", help="Draw no report at the end."),
 ]
+FormatsOption = Annotated[
+    list[FigureFormat] | None,
+    typer.Option("--format", help="Also write the figures like this. Repeatable."),
+]
+DpiOption = Annotated[int, typer.Option(metavar="N", min=50, max=1200, help="Of the PNGs.")]
 SheetOption = Annotated[
     str | None, typer.Option(metavar="NAME", help="A workbook's sheet, or MATLAB variables: X,y.")
 ]

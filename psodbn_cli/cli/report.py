@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from psodbn_cli.cli.options import RunArgument
+from psodbn_cli.cli.options import DpiOption, FormatsOption, RunArgument
 from psodbn_cli.cli.terminal import show, tell
 from psodbn_cli.errors import InputError
 
@@ -17,19 +16,10 @@ if TYPE_CHECKING:
     from psodbn_cli.store.folder import RunFolder
 
 
-class FigureFormat(StrEnum):
-    PNG = "png"
-    PDF = "pdf"
-    SVG = "svg"
-
-
 def report(
     run: RunArgument,
-    kinds: Annotated[
-        list[FigureFormat] | None,
-        typer.Option("--format", help="Also write the figures like this. Repeatable."),
-    ] = None,
-    dpi: Annotated[int, typer.Option(metavar="N", min=50, max=1200, help="Of the PNGs.")] = 200,
+    kinds: FormatsOption = None,
+    dpi: DpiOption = 200,
     out: Annotated[
         Path | None,
         typer.Option("--out", "-o", metavar="DIR", help="Write here, not into the run folder."),

@@ -1,0 +1,1 @@
+"""Explanations and input optimisation: functions of a fitted model."""

@@ -1,0 +1,82 @@
+"""The folders that `explain` and `optimise` write: their tables and their figures."""
+
+import sys
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from psodbn_cli.analysis.explanation import Explanation
+from psodbn_cli.compute.cores import available_cores
+from psodbn_cli.compute.executor import open_executor
+from psodbn_cli.data.names import listed
+from psodbn_cli.errors import InputError
+from psodbn_cli.report import page
+from psodbn_cli.report.charts.shapley import ShapleyCharts
+from psodbn_cli.report.drawing import Chart, styled
+from psodbn_cli.report.run import MOST_WORKERS
+from psodbn_cli.store import atomic
+from psodbn_cli.store.folder import MANIFEST, is_run_file
+from psodbn_cli.store.formats import write_csv
+
+Drawer = Callable[[], Chart]
+
+DRAWN_OUTPUTS = 3  # with more, only the bar chart covers them all
+
+
+def check_output(folder: Path, formats: Sequence[str]) -> Path:
+    """Refuse, before any work, a place or a format that cannot be written."""
+    if folder.is_file():
+        raise InputError(f"The output is a folder, and {folder} is a file.")
+    if (folder / MANIFEST).exists() or is_run_file(folder.resolve()):
+        raise InputError(f"{folder} belongs to a run, and is left as it is. Name another folder.")
+    if not set(formats) <= set(page.KINDS):
+        raise InputError(f"formats is a list of some of {listed(page.KINDS)}.")
+    return folder
+
+
+def write_explanation(
+    explanation: Explanation,
+    folder: Path,
+    labels: Mapping[str, str],
+    top: int,
+    formats: Sequence[str],
+    dpi: int,
+) -> list[str]:
+    """Write the tables and the figures, and return what the user should be told."""
+    tables = {
+        "shap": explanation.values,
+        "importance": explanation.importance,
+        "dependence": explanation.dependence,
+        "background": pd.DataFrame({"row": explanation.background.numbers}),
+    }
+    _write_tables(folder, tables)
+    charts, outputs, notes = ShapleyCharts(explanation, labels, top), explanation.outputs, []
+    drawn = range(len(outputs) if len(outputs) <= DRAWN_OUTPUTS else 1)
+    if len(drawn) < len(outputs):
+        notes.append(f"The figures but the bars are of {outputs[0]!r}. --target chooses another.")
+    names = [*outputs, *labels.values()]
+    names += [text for column in explanation.inputs for text in (column.name, *column.levels)]
+    return notes + _draw_all(charts.drawers(drawn), names, folder, formats, dpi)
+
+
+def _write_tables(folder: Path, tables: Mapping[str, pd.DataFrame]) -> None:
+    atomic.make_folder(folder)
+    for name, table in tables.items():
+        with atomic.replacing(folder / f"{name}.csv") as file:
+            write_csv(file, [table])
+
+
+def _draw_all(
+    drawers: Sequence[Drawer], names: Iterable[str], folder: Path, formats: Sequence[str], dpi: int
+) -> list[str]:
+    # Only a fork inherits the style, and starts sooner than the figures are drawn.
+    workers = min(available_cores(), MOST_WORKERS, len(drawers)) if sys.platform == "linux" else 1
+    with styled(names) as messages, open_executor(workers, fork=True, preload=False) as pool:
+        list(pool.map(_draw, (drawers, dpi, folder, formats), range(len(drawers))))
+    return messages
+
+
+def _draw(job: tuple[Sequence[Drawer], int, Path, Sequence[str]], number: int) -> None:
+    drawers, dpi, folder, formats = job
+    page.draw(drawers[number](), dpi, folder, formats)
