@@ -11,7 +11,7 @@ import pandas as pd
 
 from psodbn_cli.config.dataset import DatasetConfig
 from psodbn_cli.data.blocks import row_blocks, side_by_side
-from psodbn_cli.data.cells import cell_error, parse_labels
+from psodbn_cli.data.cells import MISSING, cell_error, parse_labels
 from psodbn_cli.data.codes import Doubts, possible_classes, possible_codes, settle_codes
 from psodbn_cli.data.dates import as_datetimes, day_comes_first
 from psodbn_cli.data.features import sample
@@ -52,11 +52,17 @@ class Dataset:
     words: tuple[WordCounts, ...] = ()  # of each text input, until `with_topics` makes it numbers
     text: TextInputs | None = None  # how it did
     omissions: tuple[str, ...] = ()  # the notes on decisions that left columns or rows out
+    new_classes: tuple[str, ...] = ()  # those that only test rows have; in `y` they are -1, -2, …
 
     @property
     def labelled(self) -> np.ndarray:
         """The mask of the rows that have at least one target."""
         return ~np.isnan(self.y).all(axis=1)
+
+    @property
+    def full_schema(self) -> Schema:
+        """The schema whose classes name every code in `y`: negative ones count from the end."""
+        return replace(self.schema, classes=self.schema.classes + self.new_classes[::-1])
 
     @property
     def orientation_hint(self) -> str:
@@ -95,9 +101,12 @@ def build_dataset(
     if schema.texts:
         rows["text"] = schema.text_matrix(table.frame)
         config = config.filled(text_components=default_components(len(table.frame)))
+    new_classes: tuple[str, ...] = ()
     if test := read_test and read_test(schema):
         with naming(test.source):
             held_out = _test_rows(test.frame, schema, columns)
+            if schema.classes:
+                new_classes = _number_new_classes(test.frame, schema, held_out["y"][:, 0], notes)
         rows = {key: np.concatenate([rows[key], held_out[key]]) for key in rows}
         rows["test"] = np.arange(len(rows["x"])) >= len(table.frame)
         notes.add_table(test, "Test data: ")
@@ -138,6 +147,7 @@ def build_dataset(
         dropped=dict(+dropped),
         notes=tuple(notes.sentences),
         omissions=tuple(notes.omissions),
+        new_classes=new_classes,
         fingerprint=fingerprint_of(schema, rows["x"], rows["y"], rows.get("test"), times, groups),
         series=series,
         words=tuple(map(count_words, rows["text"].T)) if schema.texts else (),
@@ -192,10 +202,6 @@ def _test_rows(frame: pd.DataFrame, schema: Schema, columns: ColumnRoles) -> dic
             f"test rows need values of {listed(schema.targets)} to be scored. "
             "For rows without them, use psodbn predict after the search."
         )
-    if schema.classes and (y < 0).any():
-        cells = frame[find(schema.targets[0], list(frame.columns), "dataset.target")]
-        fix = f"The classes are {listed(schema.classes)}."
-        raise cell_error(cells, y[:, 0] < 0, "is a class that no training row has", fix)
     rows = {"x": x, "y": y, "source": np.arange(1, len(frame) + 1)}
     if schema.texts:
         rows["text"] = schema.text_matrix(frame)
@@ -206,6 +212,25 @@ def _test_rows(frame: pd.DataFrame, schema: Schema, columns: ColumnRoles) -> dic
         cells = frame.iloc[:, found[columns.group]] if found else pd.Series([""] * len(frame))
         rows["group"] = cells.astype("string[pyarrow]").to_numpy()
     return rows
+
+
+def _number_new_classes(
+    frame: pd.DataFrame, schema: Schema, codes: np.ndarray, notes: Notes
+) -> tuple[str, ...]:
+    """Return the classes that only the test rows have, and give each its own negative code."""
+    if not (new := codes < 0).any():
+        return ()
+    cells = frame[find(schema.targets[0], list(frame.columns), "dataset.target")]
+    if not (codes >= 0).any():  # then the two files name the classes differently
+        fix = f"No test row has one of {listed(schema.classes)}. Label both files alike."
+        raise cell_error(cells, new, "is a class that no training row has", fix)
+    indices, labels = parse_labels(cells[new], real=MISSING)
+    codes[new] = -1 - indices
+    notes.omit(
+        f"No training row has the class {listed(labels)}, so the {new.sum():,} test row(s) with "
+        "it count as errors, and are not in the confusion matrix."
+    )
+    return tuple(labels)
 
 
 def _usable_in_order(rows: Rows, dropped: Counter[str], steps: bool) -> Rows:

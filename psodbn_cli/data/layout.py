@@ -157,7 +157,8 @@ def find_notes_below(
 
     `upward` gives the rows below the header, last first. Return their number and a note on them.
     """
-    count = values = words = 0
+    count = values = 0
+    words: set[str] = set()  # different ones, as rows of data may repeat a code for no value
     notes: tuple[str, ...] = ()
     top: Row = ()
     for position, row in enumerate(upward if options.footer_rows is None else ()):
@@ -165,8 +166,9 @@ def find_notes_below(
             more_values, more_words = _tally(row, layout.numeric)
             if more_values > more_words:
                 return count, notes
-            top, values, words = row, values + more_values, words + more_words
-        elif words > values:
+            top, values = row, values + more_values
+            words.update(filter(is_word, (row[at] for at in layout.numeric if at < len(row))))
+        elif len(words) > values:
             count = position + 1
             notes = (
                 f"The table ends at an empty row. Skipped the text below it, from {_shown(top)}. "

@@ -241,7 +241,9 @@ def _resampled_scores(
     known = ~np.isnan(actual)
     centred = np.where(known, actual - np.nansum(actual, 0) / known.sum(0), 0)
     terms = np.hstack([np.stack([known, centred, centred**2], axis=1), losses])
-    sums = means(terms[:, :, known.any(0)])  # (1 + resamples, 3 + models, targets)
+    varying = np.fmax.reduce(actual) > np.fmin.reduce(actual)
+    counted = varying if metric == "relative_mse" else known.any(0)
+    sums = means(terms[:, :, counted])  # (1 + resamples, 3 + models, targets)
     first, second, errors = np.split(sums[:, 1:] / sums[:, :1], [1, 2], axis=1)
     if metric == "relative_mse":
         # Each resample has its own variances, since a far-out row raises them with the errors.

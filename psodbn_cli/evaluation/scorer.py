@@ -131,7 +131,7 @@ class Scorer:
         if not self.shows_out_of_fold:
             untested = np.full(self.model.test.shape, np.nan)
             others = {"out_of_fold": np.concatenate([self.model.out_of_fold, untested])} | others
-        columns |= target_columns(schema, "actual", split.actual[rows])
+        columns |= target_columns(dataset.full_schema, "actual", split.actual[rows])
         columns |= predicted_columns(schema, self._shown(self.model) + base)
         for name, outputs in others.items():
             blank = np.isnan(outputs).any(axis=1)

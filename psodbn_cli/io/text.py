@@ -9,7 +9,7 @@ import re
 import zipfile
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain, islice, pairwise, takewhile
+from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import IO, Any
 
@@ -160,13 +160,18 @@ def _tables(blocks: Iterator[str], encoding: str, options: ReadOptions) -> Itera
 def _without_notes(
     block: str, separator: str, layout: Layout, options: ReadOptions
 ) -> tuple[str, int, tuple[str, ...]]:
-    """Return the last block up to the table's end, the number of lines cut off, and a note."""
+    """Return the last block up to the table's end, the number of rows cut off, and a note."""
     lines = block.removesuffix("\n").rsplit("\n", HEAD_ROWS)
-    # A line with an odd number of quotes is part of a cell that spans lines.
-    whole = takewhile(lambda line: line.count('"') % 2 == 0, reversed(lines[-HEAD_ROWS:]))
-    upward: Iterator[list[str]] = (next(split_lines([line], separator), []) for line in whole)
+    rows: list[list[str]] = [[]]  # the lines of each, last row first
+    inside_quotes = False
+    for line in reversed(lines[-HEAD_ROWS:]):
+        rows[-1].insert(0, line)
+        inside_quotes ^= line.count('"') % 2 == 1
+        rows += [] if inside_quotes else [[]]
+    upward: Iterator[list[str]] = (next(split_lines(row, separator), []) for row in rows[:-1])
     below, notes = find_notes_below(upward, layout, options)
-    return "\n".join(lines[:-below]) if below else block, below, notes
+    kept = lines[: len(lines) - sum(map(len, rows[:below]))]
+    return "\n".join(kept) if below else block, below, notes
 
 
 def _line_breaks(data: bytes) -> int:

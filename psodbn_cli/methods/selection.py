@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from psodbn_cli.data.targets import fit_target_scale
 from psodbn_cli.methods.training_data import TrainingData
 from psodbn_cli.model.ensemble import Member
 
@@ -35,7 +36,8 @@ def row_losses(data: TrainingData, rows: np.ndarray, measure: str) -> Callable[.
     if measure == "log_loss":
         actual = np.arange(len(y)), y[:, 0].astype(int)
         return lambda outputs: -np.log(np.maximum(outputs[..., *actual], 1e-15))
-    spread, power = np.nanstd(data.y, 0) if y.shape[1] > 1 else 1.0, 2 if measure == "mse" else 1
+    spread = fit_target_scale(data.y).scale if y.shape[1] > 1 else 1.0
+    power = 2 if measure == "mse" else 1
     return lambda outputs: np.nanmean(np.abs((outputs - y) / spread) ** power, axis=-1)
 
 

@@ -48,7 +48,7 @@ def zipped(frame):
 
 
 LEGEND = pd.DataFrame(
-    [[1, "width", "mm", "at the base"], [2, "price", "EUR", "with tax"]],
+    [[1, "width", "mm", "at the\nbase"], [2, "price", "EUR", "with tax"]],
     columns=["No.", "Name", "Unit", "Meaning"],
 )
 FORMS = {

@@ -69,6 +69,7 @@ def leading_ids(frame: pd.DataFrame, names: Headings) -> str | None:
         return None
     text = cells.astype("string[pyarrow]").fillna("").str.strip().str.lower()
     ids = text.str.match(r"0\d|(\w[\w:. /-]*)?[a-z一-鿿]") & ~text.isin(NO_NUMBER)
+    ids &= ~text.str.fullmatch(r"[\d.,]+e[+-]\d+")  # a number, such as 1.0e+02
     return name if ids.sum() > len(ids) / 2 else None
 
 
