@@ -1,6 +1,9 @@
-"""Numbers as people read them, in messages, tables and figures alike."""
+"""Numbers and commands as people read them, in messages, tables and figures alike."""
 
 import math
+import re
+import shlex
+import sys
 from collections.abc import Sequence
 
 _PLAIN_FROM, _PLAIN_BELOW = 1e-5, 1e12  # outside, the zeros would have to be counted
@@ -36,6 +39,21 @@ def first_few(texts: Sequence[str], most: int, separator: str = ", ") -> str:
     """Return so many texts in a line, such as `a, b and 3 more`."""
     rest = len(texts) - most
     return separator.join(texts[:most]) + (f" and {rest:,} more" if rest > 0 else "")
+
+
+def shell_word(value: object) -> str:
+    """Return a path or an option as one word of a command, for this system's shells.
+
+    On Windows it suits both cmd.exe, which knows only double quotes, and PowerShell.
+    `subprocess.list2cmdline` would leave & and brackets bare, which those act on.
+    """
+    word = str(value)
+    if sys.platform != "win32":
+        return shlex.quote(word)
+    if re.fullmatch(r"[\w\\/:.=+-]+", word):
+        return word
+    # Backslashes before a quote would escape it.
+    return '"{}"'.format(re.sub(r'(\\+)(?="|$)', r"\1\1", word).replace('"', '""'))
 
 
 def _is_plain(value: float) -> bool:

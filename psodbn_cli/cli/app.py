@@ -1,7 +1,6 @@
 """The `psodbn` command. Each command imports what it needs when it runs, so start-up is quick."""
 
 import gc
-import io
 import os
 import sys
 from typing import Annotated
@@ -21,7 +20,7 @@ from psodbn_cli.cli import (
     train,
 )
 from psodbn_cli.cli.signals import Interrupted, stopping_on_signals
-from psodbn_cli.cli.terminal import complain
+from psodbn_cli.cli.terminal import complain, use_utf8_when_redirected
 from psodbn_cli.errors import PsodbnError
 
 app = typer.Typer(
@@ -92,8 +91,7 @@ def main() -> None:
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:  # closed; else the next file opened would take its number
             setattr(sys, name, open(os.devnull, mode))  # noqa: PTH123, SIM115
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    use_utf8_when_redirected()
     exit_code = run()
     gc.freeze()  # spares the interpreter a last collection of torch's and pandas's objects
     sys.exit(exit_code)

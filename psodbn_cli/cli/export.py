@@ -27,7 +27,7 @@ def export(
     if output.suffix.lower() != ".onnx":
         raise InputError("The output is ONNX: give -o a name that ends in .onnx.")
     if not find_spec("onnx"):
-        raise InputError("Export needs the onnx extra. In psodbn's folder: pip install '.[onnx]'")
+        raise InputError('Export needs the onnx extra. In psodbn\'s folder: pip install ".[onnx]"')
     import numpy as np
 
     from psodbn_cli.cli.outputs import output_file, run_inputs

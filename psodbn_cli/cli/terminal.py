@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import io
 import os
 import re
-import shlex
 import sys
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 from psodbn_cli.errors import PsodbnError
+from psodbn_cli.formatting import shell_word
 
 if TYPE_CHECKING:
     from rich.console import Console
+    from rich.text import Text
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")  # surrogates: odd file names
 _UNLIMITED = 10_000  # columns in a log, where nothing should be wrapped or cut
@@ -79,20 +81,27 @@ def show_table(
 ) -> None:
     """Print aligned columns, cutting no cell. `numeric` lists columns, and `bold` rows."""
     screen = console()
-    screen.file.write(table_text(screen, rows, headings, numeric, bold))
-    screen.file.flush()
+    with screen:  # one write
+        for line in _table_lines(screen, rows, headings, numeric, bold):
+            screen.print(line, soft_wrap=True)
 
 
-def table_text(
+def table_text(screen: Console, rows: Sequence[Sequence[str]], headings: Sequence[str] = ()) -> str:
+    """Return such a table as plain text."""
+    return "".join(f"{line.plain}\n" for line in _table_lines(screen, rows, headings))
+
+
+def _table_lines(
     screen: Console,
     rows: Sequence[Sequence[str]],
     headings: Sequence[str] = (),
     numeric: Collection[int] = (),
     bold: Collection[int] = (),
-) -> str:
-    """Return the lines of such a table, as wide as the screen allows."""
+) -> Iterator[Text]:
+    """Yield a table's lines, as wide as the screen allows and without trailing spaces."""
     from rich import box
     from rich.table import Table
+    from rich.text import Text
 
     rule = box.SIMPLE_HEAD if headings else None
     grid = Table(box=rule, show_header=bool(headings), show_edge=False, pad_edge=False)
@@ -101,11 +110,20 @@ def table_text(
         grid.add_column(printable(heading), justify=justify, overflow="fold")
     for position, row in enumerate(rows):
         grid.add_row(*map(printable, row), style="bold" if position in bold else None)
-    with screen.capture() as drawn:
-        screen.print(grid)
-    return "".join(line.rstrip() + "\n" for line in drawn.get().splitlines())
+    for segments in screen.render_lines(grid, pad=False):
+        line = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
+        line.rstrip()
+        yield line
 
 
 def command(*words: object) -> str:
     """Return a psodbn command line that can be pasted into a shell."""
-    return shlex.join(["psodbn", *map(str, words)])
+    return " ".join(["psodbn", *map(shell_word, words)])
+
+
+def use_utf8_when_redirected() -> None:
+    """Write files and pipes in UTF-8, as Windows' own code page lacks most scripts."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            chosen = stream.isatty() or os.environ.get("PYTHONIOENCODING")
+            stream.reconfigure(encoding=None if chosen else "utf-8", errors="backslashreplace")

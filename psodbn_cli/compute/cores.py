@@ -3,7 +3,10 @@
 import os
 from contextlib import AbstractContextManager
 
+from psodbn_cli.compute.memory import free_memory
 from psodbn_cli.threads import one_thread
+
+SPAWNED_BYTES = 270 * 2**20  # what a fresh Python takes once it has loaded torch and the rest
 
 
 def available_cores() -> int:
@@ -12,6 +15,18 @@ def available_cores() -> int:
 
     slurm = os.environ.get("SLURM_CPUS_PER_TASK") or os.environ.get("SLURM_CPUS_ON_NODE", "")
     return min(cpu_count(), int(slurm)) if slurm.isdecimal() and int(slurm) else cpu_count()
+
+
+def spawnable_workers(table_bytes: int) -> int:
+    """Return how many workers to start afresh, each with its own libraries and copy of the table.
+
+    A core's second hardware thread is not worth that memory. Half of it is left for the tasks.
+    """
+    import psutil
+
+    cores = available_cores()
+    affordable = int(free_memory() / 2 // (SPAWNED_BYTES + table_bytes))
+    return max(1, min(cores, psutil.cpu_count(logical=False) or cores, affordable))
 
 
 def load_threaded_libraries() -> None:

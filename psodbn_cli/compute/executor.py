@@ -2,12 +2,13 @@
 
 import logging
 import multiprocessing
+import sys
 import threading
 from collections.abc import Callable
 from importlib.util import find_spec
 
 from psodbn_cli.compute.base import Executor, InProcess
-from psodbn_cli.compute.cores import available_cores, load_threaded_libraries
+from psodbn_cli.compute.cores import available_cores, load_threaded_libraries, spawnable_workers
 from psodbn_cli.errors import InputError
 
 _log = logging.getLogger(__name__)
@@ -20,6 +21,7 @@ def open_executor(
     scheduler: str | None = None,
     say: Callable[[str], None] = _log.warning,
     preload: bool = True,
+    table_bytes: int = 0,
 ) -> Executor:
     """Return `workers` local processes, by default one per core, or a Dask scheduler's workers.
 
@@ -27,21 +29,27 @@ def open_executor(
     that it holds would never be released in the copy. Pass `fork=True` if such threads are known
     to be harmless, and `False` when tasks use CUDA, which does not survive a fork. A cluster uses
     `say` to explain why it is waiting or slow. Tasks that need neither SciPy nor scikit-learn
-    start sooner with `preload=False`.
+    start sooner with `preload=False`. Workers that are not forked each copy a table of
+    `table_bytes`, so by default there are only as many as the free memory holds.
     """
     if preload:
         load_threaded_libraries()
     if scheduler:
         if find_spec("distributed") is None:
-            raise InputError("--scheduler needs Dask. In psodbn's folder: pip install '.[cluster]'")
+            raise InputError(
+                '--scheduler needs Dask. In psodbn\'s folder: pip install ".[cluster]"'
+            )
         from psodbn_cli.compute.cluster import DaskCluster
 
         return DaskCluster(scheduler, say)
-    workers = available_cores() if workers is None else workers
+    fork = threading.active_count() == 1 if fork is None else fork
+    if workers is None:
+        forked = fork and sys.platform == "linux"
+        workers = available_cores() if forked else spawnable_workers(table_bytes)
     if workers < 1:
         raise InputError(f"--workers must be at least 1, not {workers}.")
     if workers == 1 or multiprocessing.current_process().daemon:  # which may start no others
         return InProcess()
     from psodbn_cli.compute.processes import ProcessPool
 
-    return ProcessPool(workers, fork=threading.active_count() == 1 if fork is None else fork)
+    return ProcessPool(workers, fork=fork)

@@ -1,7 +1,5 @@
 """How much memory a run may count on."""
 
-import math
-import os
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import product
@@ -14,14 +12,21 @@ CGROUP_ROOT = Path("/sys/fs/cgroup")
 
 
 def available_memory() -> float:
-    """Return the machine's bytes, or its container's or job's if fewer; infinity if unknown."""
-    limits = [math.inf]
-    with suppress(AttributeError, ValueError):  # Windows has no sysconf
-        limits.append(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
+    """Return the machine's bytes, or its container's or job's if fewer."""
+    import psutil
+
+    limits = [psutil.virtual_memory().total]
     for group, name in product(_memory_cgroups(), ["memory.max", "memory.limit_in_bytes"]):
         with suppress(OSError, ValueError):
             limits.append(int((group / name).read_text()))
     return min(limits)
+
+
+def free_memory() -> float:
+    """Return the bytes that new processes could take now without swapping."""
+    import psutil
+
+    return min(psutil.virtual_memory().available, available_memory())
 
 
 def require_memory(needed: float, what: str, remedy: str) -> None:

@@ -36,7 +36,10 @@ class Launch:
         device = self._device(plan)
         workers = self.workers or (1 if device == "cuda" else None)  # one process fills a GPU
         fork, say = self.fork if device == "cpu" else False, self.progress.say
-        return open_executor(workers, fork=fork, scheduler=self.scheduler, say=say), device
+        executor = open_executor(
+            workers, fork=fork, scheduler=self.scheduler, say=say, table_bytes=plan.dataset.x.nbytes
+        )
+        return executor, device
 
     def _device(self, plan: Plan) -> str:
         if self.device == "cpu":
@@ -48,10 +51,14 @@ class Launch:
             return "cpu"
         if self.scheduler:  # this machine says nothing of the workers; each checks for itself
             return "cuda" if self.device == "cuda" else "cpu"
-        from psodbn_cli.nets.device import gpu_pays, require_gpu
+        from psodbn_cli.nets.device import gpu_pays
+        from psodbn_cli.nets.gpu import gpu_problem, has_gpu, require_gpu
 
-        if self.device == "auto":
-            cores = self.workers or available_cores()
-            return "cuda" if gpu_pays(plan.method.step_size, cores) else "cpu"
-        require_gpu()
+        if self.device == "cuda":
+            require_gpu()
+        elif not (gpu_pays(plan.method.step_size, self.workers or available_cores()) and has_gpu()):
+            return "cpu"
+        elif problem := gpu_problem():
+            self.progress.say(f"Training on the CPU, as {problem}")
+            return "cpu"
         return "cuda"

@@ -8,6 +8,7 @@ import numpy as np
 import safetensors.numpy
 
 from psodbn_cli.errors import InputError
+from psodbn_cli.formatting import shell_word
 from psodbn_cli.model.ensemble import MAIN, prefixed
 from psodbn_cli.model.files import (
     ARRAYS,
@@ -39,7 +40,8 @@ def load_model(run: str | Path, name: str = MAIN) -> Model:
     place = run if (run / DESCRIPTION).exists() else run / "model"
     if not place.is_dir():
         if (run / MANIFEST).exists():
-            raise InputError(f"{run} has no model yet. Finish the run with: psodbn resume {run}")
+            resume = f"psodbn resume {shell_word(run)}"
+            raise InputError(f"{run} has no model yet. Finish the run with: {resume}")
         raise InputError(f"There is no run or model at {run}. `psodbn status` lists the runs.")
     if name not in (names := [MAIN, *alternatives_at(place)]):
         raise InputError(f"{run} has no model {name!r}. Choose from: {', '.join(names)}.")

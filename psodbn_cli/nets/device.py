@@ -1,6 +1,5 @@
 """Where the nets run, and the state torch must be in for repeatable, fast arithmetic."""
 
-import platform
 import sys
 import threading
 from collections.abc import Iterator
@@ -10,7 +9,8 @@ from functools import cache
 import numpy as np
 import torch
 
-from psodbn_cli.errors import InputError, PsodbnError
+from psodbn_cli.errors import PsodbnError
+from psodbn_cli.nets.gpu import require_gpu
 from psodbn_cli.threads import one_thread
 
 # Weights × batch rows that make a GPU worth one core. An estimate, not a measurement: such a step
@@ -19,15 +19,8 @@ GPU_STEP_PER_CORE = 50_000_000
 
 
 def gpu_pays(step_size: int, cores: int) -> bool:
-    """Return whether a GPU here should beat these cores on steps of weights × batch rows."""
-    return step_size >= GPU_STEP_PER_CORE * cores and torch.cuda.is_available()
-
-
-def require_gpu() -> None:
-    if not torch.cuda.is_available():
-        raise InputError(
-            f"--device cuda: torch sees no CUDA GPU on {platform.node()}. Use --device cpu."
-        )
+    """Return whether a GPU should beat these cores on steps of weights × batch rows."""
+    return step_size >= GPU_STEP_PER_CORE * cores
 
 
 @contextmanager

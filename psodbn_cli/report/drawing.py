@@ -3,6 +3,7 @@
 import io
 import logging
 import re
+import sys
 import textwrap
 import warnings
 from collections.abc import Iterable, Iterator
@@ -32,9 +33,16 @@ INK, GREY = "#222222", "#8a8a8a"
 WIDE, NARROW = 7.0, 4.6  # inches; the first spans a journal's page
 DPI = 200
 FONT = "DejaVu Sans"  # comes with Matplotlib
+_FONT_SOURCES = {
+    "win32": "download it from fonts.google.com/noto, open the file and choose Install",
+    "darwin": "brew install --cask font-noto-sans-cjk, or download it from fonts.google.com/noto",
+    "linux": "Debian, Ubuntu: apt install fonts-noto-cjk; Fedora: dnf install "
+    "google-noto-sans-cjk-fonts",
+}
 FONT_ADVICE = (
     "Some names show as boxes in the figures, as no installed font has their characters. Install "
-    "one, such as Noto Sans CJK (Debian, Ubuntu: apt install fonts-noto-cjk), and draw them again."
+    f"one, such as Noto Sans CJK ({_FONT_SOURCES.get(sys.platform, _FONT_SOURCES['linux'])}), and "
+    "draw them again."
 )
 _LIKELY_CJK = re.compile(r"cjk|sourcehan|wqy|msyh|simhei|pingfang|hiragino", re.IGNORECASE)
 _STYLE = {

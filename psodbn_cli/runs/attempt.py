@@ -1,7 +1,6 @@
 """One process's attempt at a run: it takes the folder, evaluates, and records how that ends."""
 
 import json
-import shlex
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
@@ -15,11 +14,13 @@ from psodbn_cli.config.settings import Settings
 from psodbn_cli.errors import DivergedError, InputError, PsodbnError
 from psodbn_cli.evaluation.launch import Launch
 from psodbn_cli.evaluation.plan import Plan
+from psodbn_cli.formatting import shell_word
 from psodbn_cli.runs.environment import describe_attempt
 from psodbn_cli.runs.format1 import known_trials, upgraded
 from psodbn_cli.runs.identity import differences, require_same_run
+from psodbn_cli.runs.progress_tables import ProgressTables
 from psodbn_cli.runs.rounds import new_round, round_configs
-from psodbn_cli.store import checksums
+from psodbn_cli.store import atomic, checksums
 from psodbn_cli.store.clock import Clock
 from psodbn_cli.store.folder import CONFIG, MANIFEST, REPORT, RESULT, RunFolder
 from psodbn_cli.store.formats import json_text
@@ -64,9 +65,9 @@ def train(
             session = Session(executor, progress, clock.elapsed, device, Journal(folder))
             scope = Scope(launch.finals, round_configs(manifest), known_trials(manifest))
             _write_configs(folder, plan.config, scope.rounds[1:])
-            evaluation = evaluate(
-                plan, session, scope, lambda name, rows: folder.write_csv(f"{name}.csv", rows)
-            )
+            tables = ProgressTables(folder)
+            evaluation = evaluate(plan, session, scope, tables.update)
+            tables.finish()
             if evaluation is None:
                 manifest.checksums = checksums.of_run(folder)
                 record("searched")
@@ -136,7 +137,7 @@ def _recording(
         with suppress(PsodbnError):  # the disk may be the cause
             record("failed", str(error)) if failed else record("interrupted")
         if folder.has(MANIFEST) and not isinstance(error, InputError | DivergedError):
-            advice = f"continue with: psodbn resume {shlex.quote(str(folder.path))}"
+            advice = f"continue with: psodbn resume {shell_word(folder.path)}"
             advice += "" if launch.finals else " --no-finals"
             if not any(map(manifest.config["dataset"].get, ("path", "builtin"))):
                 advice = "the same call continues it."  # the table is in memory
@@ -152,7 +153,7 @@ def _finish(
     record: Callable[[State], None],
 ) -> None:
     """Write the result last, so that a kill before it leaves the report to a resume."""
-    (folder.path / REPORT).unlink(missing_ok=True)  # one drawn while the run was unfinished
+    atomic.delete_file(folder.path / REPORT)  # one drawn while the run was unfinished
     if launch.report:
         record("running")  # the report quotes the time so far
         draw_report(folder, json.loads(result), launch)
@@ -172,7 +173,7 @@ def draw_report(folder: RunFolder, result: dict[str, Any], launch: Launch) -> No
         workers = launch.workers if launch.fork else 1  # only forks can share the drawing
         messages = write_report(record, folder.path, workers=workers)
     except Exception as error:  # no figure is worth a finished run
-        command = f"psodbn report {shlex.quote(str(folder.path))}"
+        command = f"psodbn report {shell_word(folder.path)}"
         messages = [f"The report could not be drawn ({error!r}). Try again with: {command}"]
     launch.progress.advance(1)
     for message in messages:

@@ -100,9 +100,9 @@ class RunFolder:
     def write_json(self, name: str, data: Any) -> None:
         self.write_bytes(name, formats.json_text(data).encode())
 
-    def write_csv(self, name: str, table: Table) -> None:
+    def write_csv(self, name: str, table: Table, patient: bool = True) -> None:
         """Write a DataFrame (without its index) or a list of dicts."""
-        with atomic.replacing(self.path / name) as file:
+        with atomic.replacing(self.path / name, patient) as file:
             formats.write_csv(file, [table])
 
     def write_directory(self, name: str, files: Mapping[str, bytes]) -> None:
@@ -132,8 +132,8 @@ class RunFolder:
     def retire_round(self, number: int) -> None:
         """Keep a finished round's outputs under rounds/, and mark the run as unfinished."""
         atomic.write_directory(self.round_path(number), _round_outputs(self.path))
-        (self.path / RESULT).unlink()
-        (self.path / REPORT).unlink(missing_ok=True)
+        atomic.delete_file(self.path / RESULT)
+        atomic.delete_file(self.path / REPORT)
         shutil.rmtree(self.path / FIGURES, ignore_errors=True)
 
     def restore_round(self, number: int) -> None:

@@ -2,6 +2,7 @@
 
 import importlib
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -120,6 +121,35 @@ def test_without_a_gpu_cuda_is_refused_before_a_folder_is_made(psodbn, config_fi
     reply = psodbn("search", config_file, "--device", "cuda")
     assert reply.code == 2 and "sees no CUDA GPU" in reply.err
     assert not lifecycle.RUNS.exists()
+
+
+@pytest.fixture(params=["built for the CPU only", "no kernels for the Old GPU (sm_61)"])
+def unusable_gpu(request, monkeypatch):
+    """Give the machine a GPU that torch cannot use, and return the words that name the cause."""
+    ones = torch.ones
+
+    def without_kernels(*shape, **options):
+        if options.get("device") == "cuda":
+            raise RuntimeError("CUDA error: no kernel image is available for execution")
+        return ones(*shape, **options)
+
+    monkeypatch.setattr(shutil, "which", lambda name: name)
+    monkeypatch.setattr(torch, "ones", without_kernels)
+    monkeypatch.setattr(torch.version, "cuda", None)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: "kernels" in request.param)
+    monkeypatch.setattr(torch.cuda, "get_device_name", lambda _: "Old GPU")
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: (6, 1))
+    monkeypatch.setattr(torch.cuda, "get_arch_list", lambda: ["sm_75", "sm_90"])
+    return request.param
+
+
+def test_a_gpu_that_torch_cannot_use_is_explained(unusable_gpu, psodbn, config_file, monkeypatch):
+    monkeypatch.setattr(device, "GPU_STEP_PER_CORE", 1)
+    options = ["--out", "run", "--workers", 1, "--no-finals", "--set", "pso.iterations=1"]
+    for choice, code in (("cuda", 2), ("auto", 0)):
+        reply = psodbn("search", config_file, "--device", choice, *options)
+        assert reply.code == code and unusable_gpu in reply.err and "pytorch.org" in reply.err
+    assert "Training on the CPU" in reply.err
 
 
 def test_a_full_gpu_is_explained(pretend_gpu, psodbn, config_file, monkeypatch):
