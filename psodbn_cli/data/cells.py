@@ -73,6 +73,8 @@ def cell_error(cells: pd.Series, bad: np.ndarray, problem: str, fix: str) -> Inp
     row = (cells.index[first] if cells.index.dtype.kind == "i" else first) + 1
     others = f" ({count:,} such cells)" if count > 1 else ""
     value = str(cells.iloc[first])[:60]
+    if first > len(bad) / 2 and bad[first:].all():
+        fix += " If the rows from there on are no data, delete them or set dataset.footer_rows."
     return InputError(
         f"column {str(cells.name)!r}, data row {row}: {value!r} {problem}{others}. {fix}"
     )
