@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from psodbn_cli.compute.cores import available_cores
 from psodbn_cli.compute.session import Session
 from psodbn_cli.compute.tasks import gather
 from psodbn_cli.config.run import RunConfig
@@ -92,7 +93,7 @@ def evaluate(
             windows.append(scorer.predictions())
         if place == 0:
             fitted, documents = scorer.fitted, {**scorer.fitted.documents}
-            model = _saved_model(scorer.split, fitted)
+            model = _saved_model(scorer.split, fitted, min(session.workers, available_cores()))
             if fitted.seconds is not None:
                 documents["timings"] = scorer.timings()
     if not results:
@@ -157,14 +158,15 @@ def _fit_splits(plan: Plan, session: Session, scope: Scope, tables: _Tables) -> 
             yield Scorer(config, each.split, fitted, outputs, each.in_sample)
 
 
-def _saved_model(split: PreparedSplit, fitted: Fitted) -> Model:
+def _saved_model(split: PreparedSplit, fitted: Fitted, threads: int) -> Model:
     """Return the split's model, with its alternatives and the intervals of each."""
-    alternatives = fitted.alternatives.items()
+    model, alternatives = split.model(fitted.member), fitted.alternatives.items()
+    assert model.domain
     out_of_fold = {MAIN: fitted.out_of_fold} | {name: a.out_of_fold for name, a in alternatives}
     return replace(
-        split.model(fitted.member),
+        model,
         alternatives={name: alternative.member for name, alternative in alternatives},
-        intervals=fit_intervals(split.data, out_of_fold),
+        intervals=fit_intervals(split.data, out_of_fold, model.domain, threads),
     )
 
 

@@ -8,7 +8,8 @@ import numpy as np
 from psodbn_cli.errors import InputError
 
 DEFAULT_LEVEL = 0.9
-KEPT_SCORES = 500  # of a larger sample; they lie closer together towards the top
+RADIUS = "radius"  # the column that bounds the error of a position
+KEPT_SCORES = 200  # of a larger sample; they lie closer together towards the top
 TAIL_SCORES = 10  # the largest, which tell how long the tail is
 
 
@@ -70,5 +71,5 @@ def _effective_rows(groups: np.ndarray) -> float:
     _, codes = np.unique(groups, return_inverse=True)
     ranks = np.arange(len(groups)) - (len(groups) - 1) / 2
     sums = np.bincount(codes, ranks)
-    effect = (sums @ sums + 1) / (ranks @ ranks + 1)
-    return float(np.clip(len(groups) / effect, len(sums), len(groups)))
+    ratio = (1 - 1 / len(sums)) * (np.sum(ranks**2) + 1) / (np.sum(sums**2) + 1)
+    return float(np.clip(len(groups) * ratio, len(sums), len(groups)))

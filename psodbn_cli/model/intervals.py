@@ -1,4 +1,9 @@
-"""Prediction intervals: conformal bounds on a model's errors."""
+"""Prediction intervals: conformal bounds on errors that are divided by their local scale.
+
+The scale (Papadopoulos et al. 2008; Lei et al. 2018) is a product of powers of three terms: a
+forest's estimate of the absolute error, the size of the prediction, and the row's distance from the
+training rows. The last two go on growing where a forest cannot.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,38 +11,93 @@ from typing import Any, Self
 
 import numpy as np
 
+from psodbn_cli.compute.cores import available_cores
+from psodbn_cli.data.targets import Transform
 from psodbn_cli.model.conformal import Conformal
-from psodbn_cli.model.ensemble import prefixed, under
+from psodbn_cli.model.domain import Domain
+from psodbn_cli.model.ensemble import Member, prefixed, restore_member, store_member, under
+from psodbn_cli.model.plain import from_plain, to_plain
 from psodbn_cli.nets.net import Arrays
+
+OFFSETS = np.array([0.001, 0.1, 0.1])  # added to the terms, whose usual size is about 1
 
 
 @dataclass(frozen=True, eq=False)
-class Intervals:
-    """Bounds for each target. A position has one bound, on the distance."""
+class ErrorModel:
+    """What is known of one target's errors, or of the distances between positions."""
 
-    errors: Sequence[Conformal]
+    transform: Transform  # of the scale on which errors are measured
+    limits: tuple[float, ...]  # the least and the greatest value that the target can have
+    size: float  # of a usual prediction
+    powers: np.ndarray  # of the three terms
+    below: Conformal  # of the prediction less the target, over the local scale
+    above: Conformal  # of the target less the prediction, likewise
 
-    @property
-    def highest_level(self) -> float:
-        """The level above which the validation rows were too few, so that bounds are estimates."""
-        return min(errors.highest_level for errors in self.errors)
+    def bounds(self, predicted: np.ndarray, scale: np.ndarray, level: float) -> np.ndarray:
+        """Return the (2, rows) bounds, each passed by half of the rest. They hold `predicted`."""
+        side = (1 + level) / 2
+        margins = np.outer([-self.below.quantile(side), self.above.quantile(side)], scale)
+        ends = self.transform.backward(self.transform.forward(predicted) + margins)
+        ends = ends.clip(self.limits[0], self.limits[1])
+        return np.array([np.minimum(ends[0], predicted), np.maximum(ends[1], predicted)])
 
-    def radius(self, level: float) -> float:
-        """Return the distance from a predicted position within which this share of tags lie."""
-        return self.errors[0].quantile(level)
+
+@dataclass(frozen=True, eq=False)
+class PredictionIntervals:
+    """The bounds of a member's outputs, or the radius around its positions."""
+
+    forest: Member  # from the inputs and the outputs to each absolute error over its mean
+    domain: Domain
+    errors: tuple[ErrorModel, ...]  # one for each target, or one for a position
+    highest_level: float  # above it the validation rows were too few, and bounds are extrapolated
 
     def bounds(self, x: np.ndarray, outputs: np.ndarray, level: float) -> np.ndarray:
-        """Return (2, rows, targets): the lower and upper bounds of a member's outputs for `x`."""
-        margins = np.array([errors.quantile(level) for errors in self.errors])
-        return np.array([outputs - margins, outputs + margins])
+        """Return (2, rows, targets): the lower and upper bounds of the outputs for these rows."""
+        targets = zip(self.errors, outputs.T, self._scales(x, outputs), strict=True)
+        return np.stack([errors.bounds(y, scale, level) for errors, y, scale in targets], axis=2)
+
+    def radius(self, x: np.ndarray, positions: np.ndarray, level: float) -> np.ndarray:
+        """Return the distance from each predicted position within which this share of tags lie."""
+        return self.errors[0].above.quantile(level) * self._scales(x, positions)[0]
 
     def store(self) -> tuple[dict[str, Any], Arrays]:
-        """Return a JSON description and named arrays, from which `restore` rebuilds them."""
-        arrays: Arrays = {}
-        for number, errors in enumerate(self.errors):
-            arrays |= prefixed(str(number), vars(errors))
-        return {"targets": len(self.errors)}, arrays
+        """Return a JSON description and named arrays. The domain is the model's to store."""
+        forest, arrays = store_member(self.forest)
+        description = {"errors": to_plain(self.errors), "highest_level": self.highest_level}
+        return description | {"forest": forest}, prefixed("forest", arrays)
 
     @classmethod
-    def restore(cls, description: dict[str, Any], arrays: Arrays) -> Self:
-        return cls([Conformal(**under(str(n), arrays)) for n in range(description["targets"])])
+    def restore(cls, description: dict[str, Any], arrays: Arrays, domain: Domain) -> Self:
+        forest = restore_member(description["forest"], under("forest", arrays))
+        errors = tuple(from_plain(ErrorModel, plain) for plain in description["errors"])
+        return cls(forest, domain, errors, description["highest_level"])
+
+    def _scales(self, x: np.ndarray, outputs: np.ndarray) -> Sequence[np.ndarray]:
+        estimates = self.forest(np.hstack([x, outputs]), available_cores())
+        distances = relative_distances(self.domain, x)
+        return [
+            local_scale(log_terms(estimate, predicted / errors.size, distances), errors.powers)
+            for errors, estimate, predicted in zip(
+                self.errors, estimates.T, outputs.T, strict=False
+            )
+        ]
+
+
+def relative_distances(domain: Domain, x: np.ndarray) -> np.ndarray:
+    """Return each row's distance from the training rows. Warnings begin at 1."""
+    return domain.distances(x) / (domain.radius or 1)
+
+
+def log_terms(estimates: np.ndarray, sizes: np.ndarray, distances: np.ndarray) -> np.ndarray:
+    """Return the logarithms of the scale's terms, as (rows, 3)."""
+    return np.log(np.abs(np.column_stack([estimates, sizes, distances])) + OFFSETS)
+
+
+def local_scale(terms: np.ndarray, powers: np.ndarray) -> np.ndarray:
+    """Return each row's scale.
+
+    Few validation rows lie far out, and they tell little of the errors there. So from where
+    warnings begin, the scale also grows in proportion to the distance.
+    """
+    beyond = np.maximum(terms[:, 2] - np.log(1 + OFFSETS[2]), 0)
+    return np.exp((terms * powers).sum(axis=1) + beyond)

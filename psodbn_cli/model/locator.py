@@ -13,6 +13,7 @@ from psodbn_cli.compute.cores import available_cores
 from psodbn_cli.data.rfid.signals import SignalRange
 from psodbn_cli.data.rfid.tables import Reception
 from psodbn_cli.data.schema import Schema
+from psodbn_cli.model.conformal import RADIUS
 from psodbn_cli.model.domain import Domain, fit_domain
 from psodbn_cli.model.ensemble import MAIN
 from psodbn_cli.model.plain import from_plain, to_plain
@@ -49,10 +50,12 @@ class Locator(Model):
         positions = np.where(
             heard[:, None] > 0, self.ensemble(strengths, available_cores()), np.nan
         )
-        radius = np.where(heard > 0, self.intervals[MAIN].radius(level), np.nan) if level else None
+        columns = target_columns(self.schema, "predicted", positions)
+        if level:
+            radius = self.intervals[MAIN].radius(strengths, positions, level)
+            columns[RADIUS] = np.where(heard > 0, radius, np.nan)
         predicted = self.reception.labels(wide).assign(
-            **target_columns(self.schema, "predicted", positions),
-            **({"radius": radius} if level else {}),
+            **columns,
             readers_heard=heard,
             status=np.where(heard > 0, "placed", "not heard"),
         )

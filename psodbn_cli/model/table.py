@@ -27,7 +27,7 @@ from psodbn_cli.model.ensemble import (
 )
 from psodbn_cli.model.files import write_model
 from psodbn_cli.model.frames import as_frame
-from psodbn_cli.model.intervals import Intervals
+from psodbn_cli.model.intervals import PredictionIntervals
 from psodbn_cli.model.row_warnings import (
     BEYOND,
     WARNING,
@@ -53,7 +53,7 @@ class Model:
     domain: Domain | None = None  # format 1 had none
     blanked_beyond: np.ndarray | None = None  # (2, inputs): format 1 reads outliers as blanks
     alternatives: Mapping[str, Member] = field(default_factory=dict)  # saved beside it, by name
-    intervals: Mapping[str, Intervals] = field(default_factory=dict)  # of `model` and of those
+    intervals: Mapping[str, PredictionIntervals] = field(default_factory=dict)  # by model's name
 
     def __repr__(self) -> str:
         targets, inputs = listed(self.schema.targets), listed(self._input_names)
@@ -148,14 +148,15 @@ class Model:
     @classmethod
     def _restored_fields(cls, description: dict[str, Any], arrays: Arrays) -> dict[str, Any]:
         domain, intervals = description.get("domain"), {}
-        if "intervals" in description:
-            intervals[MAIN] = Intervals.restore(
-                description["intervals"], under("intervals", arrays)
+        domain = domain and Domain.restore(domain, under("domain", arrays))
+        if domain and (stored := description.get("intervals")):
+            intervals[MAIN] = PredictionIntervals.restore(
+                stored, under("intervals", arrays), domain
             )
         return {
             "schema": Schema.from_json(description["schema"]),
             "ensemble": restore_member(description["ensemble"], under("ensemble", arrays)),
-            "domain": domain and Domain.restore(domain, under("domain", arrays)),
+            "domain": domain,
             "intervals": intervals,
             "blanked_beyond": arrays.get("blanked_beyond"),
         }
