@@ -1,8 +1,8 @@
 """Prediction intervals: conformal bounds on errors that are divided by their local scale.
 
-The scale (Papadopoulos et al. 2008; Lei et al. 2018) is a product of powers of three terms: a
-forest's estimate of the absolute error, the size of the prediction, and the row's distance from the
-training rows. The last two go on growing where a forest cannot.
+The scale (Papadopoulos et al. 2008; Lei et al. 2018) is a product of powers of four terms: a
+forest's and a log-linear estimate of the absolute error, the size of the prediction, and the row's
+distance from the training rows. The last two go on growing outside the training rows.
 """
 
 from collections.abc import Sequence
@@ -19,7 +19,8 @@ from psodbn_cli.model.ensemble import Member, prefixed, restore_member, store_me
 from psodbn_cli.model.plain import from_plain, to_plain
 from psodbn_cli.nets.net import Arrays
 
-OFFSETS = np.array([0.001, 0.1, 0.1])  # added to the terms, whose usual size is about 1
+# A term's usual size is about 1. These keep it from vanishing, and the log-linear one in bounds.
+LEAST_ERROR, OFFSET, LINEAR_REACH = 0.001, 0.1, 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +30,7 @@ class ErrorModel:
     transform: Transform  # of the scale on which errors are measured
     limits: tuple[float, ...]  # the least and the greatest value that the target can have
     size: float  # of a usual prediction
-    powers: np.ndarray  # of the three terms
+    powers: np.ndarray  # of the four terms
     below: Conformal  # of the prediction less the target, over the local scale
     above: Conformal  # of the target less the prediction, likewise
 
@@ -47,6 +48,7 @@ class PredictionIntervals:
     """The bounds of a member's outputs, or the radius around its positions."""
 
     forest: Member  # from the inputs and the outputs to each absolute error over its mean
+    linear: Member  # likewise, to the logarithm of that
     domain: Domain
     errors: tuple[ErrorModel, ...]  # one for each target, or one for a position
     highest_level: float  # above it the validation rows were too few, and bounds are extrapolated
@@ -62,24 +64,28 @@ class PredictionIntervals:
 
     def store(self) -> tuple[dict[str, Any], Arrays]:
         """Return a JSON description and named arrays. The domain is the model's to store."""
-        forest, arrays = store_member(self.forest)
         description = {"errors": to_plain(self.errors), "highest_level": self.highest_level}
-        return description | {"forest": forest}, prefixed("forest", arrays)
+        arrays: Arrays = {}
+        for name in ("forest", "linear"):
+            description[name], member_arrays = store_member(getattr(self, name))
+            arrays |= prefixed(name, member_arrays)
+        return description, arrays
 
     @classmethod
     def restore(cls, description: dict[str, Any], arrays: Arrays, domain: Domain) -> Self:
-        forest = restore_member(description["forest"], under("forest", arrays))
+        forest, linear = (
+            restore_member(description[name], under(name, arrays)) for name in ("forest", "linear")
+        )
         errors = tuple(from_plain(ErrorModel, plain) for plain in description["errors"])
-        return cls(forest, domain, errors, description["highest_level"])
+        return cls(forest, linear, domain, errors, description["highest_level"])
 
     def _scales(self, x: np.ndarray, outputs: np.ndarray) -> Sequence[np.ndarray]:
-        estimates = self.forest(np.hstack([x, outputs]), available_cores())
-        distances = relative_distances(self.domain, x)
+        table, distances = np.hstack([x, outputs]), relative_distances(self.domain, x)
+        estimates = [member(table, available_cores()).T for member in (self.forest, self.linear)]
+        targets = zip(self.errors, np.stack(estimates, axis=1), outputs.T, strict=False)
         return [
-            local_scale(log_terms(estimate, predicted / errors.size, distances), errors.powers)
-            for errors, estimate, predicted in zip(
-                self.errors, estimates.T, outputs.T, strict=False
-            )
+            local_scale(log_terms(estimated, predicted / errors.size, distances), errors.powers)
+            for errors, estimated, predicted in targets
         ]
 
 
@@ -89,8 +95,10 @@ def relative_distances(domain: Domain, x: np.ndarray) -> np.ndarray:
 
 
 def log_terms(estimates: np.ndarray, sizes: np.ndarray, distances: np.ndarray) -> np.ndarray:
-    """Return the logarithms of the scale's terms, as (rows, 3)."""
-    return np.log(np.abs(np.column_stack([estimates, sizes, distances])) + OFFSETS)
+    """Return the terms' logarithms as (rows, 4), given the (2, rows) estimates of the errors."""
+    forest, linear = np.log(estimates[0] + LEAST_ERROR), estimates[1]
+    others = np.log(np.abs([sizes, distances]) + OFFSET)
+    return np.column_stack([forest, linear.clip(-LINEAR_REACH, LINEAR_REACH), *others])
 
 
 def local_scale(terms: np.ndarray, powers: np.ndarray) -> np.ndarray:
@@ -99,5 +107,5 @@ def local_scale(terms: np.ndarray, powers: np.ndarray) -> np.ndarray:
     Few validation rows lie far out, and they tell little of the errors there. So from where
     warnings begin, the scale also grows in proportion to the distance.
     """
-    beyond = np.maximum(terms[:, 2] - np.log(1 + OFFSETS[2]), 0)
+    beyond = np.maximum(terms[:, -1] - np.log(1 + OFFSET), 0)
     return np.exp((terms * powers).sum(axis=1) + beyond)
