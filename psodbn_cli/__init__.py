@@ -6,11 +6,20 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from psodbn_cli.api.estimators import PSODBNClassifier, PSODBNRegressor
     from psodbn_cli.api.explain import explain
+    from psodbn_cli.api.optimise import optimise
     from psodbn_cli.api.result import SearchResult
     from psodbn_cli.api.search import search
     from psodbn_cli.model.saved import load_model
 
-__all__ = ["PSODBNClassifier", "PSODBNRegressor", "SearchResult", "explain", "load_model", "search"]
+__all__ = [
+    "PSODBNClassifier",
+    "PSODBNRegressor",
+    "SearchResult",
+    "explain",
+    "load_model",
+    "optimise",
+    "search",
+]
 
 # Imported on first use, so that commands which need no model start without torch.
 _MODULES = {
@@ -19,6 +28,7 @@ _MODULES = {
     "SearchResult": "api.result",
     "explain": "api.explain",
     "load_model": "model.saved",
+    "optimise": "api.optimise",
     "search": "api.search",
 }
 

@@ -1,6 +1,7 @@
 """A table's rows as a model sees them, for the analyses that compare or mix rows."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Self
 
@@ -12,6 +13,7 @@ from psodbn_cli.data.dataset import Dataset
 from psodbn_cli.data.dates import as_datetimes
 from psodbn_cli.data.schema import Column
 from psodbn_cli.data.topics import TextInputs
+from psodbn_cli.errors import InputError
 from psodbn_cli.formatting import number
 from psodbn_cli.model.heads import slices
 from psodbn_cli.model.locator import Locator
@@ -46,7 +48,10 @@ class Rows:
             strengths = model.signal_range.strengths(signals)
             heard = (~np.isnan(signals) & (model.signal_range.ceiling > 0)).any(axis=1)
             return cls(np.arange(len(wide)) + 1, signals, strengths).take(heard)
-        return cls(np.arange(len(frame)) + 1, model.schema.matrix(frame), model.inputs(frame))
+        y = None
+        with suppress(InputError):  # no analysis depends on the targets
+            y = model.schema.target_matrix(frame)
+        return cls(np.arange(len(frame)) + 1, model.schema.matrix(frame), model.inputs(frame), y)
 
     @classmethod
     def of_dataset(cls, model: Model, dataset: Dataset) -> Self:

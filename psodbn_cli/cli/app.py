@@ -13,6 +13,7 @@ from psodbn_cli.cli import (
     explain,
     export,
     init,
+    optimise,
     predict,
     report,
     simulate,
@@ -38,6 +39,8 @@ app.command()(train.finals)
 app.command()(train.resume)
 app.command()(predict.predict)
 app.command()(explain.explain)
+app.command()(optimise.optimise)
+app.command("optimize", hidden=True)(optimise.optimise)
 app.command()(simulate.simulate)
 app.command()(status.status)
 app.command()(report.report)

@@ -26,24 +26,28 @@ def load_config(path: Path, assignments: Iterable[str] = ()) -> RunConfig:
 
 def read_settings(path: Path) -> Settings:
     """Return a config file's content, unchecked, with its paths made absolute."""
+    settings = read_yaml(path, "config", " To continue a run, use `psodbn resume`.")
+    if not isinstance(settings, dict):
+        raise InputError(
+            f"{path} is not a config: a YAML file under {MAX_BYTES // 10**6} MB with a `dataset:` "
+            "key. `psodbn init DATA` writes one for a data file."
+        )
+    return anchored(settings, path.parent)
+
+
+def read_yaml(path: Path, what: str, folder_hint: str = "") -> object:
+    """Return the value in a YAML file, or None if it is plainly another kind of file."""
     try:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
     except OSError as error:
-        hint = " To continue a run, use `psodbn resume`." if path.is_dir() else ""
-        raise InputError(f"Cannot read the config {path}: {error.strerror}.{hint}") from None
-    not_a_config = InputError(
-        f"{path} is not a config: a YAML file under {MAX_BYTES // 10**6} MB with a `dataset:` key. "
-        "`psodbn init DATA` writes one for a data file."
-    )
+        hint = folder_hint if path.is_dir() else ""
+        raise InputError(f"Cannot read the {what} {path}: {error.strerror}.{hint}") from None
     if len(content) > MAX_BYTES or path.suffix.lower() in (".csv", ".tsv"):
-        raise not_a_config
+        return None
     encoding = encoding_of(content)
     text = content.decode(encoding).lstrip("\ufeff") if encoding else ""
-    settings = parse_yaml(text.replace(NO_BREAK, " "), str(path))
-    if not isinstance(settings, dict):
-        raise not_a_config
-    return anchored(settings, path.parent)
+    return parse_yaml(text.replace(NO_BREAK, " "), str(path))
 
 
 def parse_assignments(assignments: Iterable[str]) -> Settings:

@@ -22,6 +22,7 @@ _PLAIN_SCALARS = {
     "float": r"[-+]?([0-9]+\.[0-9]*|\.[0-9]+|[0-9]+(?=[eE]))([eE][-+]?[0-9]+)?",
 }
 _SPELLED = {_TAG + name for name in ("bool", "int", "float")}
+_NAMING = {"dataset", "labels", "goal", "fixed", "bounds", "whole"}  # of a config, or a goal file
 _TAGS = {_TAG + name for name in (*_PLAIN_SCALARS, "str", "seq", "map")}
 
 
@@ -69,8 +70,8 @@ def parse_yaml(text: str, source: str, under: tuple[str, ...] = ()) -> Any:
                 raise ValueError(f"it holds more than {MAX_VALUES:,} values, aliases included")
             if node.tag not in _TAGS:
                 raise _error_at(node, f"the tag {node.tag} is not supported")
-            # Columns and sheets may be called no, 2020 or 1.50, and must keep that spelling.
-            if keys[:1] in (("dataset",), ("labels",)) and node.tag in _SPELLED:
+            # Columns, labels and sheets may be called no, 2020 or 1.50, and keep that spelling.
+            if _NAMING.intersection(keys[:1]) and node.tag in _SPELLED:
                 node.tag = _TEXT
         return loader.construct_document(root)
     except yaml.MarkedYAMLError as error:

@@ -1,6 +1,6 @@
 """A model's applicability domain: what its training rows were like, and which rows are not."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -31,6 +31,7 @@ COMMON = 0.05  # the share of the rows from which a category counts in the dista
 SAMPLE_ROWS, SAMPLE_CELLS = 6000, 2_000_000
 FEWEST_ROWS = 20  # different ones, to tell what a usual distance is
 FOLDS, QUANTILE, SLACK = 3, 0.99, 1.15  # the radius is SLACK times a quantile of held-out distances
+WITHIN_REACH = 0.9  # the quantile that is the reach
 BLOCK_CELLS = 100_000  # of features at a time, which stay in the cache
 OUTWARD = np.array([-1, 1])
 
@@ -65,9 +66,11 @@ class Domain:
     extremes: np.ndarray  # (2, columns): the least and the greatest value; infinite for no range
     limits: np.ndarray  # (2, columns): a little further out, where warnings begin
     complete: np.ndarray  # whether a column was never blank
-    standardiser: Standardiser | None = None  # None, as `clusters`, if there were too few rows
-    clusters: Clusters | None = None
+    standardiser: Standardiser | None = None
+    clusters: Clusters | None = None  # None if there were too few rows
     radius: float = 0.0  # the distance from the clusters at which warnings begin
+    reach: float = 0.0  # and within which most training rows lie
+    whole: Sequence[int] = ()  # the columns whose numbers or dates had no fractions
 
     @property
     def outlier_limits(self) -> np.ndarray:
@@ -101,10 +104,12 @@ class Domain:
     def store(self) -> tuple[dict[str, Any], Arrays]:
         """Return a JSON description and named arrays, from which `restore` rebuilds the domain."""
         arrays = {"extremes": self.extremes, "limits": self.limits, "complete": self.complete}
-        if self.standardiser and self.clusters:
+        if self.standardiser:
             arrays |= prefixed("standardiser", vars(self.standardiser))
+        if self.clusters:
             arrays |= prefixed("clusters", vars(self.clusters))
-        return {"names": self.names, "levels": self.levels, "radius": self.radius}, arrays
+        plain = "names", "levels", "radius", "reach", "whole"
+        return {name: getattr(self, name) for name in plain}, arrays
 
     @classmethod
     def restore(cls, description: dict[str, Any], arrays: Arrays) -> Self:
@@ -127,7 +132,7 @@ def fit_domain(x: np.ndarray, schema: Schema, ignored: Collection[int] = ()) -> 
     """
     extremes = np.repeat([[-np.inf], [np.inf]], x.shape[1], axis=1)
     limits, complete, levels = extremes.copy(), np.zeros(x.shape[1], bool), {}
-    bounds, common = {}, []
+    bounds, common, whole = {}, [], []
     for index, column in enumerate(schema.inputs):
         cells = np.sort(x[:, index][~np.isnan(x[:, index])]).astype(float, copy=False)
         values, counts = np.unique(cells, return_counts=True)
@@ -142,12 +147,14 @@ def fit_domain(x: np.ndarray, schema: Schema, ignored: Collection[int] = ()) -> 
             extremes[:, index] = values[[0, -1]]
             limits[:, index] = extremes[:, index] + OUTWARD * margins
             bounds[index] = usual + OUTWARD * np.ptp(usual)
-    domain = Domain([column.name for column in schema.inputs], levels, extremes, limits, complete)
+            whole += [] if (values % 1).any() else [index]
 
     rng = np.random.default_rng(0)
     most = int(np.clip(SAMPLE_CELLS // max(1, len(bounds) + len(common)), 300, SAMPLE_ROWS))
     rows = x[np.sort(rng.permutation(len(x))[:most])].astype(float)
     standardiser = _fit_standardiser(rows, bounds, common)
+    names = [column.name for column in schema.inputs]
+    domain = Domain(names, levels, extremes, limits, complete, standardiser, whole=whole)
     features = rng.permutation(np.unique(standardiser(rows), axis=0))
     if len(features) < FEWEST_ROWS:
         return domain
@@ -160,8 +167,8 @@ def fit_domain(x: np.ndarray, schema: Schema, ignored: Collection[int] = ()) -> 
             for fold in range(FOLDS)
         ]
         clusters = fit_clusters(features)
-    radius = SLACK * float(np.quantile(np.concatenate(held_out), QUANTILE))
-    return replace(domain, standardiser=standardiser, clusters=clusters, radius=radius)
+    reach, far = np.quantile(np.concatenate(held_out), [WITHIN_REACH, QUANTILE]).tolist()
+    return replace(domain, clusters=clusters, radius=SLACK * far, reach=reach)
 
 
 def _overshoots(cells: np.ndarray, columns: int) -> np.ndarray:

@@ -6,12 +6,15 @@ from pathlib import Path
 
 import pandas as pd
 
+from psodbn_cli.analysis.designs import Designs
 from psodbn_cli.analysis.explanation import Explanation
 from psodbn_cli.compute.cores import available_cores
 from psodbn_cli.compute.executor import open_executor
 from psodbn_cli.data.names import listed
 from psodbn_cli.errors import InputError
+from psodbn_cli.model.row_warnings import WARNING
 from psodbn_cli.report import page
+from psodbn_cli.report.charts.designs import DesignCharts
 from psodbn_cli.report.charts.shapley import ShapleyCharts
 from psodbn_cli.report.drawing import Chart, styled
 from psodbn_cli.report.run import MOST_WORKERS
@@ -58,6 +61,16 @@ def write_explanation(
     names = [*outputs, *labels.values()]
     names += [text for column in explanation.inputs for text in (column.name, *column.levels)]
     return notes + _draw_all(charts.drawers(drawn), names, folder, formats, dpi)
+
+
+def write_designs(
+    designs: Designs, folder: Path, labels: Mapping[str, str], formats: Sequence[str], dpi: int
+) -> list[str]:
+    """Write designs.csv and the figures, and return what the user should be told."""
+    _write_tables(folder, {"designs": designs.table.replace({WARNING: {"": None}})})
+    names = [*designs.table.columns, *labels.values()]
+    names += [level for column in designs.inputs for level in column.levels]
+    return _draw_all(DesignCharts(designs, labels).drawers(), names, folder, formats, dpi)
 
 
 def _write_tables(folder: Path, tables: Mapping[str, pd.DataFrame]) -> None:
