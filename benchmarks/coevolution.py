@@ -69,7 +69,7 @@ def paper_window(data: Path, folder: Path, seeds: int, workers: int | None) -> N
 def walk_forward(data: Path, folder: Path, workers: int | None) -> None:
     setups = {
         "paper": (PAPER, "repeats=1", "compare=null", "pruning.rule=mean", "dataset.start=null"),
-        "defaults": (SERIES, "dataset.target=Close", "dataset.lags=null"),
+        "defaults": (SERIES, "dataset.target=Close", "dataset.lags=null", "dataset.smoothing=null"),
     }
     rows = []
     for stock, name in STOCKS.items():

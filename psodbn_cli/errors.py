@@ -21,5 +21,9 @@ class WildValueWarning(UserWarning):
     """An input lies far beyond the training range, and the `warning` column was not asked for."""
 
 
+class ForecastWarning(UserWarning):
+    """A forecast ignores some of the given values, or rests on inputs unlike the training data."""
+
+
 class ExtrapolatedIntervalWarning(UserWarning):
     """The level of an interval is higher than the model's validation rows can show."""

@@ -72,7 +72,9 @@ class SearchResult(Result):
         """The headline scores of the model and `pso-dbn`, then of the baselines, best first."""
         baselines = {name: self.baselines[name] for name in ranked_baselines(self.to_json())}
         table = pd.DataFrame.from_dict(self.model_scores | baselines, orient="index")
-        return table[headline(self.scores)].rename_axis("test" if self.test else "validation")
+        return table[headline(self.scores, self.metric)].rename_axis(
+            "test" if self.test else "validation"
+        )
 
     def __repr__(self) -> str:
         table = self._scores_as_text().to_string(index=False)
@@ -86,7 +88,7 @@ class SearchResult(Result):
         return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
 
     def _scores_as_text(self) -> pd.DataFrame:
-        table = wording.baseline_table(self.to_json(), headline(self.scores), {})
+        table = wording.baseline_table(self.to_json(), headline(self.scores, self.metric), {})
         return pd.DataFrame(table.rows, columns=table.headings)
 
     def _sentences(self) -> list[str]:
@@ -107,8 +109,9 @@ def _with_alternatives(folder: Path) -> Model:
 def _typed_table(record: Record, path: Path) -> pd.DataFrame:
     """Return a run's table with the types that its columns had in memory."""
     table = record.table(path.name)
-    if "time" in table and table["time"].dtype.kind == "O":
-        table["time"] = pd.to_datetime(table["time"], format="ISO8601")
+    for name in ("time", "forecast_from"):
+        if name in table and table[name].dtype.kind == "O":
+            table[name] = pd.to_datetime(table[name], format="ISO8601")
     if path.stem != "predictions":
         return table
     ends = () if record.classes else tuple(f"_{target}" for target in record.targets)

@@ -43,7 +43,7 @@ seed: 0  # every random draw follows from it
 _HINTS = {
     "structure": (
         "  # task: classification    # if the target's numbers stand for classes\n"
-        "  # horizon: 1              # for a time series: forecast the target this many rows ahead",
+        "  # horizon: 1              # for a time series: forecast up to this many steps ahead",
         "# pso: {particles: 20, iterations: 15}\n# finals: {top_k: 3, seeds: 3}",
     ),
     "rfid": (
@@ -58,7 +58,7 @@ _HINTS = {
         "# repeats: 100\n# ecbo: {iterations: 400, polish: 200}",
     ),
     "coevolution": (
-        "  # horizon: 1              # for a time series: forecast the target this many rows ahead",
+        "  # horizon: 1              # for a time series: forecast up to this many steps ahead",
         "# network: {hidden: [12, 8]}\n# backprop: {iterations: 1000}\n# compare: [ga_bp, fobs]",
     ),
 }
@@ -138,11 +138,30 @@ def _draft(
         tell("The file holds tags' signal strengths, so the mode is rfid. --mode changes that.")
         mode = "rfid"
     mode = mode or "structure"
+    if mode in ("structure", "coevolution"):
+        settings |= _forecast_settings(table, settings)
     try:
         settings = _settled(table, mode, settings)
     except InputError as error:  # a guessed target stays unwritten, or it would pass for the user's
         return _text(output, mode, settings, columns), error
     return _text(output, mode, settings, columns), None
+
+
+def _forecast_settings(table: Table, settings: dict[str, Any]) -> dict[str, Any]:
+    """Return the settings of a forecast for a bare series. Other regular rows get a hint."""
+    from psodbn_cli.config.dataset import DatasetConfig
+    from psodbn_cli.data.forecast_suggestion import suggested_forecast
+
+    if not (found := suggested_forecast(table, DatasetConfig(**settings))):
+        return {}
+    keys, series = found
+    words = " and ".join(f"dataset.{key}: {value}" for key, value in keys.items())
+    if len(series.schema.inputs) == len(series.schema.targets):
+        tell(f"The file holds nothing but series, so the config is for a forecast, with {words}.")
+        return keys
+    if series.clock.regular or series.clock.weekdays:
+        tell(f"The rows are {series.clock} apart. For a forecast, set {words}.")
+    return {}
 
 
 def _settled(table: Table, mode: str, settings: dict[str, Any]) -> dict[str, Any]:
@@ -201,6 +220,8 @@ def _text(output: Path, mode: str, settings: dict[str, Any], columns: list[str])
         settings = settings | {"target": settings["target"][0]}
     dataset_hints, effort_hints = _HINTS[mode]
     # Uncommenting a key that is already set would give it twice.
+    if "horizon" in settings:
+        dataset_hints = "  # known: [holiday]        # columns whose future values are known"
     unset = [h for h in dataset_hints.split("\n") if h.strip("# ").split(":")[0] not in settings]
     return _TEMPLATE.format(
         search=printable(command("search", output.name if output.name != "-" else "CONFIG")),

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-import re
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator
+from dataclasses import replace
+from math import isnan
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -46,6 +47,7 @@ def predict(
     """Predict each row of a file; score them if it has the target."""
     from psodbn_cli.cli.outputs import is_stdout, output_file, require_csv_name, run_inputs
     from psodbn_cli.model.saved import load_model
+    from psodbn_cli.model.series import Forecaster
     from psodbn_cli.store.formats import write_csv
 
     require_csv_name(output)
@@ -55,6 +57,8 @@ def predict(
     model = load_model(run, name)
     if interval is not None and (caveat := model.check_interval(interval)):
         tell(caveat)
+    if isinstance(model, Forecaster):
+        model = replace(model, dated=True)
     prediction = _Prediction(model, interval, keep)
     with output_file(output, [data, *run_inputs(run)]) as file:
         write_csv(file, prediction.pieces(data, sheet), for_excel=not piped)
@@ -82,6 +86,7 @@ def _summarise(
     ahead: list[dict[str, Any]],
     say: Callable[[str], None],
 ) -> None:
+    from psodbn_cli.model.series import DUE
     from psodbn_cli.report.wording import score_line
 
     if scores:
@@ -89,9 +94,20 @@ def _summarise(
         say(f"On the {rows}, trained on or not: {score_line(scores)}")
     if scores and "persistence" in scores:
         say(f"Persistence on the same rows: {score_line(scores['persistence'])}")
-    for row in ahead:
-        values = [f"{name} {number(v, 6)}" for name, v in row.items() if "predicted_" in name]
-        say(f"The added last row is the forecast beyond the file: {', '.join(values)}")
+    if len(ahead) > 1:
+        say(f"The {len(ahead):,} added last rows are each series' forecast beyond the file.")
+    elif ahead:
+        values = {name: v for name, v in ahead[0].items() if name.startswith("predicted_")}
+        text = ", ".join(f"{name} {number(v, 6)}" for name, v in values.items() if not isnan(v))
+        when = f", for {_time_text(ahead[0][DUE])}" if DUE in ahead[0] else ""
+        if text:
+            say(f"The added last row is the forecast beyond the file: {text}{when}")
+        else:
+            say("The added last row is blank, as it lacks the inputs that are known in advance.")
+
+
+def _time_text(time: Any) -> str:
+    return f"{time:.15g}" if isinstance(time, float) else str(time).removesuffix(" 00:00:00")
 
 
 class _Prediction:
@@ -123,6 +139,7 @@ class _Prediction:
             if self._scoring:
                 self._remember(frame, predicted.iloc[: len(frame)])
             if self._keep:  # predictions of an earlier model stay, under other names
+                frame, predicted = self._lined_up(frame, predicted)
                 earlier = {name: f"input_{name}" for name in predicted.columns}
                 predicted = pd.concat([frame.rename(columns=earlier), predicted], axis=1)
             self.flagged += int((predicted[WARNING] != "").sum())
@@ -130,6 +147,28 @@ class _Prediction:
             lines[WARNING] = lines[WARNING].where(lines[WARNING] != "")  # an empty cell, not text
             yield lines
             self.rows += len(predicted)
+
+    def _lined_up(
+        self, frame: pd.DataFrame, predicted: pd.DataFrame
+    ) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """Give the file's columns a row for each added forecast, with its series and its time."""
+        import pandas as pd
+
+        from psodbn_cli.data.names import locate
+        from psodbn_cli.model.series import DUE, Forecaster
+
+        if not isinstance(model := self._model, Forecaster):
+            return frame, predicted
+        predicted, cells = predicted.reset_index(drop=True), {}
+        if model.keys.series:
+            cells[model.keys.series] = predicted.pop(model.keys.series)[len(frame) :]
+        if model.time and DUE in predicted:
+            cells[model.time.name] = predicted[DUE][len(frame) :]
+        added = pd.DataFrame(index=predicted.index[len(frame) :])
+        for name, place in locate(list(cells), frame.columns).items():
+            as_text = frame.dtypes.iloc[place].kind == "O"
+            added[frame.columns[place]] = cells[name].map(_time_text) if as_text else cells[name]
+        return pd.concat([frame, added], ignore_index=True), predicted
 
     def scores(self) -> tuple[int, dict[str, Any] | None]:
         """Return how many rows have a target, and the scores on them."""
@@ -146,12 +185,12 @@ class _Prediction:
 
     def _frames(self, data: Path, sheet: str | None) -> Iterator[pd.DataFrame]:
         """Yield the file's chunks, and note what the reader passed over."""
-        from psodbn_cli.io.reading import read_chunks
+        from psodbn_cli.io.reading import read_chunks, without_advice
         from psodbn_cli.io.text import STRAY_LINES
 
         for place, chunk in enumerate(read_chunks(data, self._model.schema, sheet)):
             for note in () if place else chunk.notes:
-                tell(re.sub(r" (If|Choose) [^.]* dataset\..*", "", note))  # there is no config here
+                tell(without_advice(note))
             skipped = chunk.dropped
             if not self._model.aggregates(chunk.frame):
                 self._gaps += chunk.gaps

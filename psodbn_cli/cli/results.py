@@ -37,16 +37,17 @@ def show_result(run: Path, result: Mapping[str, Any]) -> None:
     show(f"Saved in {run}")
     if (report := Path(run, REPORT)).exists():
         show(f"Report: {report}")
-    show(f"Next: {command('predict', run, 'DATA', '-o', 'predicted.csv')}")
+    use, output = ("forecast", "forecast.csv") if record.horizon else ("predict", "predicted.csv")
+    show(f"Next: {command(use, run, 'DATA', '-o', output)}")
 
 
 def _tables(record: Record) -> Iterator[wording.TextTable]:
     result, scores = record.result, model_scores(record.result)
-    yield wording.baseline_table(result, headline(scores), record.timings)
+    yield wording.baseline_table(result, headline(scores, result["metric"]), record.timings)
     if result.get("members"):
         yield wording.member_table(result)
     if "per_target" in scores:
-        yield wording.target_table(result, ["rmse", "mae", "r2"])
+        yield wording.target_table(result, ["rmse", "mae", "mase", "r2"])
     if record.classes:
         yield wording.class_table(result, record.classes, MOST_CLASSES)
     if 0 < len(record.classes) <= MOST_CLASSES:

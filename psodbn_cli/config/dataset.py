@@ -31,7 +31,10 @@ Decimal = Literal[".", ","]
 RepeatedRows = Literal["together", "apart"]
 
 MOST_WINDOWS = 1000
-_WINDOW_KEYS = ("lags", "moving_averages", "percent_change", "lagged")
+_FORECAST_KEYS = (
+    *("lags", "moving_averages", "percent_change", "lagged", "known", "series"),
+    *("clock", "seasons", "calendar", "smoothing", "samples"),
+)
 
 
 def _as_name(value: object) -> object:
@@ -107,6 +110,14 @@ class DatasetConfig(Section):
     percent_change: bool = False
     lagged: Names = ()
     difference: bool = True
+    known: Names = ()  # columns whose future values are known when a forecast is made
+    series: Name | None = None  # the column that tells several series apart
+    clock: bool | None = None  # whether steps follow the clock, and not the rows
+    seasons: Annotated[tuple[Span, ...], BeforeValidator(as_list)] | None = None
+    calendar: bool | None = None
+    smoothing: bool | None = None  # whether a forecast starts from exponential smoothing
+    steps: Literal["all", "last"] = "all"  # of the horizon
+    samples: int | None = Field(None, ge=100)  # the most forecasts to train on, and to test on
 
     sheet: Sheet | None = None
     test_sheet: Sheet | None = None
@@ -141,11 +152,11 @@ class DatasetConfig(Section):
         return self
 
     @model_validator(mode="after")
-    def _windows_of_one_series(self) -> Self:
-        if self.horizon is None and (keys := [key for key in _WINDOW_KEYS if getattr(self, key)]):
-            raise ValueError(f"{keys[0]} needs horizon, the number of rows to forecast ahead")
+    def _forecast_has_a_horizon(self) -> Self:
+        if self.horizon is None and (keys := [key for key in _FORECAST_KEYS if getattr(self, key)]):
+            raise ValueError(f"{keys[0]} needs horizon, the number of steps to forecast ahead")
         if self.horizon and self.group:
-            raise ValueError("horizon forecasts a single series, so leave out group")
+            raise ValueError("horizon takes no group. To tell several series apart, set series")
         return self
 
 

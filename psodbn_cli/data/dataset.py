@@ -15,6 +15,10 @@ from psodbn_cli.data.cells import MISSING, cell_error, parse_labels
 from psodbn_cli.data.codes import Doubts, possible_classes, possible_codes, settle_codes
 from psodbn_cli.data.dates import as_datetimes, day_comes_first
 from psodbn_cli.data.features import sample
+from psodbn_cli.data.forecasting.keys import SeriesKeys, find_keys
+from psodbn_cli.data.forecasting.order import require_oldest_first
+from psodbn_cli.data.forecasting.samples import Samples
+from psodbn_cli.data.forecasting.series import Series, as_series
 from psodbn_cli.data.groups import group_rows, repeated_test_notes
 from psodbn_cli.data.names import find, fold, listed, locate
 from psodbn_cli.data.notes import NO_DATE, Notes
@@ -23,7 +27,6 @@ from psodbn_cli.data.parser import CellParser
 from psodbn_cli.data.period import Rows, in_period
 from psodbn_cli.data.roles import ColumnRoles, Role
 from psodbn_cli.data.schema import Schema
-from psodbn_cli.data.series import Series, as_samples, require_oldest_first
 from psodbn_cli.data.table import Table, naming
 from psodbn_cli.data.topics import MOST_TEXTS, TextInputs, default_components, fit_topics
 from psodbn_cli.data.words import WordCounts, count_words
@@ -49,6 +52,7 @@ class Dataset:
     notes: tuple[str, ...]
     fingerprint: str
     series: Series | None = None  # with dataset.horizon
+    samples: Samples | None = None  # of that series, once `as_samples` has made them the rows
     words: tuple[WordCounts, ...] = ()  # of each text input, until `with_topics` makes it numbers
     text: TextInputs | None = None  # how it did
     omissions: tuple[str, ...] = ()  # the notes on decisions that left columns or rows out
@@ -84,7 +88,12 @@ def build_dataset(
         declared = dict.fromkeys([*config.categorical, *table.categorical])
         config = config.model_copy(update={"categorical": tuple(declared)})
     with naming(table.source):
-        columns = ColumnRoles(parser, config, reads_text and not config.horizon, notes)
+        keys = find_keys(parser, config)
+        features = config.features and (*config.features, *config.known)
+        read = config.model_copy(
+            update={"ignore": (*config.ignore, *keys.names), "features": features}
+        )
+        columns = ColumnRoles(parser, read, reads_text and not config.horizon, notes)
         if config.horizon and not columns.time:
             require_oldest_first(parser)
     schema = _schema(columns, parser)
@@ -94,8 +103,11 @@ def build_dataset(
         "y": side_by_side([typed.values for typed in columns.targets]),
         "source": np.arange(1, len(table.frame) + 1),
     }
-    if columns.time:
-        rows["time"] = columns.time.values
+    with naming(table.source):
+        if columns.time:
+            rows["time"] = keys.times(table.frame, schema, columns.time.values)
+        if config.horizon:
+            rows["series"] = keys.labels(table.frame)
     if columns.group:
         rows["group"] = table.frame[columns.group].astype("string[pyarrow]").to_numpy()
     if schema.texts:
@@ -104,7 +116,7 @@ def build_dataset(
     new_classes: tuple[str, ...] = ()
     if test := read_test and read_test(schema):
         with naming(test.source):
-            held_out = _test_rows(test.frame, schema, columns)
+            held_out = _test_rows(test.frame, schema, columns, keys)
             if schema.classes:
                 new_classes = _number_new_classes(test.frame, schema, held_out["y"][:, 0], notes)
         rows = {key: np.concatenate([rows[key], held_out[key]]) for key in rows}
@@ -118,18 +130,20 @@ def build_dataset(
         rows["y"][np.isnan(rows["y"]).any(axis=1)] = np.nan
     time, series = columns.time.column if columns.time else None, None
     rows = in_period(_usable_in_order(rows, dropped, bool(config.horizon)), time, config)
-    if config.horizon:
-        rows, schema, series = as_samples(rows, schema, time, config)
-        config = config.model_copy(update={"lags": series.windows.lags})
-    named = None
+    notes.add_dropped(+dropped)
+    _add_row_notes(notes, rows, schema)
+    roles, named = columns.roles(), None
     if columns.group:
         named = parse_labels(pd.Series(rows["group"]), schema.conventions.missing)[0]
         config = config.model_copy(update={"group": config.group or columns.group})
-    categorical = [column.kind == "category" for column in schema.inputs]
-    groups, group_notes = group_rows(rows["x"], categorical, named, config.repeated_rows)
-    notes.add_dropped(+dropped)
-    _add_row_notes(notes, rows, schema)
-    notes.add(*group_notes)
+    if config.horizon:
+        rows, series = as_series(rows, schema, time, keys, config, notes)
+        config, roles = series.settings(config), keys.roles(roles, len(series.labels))
+        groups = series.history.series[series.rows]
+    else:
+        categorical = [column.kind == "category" for column in schema.inputs]
+        groups, group_notes = group_rows(rows["x"], categorical, named, config.repeated_rows)
+        notes.add(*group_notes)
     times = rows.get("time")
     if times is not None and columns.time and columns.time.column.kind == "date":
         times = as_datetimes(times)
@@ -143,12 +157,19 @@ def build_dataset(
         given_test=rows.get("test"),
         times=times,
         groups=groups,
-        roles=columns.roles(),
+        roles=roles,
         dropped=dict(+dropped),
         notes=tuple(notes.sentences),
         omissions=tuple(notes.omissions),
         new_classes=new_classes,
-        fingerprint=fingerprint_of(schema, rows["x"], rows["y"], rows.get("test"), times, groups),
+        fingerprint=fingerprint_of(
+            schema,
+            series.history.x if series else rows["x"],
+            rows["y"],
+            rows.get("test"),
+            times,
+            groups,
+        ),
         series=series,
         words=tuple(map(count_words, rows["text"].T)) if schema.texts else (),
     )
@@ -194,7 +215,7 @@ def _doubts(rows: Rows, schema: Schema) -> list[Doubts]:
     return [*doubts, possible_classes(schema.classes, schema.targets)]
 
 
-def _test_rows(frame: pd.DataFrame, schema: Schema, columns: ColumnRoles) -> dict[str, np.ndarray]:
+def _test_rows(frame: pd.DataFrame, schema: Schema, columns: ColumnRoles, keys: SeriesKeys) -> Rows:
     """Read the test table as the training table decided."""
     x, y = schema.matrix(frame), schema.target_matrix(frame)
     if y is None or np.isnan(y).all(axis=0).any():
@@ -206,7 +227,8 @@ def _test_rows(frame: pd.DataFrame, schema: Schema, columns: ColumnRoles) -> dic
     if schema.texts:
         rows["text"] = schema.text_matrix(frame)
     if columns.time:
-        rows["time"] = schema.values(frame, [columns.time.column])[:, 0]
+        rows["time"] = keys.times(frame, schema, schema.values(frame, [columns.time.column])[:, 0])
+    rows["series"] = keys.labels(frame)
     if columns.group:
         found = locate([columns.group], frame.columns)
         cells = frame.iloc[:, found[columns.group]] if found else pd.Series([""] * len(frame))
@@ -260,7 +282,7 @@ def _add_row_notes(notes: Notes, rows: Rows, schema: Schema) -> None:
         )
     if "none" in map(str.lower, schema.classes):
         notes.add("'None' is read as a class. If it means no label, list it in dataset.missing.")
-    if "test" in rows:
+    if "test" in rows and "series" not in rows:
         notes.add(*repeated_test_notes(rows["x"], rows["test"]))
 
 

@@ -2,14 +2,30 @@
 
 import ast
 import re
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from psodbn_cli.data.codes import AMBIGUOUS_LABELS
+from psodbn_cli.data.dataset import Dataset, fingerprint_of
+from psodbn_cli.data.forecasting.samples import Samples
+from psodbn_cli.data.groups import group_rows
+from psodbn_cli.data.limits import MAX_ROWS
 from psodbn_cli.data.rfid.roles import NO_SIGNALS
 from psodbn_cli.data.rfid.signals import USUAL_CODES
 from psodbn_cli.data.table import FOOTER
 
 Settings = dict[str, Any]
+
+_FORECAST_PINS: Settings = {
+    "steps": "last",
+    "clock": False,
+    "seasons": [],
+    "calendar": False,
+    "smoothing": False,
+    "samples": MAX_ROWS,
+}
 
 
 def pinned_settings(dataset: Settings, data: dict[str, Any]) -> Settings:
@@ -28,10 +44,24 @@ def pinned_settings(dataset: Settings, data: dict[str, Any]) -> Settings:
     return dataset | pins | {"target_scale": "plain"}
 
 
+def format_1_fingerprint(dataset: Dataset) -> str:
+    """Return the fingerprint of a series' samples, not of its table. Other tables keep theirs."""
+    series = dataset.series
+    if series is None or series.design.all_steps:
+        return dataset.fingerprint
+    steps = np.full(len(series.rows), series.design.windows.horizon)
+    samples = Samples(series.design, series.schema, series.history, series.rows - steps, steps)
+    x, y = samples.matrix(), samples.outputs(samples.actual)
+    categorical = [item.column.kind == "category" for item in samples.inputs]
+    groups, _ = group_rows(x, categorical, None, dataset.config.repeated_rows)
+    schema = replace(series.schema, inputs=tuple(item.column for item in samples.inputs))
+    return fingerprint_of(schema, x, y, dataset.given_test, dataset.times, groups)
+
+
 def _table_pins(dataset: Settings, columns: list[dict[str, str]], notes: str) -> Settings:
     inputs = [column for column in columns if column["role"] == "input"]
     classes = dataset["task"] == "classification"
-    return {
+    return (_FORECAST_PINS if dataset["horizon"] else {}) | {
         # A forecast may have no input but the past of its targets.
         "features": [column["name"] for column in inputs] or dataset["target"],
         "categorical": [column["name"] for column in inputs if column["kind"] == "category"],

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from psodbn_cli.data.forecasting.samples import PERSISTENCE
 from psodbn_cli.data.names import listed
 from psodbn_cli.errors import InputError
 
@@ -22,10 +24,28 @@ _UNEXPLAINED_IN_SERIES = 5e-5
 
 def leak_notes(dataset: Dataset, rows: np.ndarray, assumed_target: bool) -> list[str]:
     """Return a message for each target that one input determines, judged on `rows` alone."""
+    if not (samples := dataset.samples):
+        return _leak_notes(dataset, rows, assumed_target)
+    # A column may hold the change up to the first or the last step or, if known, the value itself.
+    design, actual = samples.design, samples.actual
+    targets = [actual - samples.naive[PERSISTENCE] * design.windows.difference]
+    return [
+        note
+        for y in targets + [actual] * bool(design.known)
+        for step in np.unique(design.steps[[0, -1]])
+        for note in _leak_notes(
+            replace(dataset, y=y), rows[samples.steps[rows] == step], assumed_target
+        )
+    ]
+
+
+def _leak_notes(dataset: Dataset, rows: np.ndarray, assumed_target: bool) -> list[str]:
     rows = np.random.default_rng(0).permutation(rows)[:_SAMPLE]  # also breaks ties fairly
     schema, x, notes = dataset.schema, dataset.x[rows], []
     limit = _UNEXPLAINED if dataset.times is None else _UNEXPLAINED_IN_SERIES
-    sources = dataset.series.sources if dataset.series else schema.names[: len(schema.inputs)]
+    sources = schema.names[: len(schema.inputs)]
+    if dataset.samples:
+        sources = tuple(item.source for item in dataset.samples.inputs)
     numeric = np.array([column.kind != "category" for column in schema.inputs])
     for target, y in zip(schema.targets, dataset.y[rows].T, strict=True):
         leaks = []
@@ -33,7 +53,7 @@ def leak_notes(dataset: Dataset, rows: np.ndarray, assumed_target: bool) -> list
         for index in np.flatnonzero(~aside):
             source, values = sources[index], x[:, index]
             known = ~np.isnan(values) & ~np.isnan(y)
-            if source in schema.targets or known.sum() < max(_MIN_ROWS, len(rows) / 2):
+            if source in ("", *schema.targets) or known.sum() < max(_MIN_ROWS, len(rows) / 2):
                 continue
             pair = values[known], y[known], not numeric[index]
             if _separates(*pair) if schema.classes else _unexplained(*pair) < limit:

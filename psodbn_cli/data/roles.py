@@ -41,7 +41,7 @@ class Role:
     """What a run does with one column, as `check` shows it."""
 
     name: str
-    role: Literal["input", "target", "time", "group", "left out"]
+    role: Literal["input", "target", "time", "group", "series", "left out"]
     kind: str  # a Column's kind; empty for a column that was not read
     detail: str
 

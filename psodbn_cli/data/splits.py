@@ -24,14 +24,30 @@ class Split:
 
 
 def splitter_of(dataset: Dataset, config: SplitConfig) -> Splitter:
+    if dataset.series:
+        return _forecast_splitter(dataset, config)
     steps, periods = np.arange(len(dataset.y)), None
-    timed = dataset.times is not None or dataset.series is not None
-    if config.method == "chronological" or (config.method == "auto" and timed):
+    if config.method == "chronological" or (config.method == "auto" and dataset.times is not None):
         periods = steps if dataset.times is None else dataset.times
         periods = dataset.groups if dataset.config.group else periods
     classes = dataset.y[:, 0] if dataset.schema.classes else None
-    horizon = dataset.series.windows.horizon if dataset.series else 0
-    return Splitter(dataset.groups, steps, classes, periods, horizon)
+    return Splitter(dataset.groups, steps, classes, periods)
+
+
+def _forecast_splitter(dataset: Dataset, config: SplitConfig) -> Splitter:
+    """Return the splitter of a series' rows by their time, or of its samples by their origin."""
+    series, samples = dataset.series, dataset.samples
+    assert series
+    if config.method == "random":
+        raise InputError(
+            "split.method: random would train a forecast on its own future. Leave the key out."
+        )
+    if samples:
+        origins, due = series.ticks[[samples.origins, samples.origins + samples.steps]]
+    else:
+        origins, due = series.ticks[[series.longest_origins, series.rows]]
+    periods = origins if samples else due
+    return Splitter(dataset.groups, periods, None, periods, origins, due)
 
 
 def has_fixed_test(dataset: Dataset, config: SplitConfig) -> bool:
@@ -47,7 +63,7 @@ def split_dataset(
 ) -> Split:
     """Return the split of one walk-forward window, counting back from the latest."""
     splitter = splitter_of(dataset, config)
-    _check_order(dataset, config, splitter.chronological)
+    _check_order(config, splitter.chronological)
     if counts := _counts(config):
         train, test = rows_by_count(dataset, *counts, rng)
         return Split(train, test, train[:0], "random, with fixed counts per class")
@@ -87,7 +103,7 @@ def _counts(config: SplitConfig) -> tuple[dict[str, int] | None, dict[str, int] 
     return None
 
 
-def _check_order(dataset: Dataset, config: SplitConfig, chronological: bool) -> None:
+def _check_order(config: SplitConfig, chronological: bool) -> None:
     """Refuse the settings that mean nothing, or leak, in a split of this kind."""
     if chronological:
         if _counts(config):
@@ -95,10 +111,6 @@ def _check_order(dataset: Dataset, config: SplitConfig, chronological: bool) -> 
                 "Counts per class draw rows at random, but this split is chronological. "
                 "Leave the counts out, or set split.method: random."
             )
-    elif dataset.series:
-        raise InputError(
-            "split.method: random would train a forecast on its own future. Leave the key out."
-        )
     elif config.windows > 1 or config.train_rows:
         key = "train_rows" if config.train_rows else "windows"
         raise InputError(
@@ -135,7 +147,7 @@ def _walk_forward(
 def _require_something_to_learn(dataset: Dataset, train: np.ndarray, description: str) -> None:
     if len(train) < MIN_ROWS // 2:
         raise InputError(f"Only {len(train)} row(s) are left to train on. Lower split.test.")
-    y = dataset.series.actual if dataset.series else dataset.y
+    y = dataset.y
     spans = np.fmax.reduce(y[train]) - np.fmin.reduce(y[train])
     # A constant among several targets of a table is predicted as that constant.
     excused = (spans == 0) & (spans > 0).any() & (dataset.series is None)

@@ -20,7 +20,9 @@ class Splitter:
     steps: np.ndarray  # the row's place in its table, which is oldest first if it has a time
     classes: np.ndarray | None  # to stratify by
     periods: np.ndarray | None  # of a chronological division: rows with the same value stay whole
-    horizon: int = 0  # of a forecast: a target is known only so many steps after its inputs
+    # Of a forecast: the ranks of the times at which it is made, and at which its target is known.
+    origins: np.ndarray | None = None
+    due: np.ndarray | None = None
 
     @property
     def chronological(self) -> bool:
@@ -69,9 +71,9 @@ class Splitter:
 
     def known_by(self, train: np.ndarray, later: np.ndarray) -> np.ndarray:
         """Return the training rows whose targets are known when `later` begins to be forecast."""
-        if not self.horizon or not len(later):
+        if self.origins is None or self.due is None or not len(later):
             return train
-        known = train[self.steps[train] + self.horizon <= self.steps[later[0]]]
+        known = train[self.due[train] <= self.origins[later].min()]
         if len(known) < 2:
             raise InputError(
                 "The series is too short for this horizon: no rows are left to train on. "

@@ -9,6 +9,7 @@ import json
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Protocol
 
 import numpy as np
@@ -17,6 +18,7 @@ from psodbn_cli.compute.session import Session
 from psodbn_cli.compute.tasks import Job, Routine, gather, task_key
 from psodbn_cli.data.targets import fit_target_scale
 from psodbn_cli.evaluation import learners
+from psodbn_cli.evaluation.forecasts import simple_baselines, simple_outputs
 from psodbn_cli.evaluation.outputs import Outputs
 from psodbn_cli.evaluation.splits import PreparedSplit
 from psodbn_cli.evaluation.tuning import TRIAL_FOLDS, TuningTask
@@ -191,29 +193,16 @@ class PlainNet:
         return replace(params, **pretraining) if self.pretrained else params
 
 
-def _mean_output(split: PreparedSplit, train: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """Return the mean of what a method learns: the target, its change, or each class's share."""
+def _mean(split: PreparedSplit, train: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Return the mean of the targets, or each class's share."""
     y, classes = split.dataset.y[train], split.data.classes
     if classes:
         return np.tile(np.bincount(y[:, 0].astype(int), None, classes) / len(y), (len(rows), 1))
     return np.tile(fit_target_scale(y).mean, (len(rows), 1))
 
 
-def _mean(split: PreparedSplit, train: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    if not split.dataset.series:
-        return _mean_output(split, train, rows)
-    return fit_target_scale(split.actual[train]).mean - split.base(rows)
-
-
-def _persistence(split: PreparedSplit, train: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    assert split.dataset.series
-    return split.dataset.series.last[rows] - split.base(rows)
-
-
 BASELINES: dict[str, Baseline] = {
     "mean": Naive(_mean),
-    "persistence": Naive(_persistence),
-    "drift": Naive(_mean_output),
     "ridge": FromLibrary(learners.LINEAR),
     "logistic": FromLibrary(learners.LINEAR),
     "boosting": FromLibrary(learners.BOOSTING),
@@ -245,9 +234,10 @@ def fit_baselines(
     names: Sequence[str], inputs: BaselineInputs
 ) -> Routine[dict[str, Outputs | None]]:
     """Fit the naive baselines that suit the data, and the named ones. The display advances by 1."""
-    series = inputs.split.dataset.series
-    naive = ["mean", "persistence", "drift"][: 2 + series.windows.difference if series else 1]
-    table = TUNED if inputs.tuned else BASELINES
+    table, naive = TUNED if inputs.tuned else BASELINES, ["mean"]
+    if samples := inputs.split.dataset.samples:
+        naive = simple_baselines(samples)
+        table = table | {name: Naive(partial(simple_outputs, name)) for name in naive}
     seconds = {n: table[n].seconds(inputs.split.data, inputs.options) for n in (*naive, *names)}
     total = sum(seconds.values()) or 1.0
     fits = (table[name].fit(name, inputs, cost / total) for name, cost in seconds.items())

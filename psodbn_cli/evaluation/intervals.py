@@ -176,11 +176,12 @@ def _over_rows(result: ResultMapping, rows: ScoredRows) -> Intervals | None:
 
     windows = rows.table["window"].nunique() if "window" in rows.table else 1
     repeated = len(result.get("repeats") or ()) > windows
-    leads, by_repeat, horizon = {}, repeat_scores(result), _horizon(result)
+    leads, by_repeat, (periods, horizon) = {}, repeat_scores(result), _periods(result, rows)
+    length = int(periods.max()) + 1
     for column, name in enumerate(names[1:], 1):
         differ = (losses[:, 0] != losses[:, column]).any(axis=1)
-        evidence = differ.sum() if kind == _BLOCKS else len(np.unique(units[differ]))
-        if evidence < LEAST_DIFFERENCES or len(units) <= horizon or name not in by_repeat:
+        evidence = len(np.unique((periods if kind == _BLOCKS else units)[differ]))
+        if evidence < LEAST_DIFFERENCES or length <= horizon or name not in by_repeat:
             continue
         # The lead is that of the reported scores, which may be means over repeats and windows.
         lead = sign(metric) * (model_scores(result)[metric] - rival_scores(result)[name][metric])
@@ -188,7 +189,7 @@ def _over_rows(result: ResultMapping, rows: ScoredRows) -> Intervals | None:
         repeat_variance = gaps.var(ddof=1) / len(gaps) if repeated else 0.0
         deviations = sign(metric) * (drawn[:, 0] - drawn[:, column] - (values[0] - values[column]))
         if kind == _BLOCKS:
-            factor, degrees = overlap_correction(count, len(units) // count, horizon)
+            factor, degrees = overlap_correction(count, length // count, horizon)
             variance = factor * deviations.var() * count / (count - 1) + repeat_variance
             leads[name] = _t_lead(lead, math.sqrt(variance), degrees)
         else:
@@ -206,21 +207,38 @@ def _units(result: ResultMapping, rows: ScoredRows) -> tuple[np.ndarray, str]:
     if result["metric"] == "mean_error":  # fingerprints from one place are wrong together
         return np.unique(rows.values("actual"), axis=0, return_inverse=True)[1], "positions"
     if is_forecast(result) or rows.come_last:
-        blocks = min(math.isqrt(count), count // (2 * _horizon(result)))
-        blocks = min(count, max(LEAST_UNITS, blocks))
-        return np.arange(count) * blocks // count, _BLOCKS
+        periods, horizon = _periods(result, rows)
+        count = int(periods.max()) + 1
+        blocks = min(count, max(LEAST_UNITS, min(math.isqrt(count), count // (2 * horizon))))
+        return periods * blocks // count, _BLOCKS
     return np.arange(count), "rows"
 
 
-def _horizon(result: ResultMapping) -> int:
-    return int((result.get("skill") or {}).get("horizon", 1))
+def _periods(result: ResultMapping, rows: ScoredRows) -> tuple[np.ndarray, int]:
+    """Return the number of each row's origin, and how many origins fall within one horizon."""
+    table, horizon = rows.table, int((result.get("skill") or {}).get("horizon", 1))
+    if "forecast_from" not in table:
+        return np.arange(len(table)), horizon
+    periods = pd.factorize(table["forecast_from"])[0]
+    # Where origins were drawn at random, they are fewer than the steps that they span.
+    steps = table["time" if "time" in table else "row"].nunique() - table["step"].nunique() + 1
+    return periods, math.ceil(horizon * min(1, (periods.max() + 1) / max(1, steps)))
+
+
+def absolute_errors(metric: str, rows: ScoredRows, name: str) -> np.ndarray:
+    """Return the (rows, targets) errors, for `mase` over their unit; NaN where there is none."""
+    errors = np.abs(rows.values(name).astype(float) - rows.values("actual").astype(float))
+    units = rows.values("mase_unit").astype(float) if metric == "mase" else 1.0
+    return errors / np.where(units > 0, units, np.nan)
 
 
 def _row_losses(metric: str, rows: ScoredRows, name: str) -> np.ndarray:
-    """Return hits or distances (rows, 1), or squared errors (rows, targets) with 0 for blanks."""
+    """Return hits or distances (rows, 1), or errors (rows, targets) with 0 for blanks."""
     actual, predicted = rows.values("actual"), rows.values(name)
     if metric == "accuracy":
         return (actual == predicted).astype(float)
+    if metric in ("mae", "mase"):
+        return np.nan_to_num(absolute_errors(metric, rows, name))
     squares = np.where(pd.isna(actual), 0, (predicted.astype(float) - actual.astype(float)) ** 2)
     return np.sqrt(squares.sum(axis=1, keepdims=True)) if metric == "mean_error" else squares
 
@@ -238,7 +256,7 @@ def _resampled_scores(
         scores = means(losses)[:, :, 0]
         return scores[0], scores[1:]
     actual = rows.values("actual").astype(float)
-    known = ~np.isnan(actual)
+    known = ~np.isnan(absolute_errors(metric, rows, "model") if metric == "mase" else actual)
     centred = np.where(known, actual - np.nansum(actual, 0) / known.sum(0), 0)
     terms = np.hstack([np.stack([known, centred, centred**2], axis=1), losses])
     varying = np.fmax.reduce(actual) > np.fmin.reduce(actual)

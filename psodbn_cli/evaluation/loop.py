@@ -21,6 +21,7 @@ from psodbn_cli.evaluation.scorer import Scorer
 from psodbn_cli.evaluation.splits import PreparedSplit
 from psodbn_cli.evaluation.verdict import with_skill
 from psodbn_cli.formatting import number
+from psodbn_cli.methods.bands import fit_bands
 from psodbn_cli.methods.base import Context, Fitted, Row, Tables
 from psodbn_cli.methods.intervals import fit_intervals
 from psodbn_cli.model.ensemble import CLEAN_MODEL, MAIN
@@ -163,10 +164,11 @@ def _saved_model(split: PreparedSplit, fitted: Fitted, threads: int) -> Model:
     model, alternatives = split.model(fitted.member), fitted.alternatives.items()
     assert model.domain
     out_of_fold = {MAIN: fitted.out_of_fold} | {name: a.out_of_fold for name, a in alternatives}
+    fit = fit_bands if split.dataset.series else partial(fit_intervals, threads=threads)
     return replace(
         model,
         alternatives={name: alternative.member for name, alternative in alternatives},
-        intervals=fit_intervals(split.data, out_of_fold, model.domain, threads),
+        intervals=fit(split.data, out_of_fold, model.domain),
     )
 
 

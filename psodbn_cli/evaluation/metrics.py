@@ -15,6 +15,7 @@ LABELS = {
     "mse": "MSE",
     "relative_mse": "MSE / variance",
     "mae": "MAE",
+    "mase": "MASE",
     "mape": "MAPE %",
     "r2": "R²",
     "rpd": "RPD",
@@ -30,18 +31,21 @@ LABELS = {
     "log_loss": "Log loss",
 }
 HIGHER_IS_BETTER = {"r2", "rpd", "pcd", "accuracy", "precision", "recall", "f1"}
+FORECAST_SCORES = ("mae", "rmse", "mase")  # R² is left out: any trend flatters it
+STOCK_SCORES = ("scaled_mse", "mse", "rmse", "pcd")  # those of Pu & Lin (2014)
 HEADLINES = (
     ("mean_error", "median_error", "p90_error"),
     ("accuracy", "f1", "log_loss"),
-    ("scaled_mse", "mse", "rmse", "pcd"),  # R² is left out: any trend flatters it
     ("relative_mse", "r2"),
     ("rmse", "mae", "r2"),
 )
 
 
-def headline(scores: Mapping[str, Any]) -> list[str]:
-    """Return the keys of the few scores that a short table shows."""
-    keys = next((keys for keys in HEADLINES if keys[0] in scores), ())
+def headline(scores: Mapping[str, Any], metric: str | None = None) -> list[str]:
+    """Return the keys of the few scores that a short table shows, given the deciding one."""
+    keys: Sequence[str] = next((keys for keys in HEADLINES if keys[0] in scores), ())
+    if "scaled_mse" in scores:
+        keys = STOCK_SCORES if metric == "rmse" else FORECAST_SCORES
     return [key for key in keys if key in scores]
 
 
@@ -70,16 +74,24 @@ def regression_scores(actual: np.ndarray, predicted: np.ndarray, names: Sequence
 
 
 def forecast_scores(
-    actual: np.ndarray, predicted: np.ndarray, names: Sequence[str], spans: np.ndarray
+    actual: np.ndarray,
+    predicted: np.ndarray,
+    names: Sequence[str],
+    spans: np.ndarray,
+    runs: np.ndarray | None = None,
 ) -> Scores:
     """Score rows in time order, as `regression_scores` does and in two more ways.
 
     `scaled_mse` is the MSE on the scale where each target's span is 1. `pcd` is the share of
-    consecutive pairs of rows in which forecast and target move the same way.
+    consecutive pairs of rows in which forecast and target move the same way. Only rows with the
+    same number in `runs`, such as those of one series and step, make a pair.
     """
     scores = regression_scores(actual, predicted, names)
+    runs = np.zeros(len(actual)) if runs is None else runs
+    order = np.argsort(runs, kind="stable")
+    actual, predicted, runs = actual[order], predicted[order], runs[order]
     extras = {
-        name: _one_forecast(values[known], forecasts[known], span)
+        name: _one_forecast(values[known], forecasts[known], span, runs[known])
         for name, values, forecasts, span in zip(names, actual.T, predicted.T, spans, strict=True)
         if (known := ~np.isnan(values)).any()
     }
@@ -169,9 +181,13 @@ def _one_target(actual: np.ndarray, predicted: np.ndarray) -> Scores:
     }
 
 
-def _one_forecast(actual: np.ndarray, predicted: np.ndarray, span: float) -> Scores:
+def _one_forecast(
+    actual: np.ndarray, predicted: np.ndarray, span: float, runs: np.ndarray
+) -> Scores:
     # Rounded, so that a constant forecast does not move by its last bit.
-    forecast_moves, moves = np.sign((np.diff([predicted, actual]) / span).round(12))
+    forecast_moves, moves = np.sign(
+        (np.diff([predicted, actual])[:, np.diff(runs) == 0] / span).round(12)
+    )
     return {
         "scaled_mse": float(np.mean(((predicted - actual) / span) ** 2)),
         "pcd": float(np.mean(forecast_moves == moves)) if len(moves) else None,

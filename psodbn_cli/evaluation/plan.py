@@ -36,7 +36,7 @@ class Plan:
     @property
     def omissions(self) -> list[str]:
         """The notes on data that is left out."""
-        return [*self.dataset.omissions, *self.method.omissions]
+        return [*self.first.dataset.omissions, *self.method.omissions]
 
     def split(self, number: int) -> PreparedSplit:
         if number == 0:
@@ -52,8 +52,9 @@ def make_plan(config: RunConfig, frame: Loaded | None = None) -> Plan:
     dataset = survey.dataset if survey else load_dataset(given, kind.reads_text, frame=frame)
     config = config.model_copy(update={"dataset": dataset.config})
     first = prepare_split(config, dataset, survey, 0)
+    table = first.dataset if dataset.series else dataset
     assumed_target = not (given.target or given.builtin or survey)
-    notes = [*dataset.notes, *leak_notes(dataset, first.rows.train, assumed_target)]
+    notes = [*table.notes, *leak_notes(table, first.rows.train, assumed_target)]
     # Sized on the earliest walk-forward window, as its training rows hold no window's test rows.
     earliest = config.split.windows - 1
     method = kind(
@@ -68,7 +69,7 @@ def make_plan(config: RunConfig, frame: Loaded | None = None) -> Plan:
     if config.repeats != 1 and first.data.tested and has_fixed_test(dataset, config.split):
         notes.append("The test rows are fixed, so the repeats differ only in folds and seeds.")
     notes += [*_scale_notes(first), *method.notes, *method.omissions]
-    work = [*_forecast_work(dataset), ("Split", _split_text(first, method)), *method.work]
+    work = [*_forecast_work(first.dataset), ("Split", _split_text(first, method)), *method.work]
     work.append(("Baselines", ", ".join(method.baselines) or "none"))
     if config.splits > 1:
         work.append(("Repeats", f"all of this {config.splits:,} times"))
@@ -105,23 +106,33 @@ def _scale_notes(split: PreparedSplit) -> list[str]:
 def _forecast_work(dataset: Dataset) -> list[tuple[str, str]]:
     if dataset.series is None:
         return []
-    windows = dataset.series.windows
-    what = "the change over" if windows.difference else "the value after"
-    inputs = f"{len(dataset.schema.inputs):,} inputs taken from {windows.history + 1:,} row(s)"
-    return [("Forecast", f"{what} the next {windows.horizon:,} row(s), from {inputs}")]
+    design, clock = dataset.series.design, dataset.series.clock
+    steps = (
+        f"steps 1 to {design.steps[-1]:,}" if design.steps[1:].size else f"step {design.steps[0]:,}"
+    )
+    inputs = f"{len(dataset.schema.inputs):,} inputs"
+    lines = {
+        "Forecast": f"{steps} of {clock if clock.regular else 'one row'}, from {inputs}",
+        "Seasons": ", ".join(f"{season:,} steps" for season in design.seasons),
+        "Known ahead": ", ".join([*design.known, *design.calendar]),
+    }
+    return [(label, line) for label, line in lines.items() if line]
 
 
 def _split_text(split: PreparedSplit, method: Method) -> str:
     rows, folds = split.rows, method.folds(split.data)
-    text = f"{len(rows.train):,} training rows"
+    unit = "forecasts" if split.dataset.series else "rows"
+    text = f"{len(rows.train):,} training {unit}"
     if len(folds) == 1:
-        text = f"{len(folds[0].train):,} training and {len(folds[0].validation):,} validation rows"
+        text = (
+            f"{len(folds[0].train):,} training and {len(folds[0].validation):,} validation {unit}"
+        )
     if split.survey:
         text += f" at {count_points(split.data.y):,} reference points"
     if len(folds) > 1:
         text += f" in {len(folds)} folds"
     text += f"; {len(rows.test):,}" if len(rows.test) else "; no"
-    text += f" test rows ({rows.description})"
+    text += f" test {unit} ({rows.description})"
     if split.survey:
         text += f"; no {split.dataset.config.group or 'reference point'} is divided"
     return text

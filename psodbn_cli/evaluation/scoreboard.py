@@ -27,6 +27,12 @@ def is_forecast(result: ResultMapping) -> bool:
     return "persistence" in (result.get("baselines") or {})
 
 
+def naive_baselines(result: ResultMapping) -> list[str]:
+    """Return the names of a forecast's naive baselines, best first."""
+    naive = ("persistence", "drift", "mean", "seasonal_naive")
+    return [name for name in ranked_baselines(result) if name.startswith(naive)]
+
+
 def sign(metric: str) -> int:
     """Return the factor that makes a higher score the better one."""
     return 1 if metric in HIGHER_IS_BETTER else -1

@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from psodbn_cli.config.coevolution import CoevolutionConfig
 from psodbn_cli.config.rfid import RfidConfig
 from psodbn_cli.config.run import RunConfig
 from psodbn_cli.data.rfid.warehouse import Warehouse
-from psodbn_cli.evaluation.metrics import LABELS, Scores, forecast_scores, headline, position_scores
+from psodbn_cli.evaluation.forecasts import sample_columns, sample_scores
+from psodbn_cli.evaluation.metrics import LABELS, Scores, headline, position_scores
 from psodbn_cli.evaluation.outputs import Outputs
 from psodbn_cli.evaluation.result import Result, flat_scores
 from psodbn_cli.evaluation.scoring import score_outputs
@@ -118,9 +120,9 @@ class Scorer:
         """Return the rows of predictions.csv, in the dataset's order."""
         split, dataset, schema = self.split, self.split.dataset, self.split.dataset.schema
         rows = np.concatenate([split.rows.train, split.rows.test])
-        columns, base = {"row": dataset.source_rows[rows], "split": self.sides}, split.base(rows)
-        if dataset.series and dataset.times is not None:
-            columns["time"] = dataset.times[rows]
+        columns = {"row": dataset.source_rows[rows], "split": self.sides}
+        if dataset.series:
+            columns |= sample_columns(split, rows)
         shown = {n: o for n, o in self.variants.items() if n == "pso-dbn" or split.survey}
         others = {name: self._shown(outputs) for name, outputs in (self.baselines | shown).items()}
         if survey := split.survey:
@@ -132,10 +134,12 @@ class Scorer:
             untested = np.full(self.model.test.shape, np.nan)
             others = {"out_of_fold": np.concatenate([self.model.out_of_fold, untested])} | others
         columns |= target_columns(dataset.full_schema, "actual", split.actual[rows])
-        columns |= predicted_columns(schema, self._shown(self.model) + base)
+        columns |= predicted_columns(schema, split.predicted(rows, self._shown(self.model)))
         for name, outputs in others.items():
             blank = np.isnan(outputs).any(axis=1)
-            for column, values in output_columns(schema, name, outputs + base).items():
+            for column, values in output_columns(
+                schema, name, split.predicted(rows, outputs)
+            ).items():
                 columns[column] = np.where(blank, np.nan, values)
         return pd.DataFrame(columns).iloc[np.argsort(rows)]
 
@@ -149,11 +153,11 @@ class Scorer:
         split, schema = self.split, self.split.dataset.schema
         if not len(rows) or np.isnan(outputs).any():
             return None
-        actual, predicted = split.actual[rows], outputs + split.base(rows)
+        actual, predicted = split.actual[rows], split.predicted(rows, outputs)
         if split.survey:
             return position_scores(actual, predicted, schema.targets)
         if split.dataset.series:
-            return forecast_scores(actual, predicted, schema.targets, split.spans)
+            return sample_scores(split, rows, predicted)
         return score_outputs(schema, actual, predicted)
 
     def _test(self, outputs: Outputs) -> Scores | None:
@@ -179,8 +183,16 @@ class Scorer:
             return "mean_error"
         if self.split.data.classes:
             return "accuracy"
-        several = scores.get("relative_mse") is not None and not self.split.dataset.series
-        return "relative_mse" if several else "rmse"
+        if series := self.split.dataset.series:
+            # A net on values from 0 to 1 is the published stock experiment.
+            if (
+                isinstance(self.config, CoevolutionConfig)
+                and self.config.network.scaling == "minmax"
+            ):
+                return "rmse"
+            several = len(series.labels) * len(series.schema.targets) > 1
+            return "mase" if several and scores["mase"] is not None else "mae"
+        return "rmse" if scores.get("relative_mse") is None else "relative_mse"
 
     def _filled(self, value: Any) -> Any:
         """Return a value with the scores in place of each `ScoresOf`."""
@@ -197,7 +209,8 @@ class Scorer:
         for column, value in row.items():
             if isinstance(value, ScoresOf):
                 scores = self._filled(value) or {}
-                cells |= {f"{column}_{key}": scores[key] for key in headline(scores)}
+                keys = [*headline(scores, "rmse"), *headline(scores)]
+                cells |= {f"{column}_{key}": scores[key] for key in keys}
             else:
                 cells[column] = value
         return cells

@@ -42,8 +42,9 @@ def score_predictions(model: Model, actual: np.ndarray, predicted: pd.DataFrame)
 
     if isinstance(model, Forecaster):
         rows = rows.sort_values(ORIGIN)
+        series, spans = pd.factorize(model.keys.labels(rows))[0], np.array(model.spans)
         ours, naive = (
-            forecast_scores(actual[rows.index], values(name), schema.targets, np.array(model.spans))
+            forecast_scores(actual[rows.index], values(name), schema.targets, spans, series)
             for name in ("predicted", "persistence")
         )
         return ours | {"persistence": naive}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,6 +11,8 @@ import numpy as np
 from psodbn_cli.config.run import RunConfig
 from psodbn_cli.data.dataset import Dataset, with_topics
 from psodbn_cli.data.features import Features, fit_features
+from psodbn_cli.data.forecast_samples import as_samples
+from psodbn_cli.data.forecasting.samples import PERSISTENCE
 from psodbn_cli.data.rfid.signals import SignalRange, fit_signal_range
 from psodbn_cli.data.rfid.survey import Survey
 from psodbn_cli.data.schema import Schema
@@ -28,7 +31,7 @@ SCALE_FOLDS = 5  # on which the scale of the targets is chosen
 
 @dataclass(frozen=True, eq=False)
 class PreparedSplit:
-    dataset: Dataset  # its free text and signals are numbers, as the training rows decided
+    dataset: Dataset  # free text and signals are numbers, and a series is samples
     rows: Split
     data: TrainingData
     first_alike: int  # the number of the first split with these same rows
@@ -38,19 +41,18 @@ class PreparedSplit:
     @property
     def actual(self) -> np.ndarray:
         """The targets of the dataset's rows. A method may learn a series' changes instead."""
-        return self.dataset.series.actual if self.dataset.series else self.dataset.y
+        return self.dataset.samples.actual if self.dataset.samples else self.dataset.y
 
-    def base(self, rows: np.ndarray) -> np.ndarray:
-        """Return what outputs for these rows of the dataset are added to, to be predictions."""
-        series = self.dataset.series
-        return series.base[rows] if series else np.zeros((len(rows), 1))
+    def predicted(self, rows: np.ndarray, outputs: np.ndarray) -> np.ndarray:
+        """Return the predictions that outputs for these rows of the dataset stand for."""
+        return self.dataset.samples.values(outputs, rows) if self.dataset.samples else outputs
 
-    @property
+    @cached_property
     def spans(self) -> np.ndarray:
         """Each target's range in the training period of a series."""
-        assert self.dataset.series
+        assert self.dataset.samples
         train = self.rows.train
-        seen = np.vstack([self.actual[train], self.dataset.series.last[train[0]]])
+        seen = np.vstack([self.actual[train], self.dataset.samples.naive[PERSISTENCE][train[0]]])
         return np.nanmax(seen, 0) - np.nanmin(seen, 0)
 
     def model(self, member: Member) -> Model:
@@ -70,8 +72,8 @@ class PreparedSplit:
         if text:
             return TextModel(text.table, member, text.topics, domain=domain)
         if series:
-            parts = series.windows, series.time, tuple(self.spans)
-            return Forecaster(series.table, member, *parts, domain=domain)
+            parts = series.design, series.time, series.keys, series.clock, tuple(self.spans)
+            return Forecaster(series.schema, member, *parts, domain=domain)
         return Model(schema, member, domain=domain)
 
 
@@ -82,6 +84,8 @@ def prepare_split(
     window = number % config.split.windows
     first_alike = window if has_fixed_test(dataset, config.split) else number
     rows = split_dataset(dataset, config.split, stream(config.seed, number, "test"), window)
+    if dataset.series:
+        dataset, rows = as_samples(dataset, rows)
     dataset, signal_range = with_topics(dataset, rows.train), None
     if survey:
         signal_range = fit_signal_range(dataset.x[rows.train])
@@ -98,10 +102,16 @@ def prepare_split(
         y,
         features,
         splitter_of(dataset, config.split).subset(known),
-        levels=dataset.series.levels if dataset.series else None,
         signals=survey is not None,
         tested=bool(len(rows.test)),
     )
+    if samples := dataset.samples:
+        data = replace(
+            data,
+            levels=tuple(index for index, item in enumerate(samples.inputs) if item.level),
+            simple_forecasts=samples.simple_forecasts,
+            has_steps=len(samples.design.steps) > 1,
+        )
     if not (schema.classes or survey):
         data = _with_target_scale(data, config.dataset.target_scale, first_alike)
     return PreparedSplit(dataset, rows, data, first_alike, survey, signal_range)

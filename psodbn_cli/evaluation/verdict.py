@@ -3,14 +3,16 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from psodbn_cli.evaluation.intervals import Lead, ScoredRows, intervals
+from psodbn_cli.evaluation.intervals import Lead, ScoredRows, absolute_errors, intervals
 from psodbn_cli.evaluation.scoreboard import (
     ResultMapping,
     in_prose,
     is_forecast,
     model_scores,
+    naive_baselines,
     ranked_baselines,
     scored_split,
     sign,
@@ -22,7 +24,12 @@ OPTIMISM = (
     "as the model was chosen on them."
 )
 NO_BETTER = "The model is no better than the mean: it has learnt nothing of use."
-_PERSISTENCE = "persistence (repeating the last value)"
+_NAIVE = {
+    "persistence": "persistence (repeating the last value)",
+    "drift": "drift (the last value plus the mean change)",
+    "mean": "the mean (of the training period)",
+    "seasonal_naive": "seasonal naive (repeating the last season)",
+}
 
 
 def verdict(
@@ -44,7 +51,11 @@ def with_skill(
 
     A forecast, which has a `horizon`, also gets the key `skill`.
     """
-    notes = [n for n in result.get("notes", []) if n != NO_BETTER and _PERSISTENCE not in n]
+    notes = [
+        note
+        for note in result.get("notes", [])
+        if note != NO_BETTER and not any(naive in note for naive in _NAIVE.values())
+    ]
     judged = {**result, "notes": notes + [NO_BETTER] * _is_no_better_than_the_mean(result)}
     if horizon and is_forecast(result) and len(predictions):
         judged["skill"] = {"horizon": horizon}  # the intervals allow for it
@@ -62,9 +73,10 @@ def _comparison(
         return ""
     leads = found.leads if (found := intervals(result, predictions)) else {}
     name, rival = ranked[0], f"the best baseline, {label(ranked[0])}"
-    # A forecast is ahead of nothing unless it clearly beats persistence, as its first note says.
-    if is_forecast(result) and _wins(leads.get(name)) and not _wins(leads.get("persistence")):
-        name, rival = "persistence", label("persistence")
+    # A forecast is ahead of nothing unless it clearly beats the naive ones, as its first note says.
+    if is_forecast(result) and _wins(leads.get(name)):
+        naive = _naive_rival(result, leads)
+        name, rival = (name, rival) if _wins(leads.get(naive)) else (naive, label(naive))
     theirs, lead = result["baselines"][name][metric], leads.get(name)
 
     digits = next((d for d in range(4, 9) if aligned(ours, ours, d) != aligned(theirs, ours, d)), 4)
@@ -96,37 +108,50 @@ def _is_no_better_than_the_mean(result: ResultMapping) -> bool:
     return bool(keys) and all(sign(key) * ours[key] <= sign(key) * mean[key] for key in keys)
 
 
+def _naive_rival(result: ResultMapping, leads: dict[str, Lead]) -> str:
+    """Return the best naive forecast, unless the model fails to clearly beat another.
+
+    Of those that it fails against, persistence is named first, as the plainest.
+    """
+    ranked = naive_baselines(result)
+    return next(
+        (name for name in ("persistence", *ranked) if not _wins(leads.get(name))), ranked[0]
+    )
+
+
 def _skill(result: ResultMapping, predictions: pd.DataFrame) -> dict[str, Any]:
     found, rows = intervals(result, predictions), ScoredRows(result, predictions)
-    lead = found.leads.get("persistence") if found else None
-    ours, naive = (
-        pd.DataFrame((rows.values(name) - rows.values("actual")) ** 2).sum(axis=1)
-        for name in ("model", "persistence")
-    )
-    mse, naive_mse = model_scores(result)["mse"], result["baselines"]["persistence"]["mse"]
+    leads, metric = found.leads if found else {}, result["metric"]
+    name = _naive_rival(result, leads)
+    ours, theirs = (np.nansum(absolute_errors(metric, rows, n), axis=1) for n in ("model", name))
+    scores, naive = model_scores(result), result["baselines"][name]
     return {
-        "mse_ratio": mse / naive_mse if naive_mse else None,
-        "p_value": lead.p if lead else None,
-        "shown": _wins(lead),
+        "against": name,
+        "ratio": scores[metric] / naive[metric] if naive[metric] else None,
+        "mse_ratio": scores["mse"] / naive["mse"] if naive["mse"] else None,
+        "p_value": leads[name].p if name in leads else None,
+        "shown": _wins(leads.get(name)),
         "rows": len(ours),
-        "rows_won": int((ours < naive).sum()),
+        "rows_won": int((ours < theirs).sum()),
     }
 
 
 def _skill_note(result: ResultMapping) -> str:
     skill, split = result["skill"], scored_split(result)
-    ratio, p = skill["mse_ratio"], skill["p_value"]
+    ratio, p = skill["ratio"], skill["p_value"]
+    naive = _NAIVE.get(skill["against"], _NAIVE["seasonal_naive"])
     if ratio is None:
-        return f"The model does not beat {_PERSISTENCE}, which is exact on the {split} rows."
+        return f"The model does not beat {naive}, which is exact on the {split} rows."
     figures = (
-        f"its {split} MSE is {aligned(ratio, ratio)} times that baseline's, and it is closer on "
-        f"{skill['rows_won']:,} of {counted(skill['rows'], 'row')}"
+        f"its {split} {in_prose(result['metric'])} is {aligned(ratio, ratio)} times that "
+        f"baseline's, and it is closer on {skill['rows_won']:,} of "
+        f"{counted(skill['rows'], 'forecast')}"
     )
     if skill["shown"]:
-        return f"The model beats {_PERSISTENCE}: {figures}."
+        return f"The model beats {naive}, the best naive forecast: {figures}."
     if ratio >= 1:
-        return f"The model does not beat {_PERSISTENCE}: {figures}."
+        return f"The model does not beat {naive}: {figures}."
     doubt = f"That may be chance (p = {number(p, 2)})."
     if p is None:
         doubt = f"At a horizon of {skill['horizon']:,}, that is too few rows to rule out chance."
-    return f"The model does not clearly beat {_PERSISTENCE}: {figures}. {doubt}"
+    return f"The model does not clearly beat {naive}: {figures}. {doubt}"

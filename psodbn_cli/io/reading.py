@@ -1,5 +1,6 @@
 """The one way from a file of any format to a table."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import replace
@@ -40,6 +41,11 @@ def read_sibling(path: Path, schema: Schema, sheet: str | None = None) -> Table:
     """Read a whole file with the columns of `schema`, such as the test file."""
     with naming(path):
         return _joined(Path(path), _sibling_parts(Path(path), schema, sheet))
+
+
+def without_advice(note: str) -> str:
+    """Return a note on reading without the setting that changes it, for use without a config."""
+    return re.sub(r" (If|Choose) [^.]* dataset\..*", "", note)
 
 
 def read_chunks(path: Path, schema: Schema, sheet: str | None = None) -> Iterator[Table]:

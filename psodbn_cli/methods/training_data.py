@@ -53,6 +53,9 @@ class TrainingData:
     splitter: Splitter
     transforms: tuple[str, ...] = ()  # the scale on which each numeric target is learnt
     levels: tuple[int, ...] | None = None  # of a series: the inputs that follow its trend
+    # Of a series: the inputs that hold each simple forecast, and whether the last is the step.
+    simple_forecasts: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
+    has_steps: bool = False
     signals: bool = False  # the inputs are signal strengths, and the targets a position
     tested: bool = True  # False: there are no test rows, and the model should learn from all
     _cache: dict[Hashable, Any] = field(default_factory=dict, init=False)

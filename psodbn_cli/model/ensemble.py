@@ -17,6 +17,9 @@ MEMBERS = {
     "kernel": "psodbn_cli.model.kernel:KernelHead",
     "nets": "psodbn_cli.model.nets:NetEnsemble",
     "ridge": "psodbn_cli.model.linear:LinearHead",
+    "simple": "psodbn_cli.model.forecast_members:SimpleForecast",
+    "step-powers": "psodbn_cli.model.forecast_members:StepPowers",
+    "step-ridge": "psodbn_cli.model.forecast_members:StepLinearHead",
     "trees": "psodbn_cli.model.trees:TreesHead",
 }
 

@@ -46,7 +46,7 @@ def _converted(rows: Any, inputs: Sequence[str]) -> pd.DataFrame:
         return _named(rows.to_pandas(), [])
     if isinstance(rows, pd.Series):
         if len(inputs) == 1 and not locate(inputs, rows.index):
-            return rows.to_frame(inputs[0])
+            return _named(rows.to_frame(inputs[0]), [])
         return rows.to_frame().T.infer_objects()  # one row, labelled by its columns
     if isinstance(rows, Mapping):
         return pd.DataFrame(dict(rows) if any(map(is_list_like, rows.values())) else [dict(rows)])

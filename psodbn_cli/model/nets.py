@@ -8,7 +8,6 @@ import numpy as np
 
 from psodbn_cli.data.encoding import Encoder, Rescaled
 from psodbn_cli.data.targets import TargetScale
-from psodbn_cli.data.windows import DerivedRows
 from psodbn_cli.model.plain import from_plain, to_plain
 from psodbn_cli.nets.inference import BLOCKS, Inference, on_threads
 from psodbn_cli.nets.lookup import with_lookup
@@ -37,7 +36,7 @@ class NetEnsemble:
 
     members: Sequence[WeightedNet]
 
-    def __call__(self, x: np.ndarray | DerivedRows, threads: int = 1) -> np.ndarray:
+    def __call__(self, x: np.ndarray, threads: int = 1) -> np.ndarray:
         """Return the nets' weighted mean of the targets or class probabilities, for raw rows.
 
         A row's result depends neither on the other rows nor on the number of threads.

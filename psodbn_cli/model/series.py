@@ -1,25 +1,59 @@
-"""A model that forecasts a series from its past."""
+"""A model that forecasts series from their past."""
 
-from dataclasses import asdict, dataclass
-from typing import Any, ClassVar
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, NamedTuple
+from warnings import warn
 
 import numpy as np
 import pandas as pd
 
 from psodbn_cli.compute.cores import available_cores
 from psodbn_cli.data.dates import as_datetimes
+from psodbn_cli.data.forecasting.history import History, arrange, sorted_rows, steps_before_end
+from psodbn_cli.data.forecasting.keys import SeriesKeys
+from psodbn_cli.data.forecasting.order import require_oldest_first
+from psodbn_cli.data.forecasting.samples import (
+    PERSISTENCE,
+    ForecastDesign,
+    Samples,
+    first_known,
+    target_values,
+)
+from psodbn_cli.data.forecasting.series import unread_future
+from psodbn_cli.data.forecasting.timeline import Clock, find_clock
+from psodbn_cli.data.names import listed
 from psodbn_cli.data.parser import CellParser
+from psodbn_cli.data.period import time_text
 from psodbn_cli.data.schema import Column
-from psodbn_cli.data.series import require_distinct_times, require_oldest_first
-from psodbn_cli.data.windows import DerivedRows, Windows, last_values
-from psodbn_cli.errors import InputError
+from psodbn_cli.errors import ForecastWarning, InputError
+from psodbn_cli.formatting import counted
+from psodbn_cli.model.conformal import DEFAULT_LEVEL
 from psodbn_cli.model.ensemble import MAIN
-from psodbn_cli.model.row_warnings import WARNING, warning_texts
+from psodbn_cli.model.frames import as_frame
+from psodbn_cli.model.plain import from_plain, to_plain
+from psodbn_cli.model.row_warnings import WARNING, Reason, warning_texts
 from psodbn_cli.model.table import Model, bound_columns, target_columns
 from psodbn_cli.nets.net import Arrays
 
-ORIGIN = "forecast_from"
+ORIGIN, DUE, STEP = "forecast_from", "forecast_for", "step"
+SHORT, UNKNOWN = "less history than the model reads", "not given in advance"
 BLOCK_CELLS = 4_000_000  # of derived inputs, made at a time: a long series has no room for all
+
+
+class Outlook(NamedTuple):
+    forecast: pd.DataFrame  # as `Forecaster.forecast` returns it
+    past: pd.DataFrame  # each series' latest rows: the same labels, with steps up to 0
+    notes: list[str]
+    targets: tuple[str, ...]
+    series: str | None  # the names of those columns
+    time: str | None
+    level: float | None  # of the band
+
+    @property
+    def texts(self) -> list[str]:
+        """The user's words that a figure may show."""
+        names = self.forecast[self.series].unique() if self.series else ()
+        return [*self.forecast.columns, *map(str, names)]
 
 
 @dataclass(frozen=True, repr=False)
@@ -27,80 +61,222 @@ class Forecaster(Model):
     kind: ClassVar[str] = "series"
     streams: ClassVar[bool] = False
 
-    windows: Windows
+    design: ForecastDesign
     time: Column | None
+    keys: SeriesKeys
+    clock: Clock | None  # format 1 had none: its steps are rows
     spans: tuple[float, ...]  # each target's training range, for the scaled MSE
+    dated: bool = False  # `predict` gives `forecast_for` too
+
+    def forecast(self, frame: Any, *, interval: float | None = DEFAULT_LEVEL) -> pd.DataFrame:
+        """Return a row for each series and each step after its last known target.
+
+        The columns are the series and the time under their own names, `step`,
+        `predicted_<target>` and, unless `interval` is None, `lower_<target>` and `upper_<target>`.
+        Later rows of the frame, with a blank target, give the inputs that are known in advance.
+        """
+        outlook = self.outlook(frame, interval)
+        for note in outlook.notes:
+            warn(note, ForecastWarning, stacklevel=2)
+        return outlook.forecast
+
+    def outlook(self, frame: Any, interval: float | None = DEFAULT_LEVEL) -> Outlook:
+        """Return the forecast with the recent past, and with notes instead of warnings."""
+        ahead = self.design.steps
+        if ahead[0] > 1:
+            raise InputError(
+                f"This model learnt only step {ahead[0]:,}, which `predict` gives. For every "
+                "step, train it anew, without dataset.steps: last."
+            )
+        caveat = None if interval is None else self.check_interval(interval)
+        frame = as_frame(frame, self.schema)
+        history, latest, notes = self._history(frame)
+        origins, steps = np.repeat(latest, len(ahead)), np.tile(ahead, len(latest))
+        samples = Samples(self.design, self.schema, history, origins, steps)
+        self._require_known(frame, samples)
+        values = self._forecasts(samples, interval, warnings=True)
+        if len(texts := values.pop(WARNING).loc[lambda texts: texts != ""]):
+            notes.append(
+                f"{len(texts):,} of {counted(len(origins), 'forecast')} rest on inputs unlike "
+                f"the training data, most often: {texts.mode()[0]}."
+            )
+        values = values.drop(columns=[f"{PERSISTENCE}_{name}" for name in self.schema.targets])
+        back = np.arange(-max(3 * len(ahead), 2 * self.design.season, 40), 1)
+        rows = latest[:, None] + back
+        shown = rows >= history.starts[latest, None]
+        past = self._labels(frame, history, rows[shown], np.tile(back, (len(rows), 1))[shown])
+        actual = target_columns(
+            self.schema, "actual", target_values(self.schema, history)[rows[shown]]
+        )
+        table = pd.concat([self._labels(frame, history, origins + steps, steps), values], axis=1)
+        names = self.schema.targets, self.keys.series, self.time.name if self.time else None
+        notes += filter(None, [caveat])
+        return Outlook(table, past.assign(**actual), notes, *names, interval)
 
     def _predict(self, frame: pd.DataFrame, level: float | None, warnings: bool) -> pd.DataFrame:
         """Return each row's forecast, made `horizon` rows earlier; then `next`, from the last row.
 
         Beside `predicted_<target>` stand `persistence_<target>` and `forecast_from`, the time or
         row number at which it was made. Rows with too little history before them are blank.
-        A warning concerns the inputs at that time.
+        A warning concerns the inputs at that time. Each of several series has its `next`.
         """
-        order, times = self._in_order(frame)
-        x, history = self.schema.matrix(frame)[order], self.windows.history
-        last = last_values(self.schema, x)
-        first = int(np.isnan(last).any(axis=1).sum()) + history
+        (history, latest, _), horizon = self._history(frame), self.design.windows.horizon
         # Blank rows at the end are the future: they get forecasts, but none is made from them.
-        seen = ~np.isnan(self.schema.values(frame, self._targets)[order]).all(axis=1)
-        stop = int(np.flatnonzero(seen).max(initial=-1)) + 1
-        if stop <= first:
-            raise InputError(
-                f"a forecast needs at least {history + 1:,} consecutive rows with the target's "
-                f"past values, and the table has {max(0, stop - first + history):,}."
-            )
-        derived = DerivedRows(self.windows, self.schema, x[first - history : stop])
-        step = max(1, BLOCK_CELLS // derived[:1].size)
-        parts, bounds, texts = [], [], []
-        for start in range(0, len(derived), step):
-            block = derived[start : start + step]
-            parts.append(self.ensemble(block, available_cores()))
-            if level:
-                bounds.append(self.intervals[MAIN].bounds(block, parts[-1], level))
-            if warnings:
-                findings = self._findings(x[first + start :][: len(block)], block)
-                texts.append(warning_texts(findings, len(block)))
-        outputs = np.concatenate(parts)
-        last = last[first:stop]
-        base = last * self.windows.difference
-        forecasts = pd.DataFrame(
-            target_columns(self.schema, "predicted", outputs + base)
-            | (bound_columns(self.schema, np.concatenate(bounds, 1) + base) if level else {})
-            | target_columns(self.schema, "persistence", last)
-            | {ORIGIN: times[first:stop]}
+        rows = np.arange(len(history.x))
+        first = history.of_rows(first_known(self.schema, history)) + self.design.windows.history
+        last = history.of_rows(history.last(np.isin(rows, latest)))
+        usable = ((rows >= first) & (rows < last)) | (rows == last)
+        origins = np.flatnonzero(usable)
+        samples = Samples(
+            self.design, self.schema, history, origins, np.full(len(origins), horizon)
         )
-        made = np.full(len(frame) + 1, -1)
-        made[order], made[-1] = np.arange(len(order)) - first - self.windows.horizon, len(last) - 1
-        predicted = forecasts.reindex(made).set_axis([*frame.index, "next"])
+        forecasts = self._forecasts(samples, level, warnings)
+        texts = forecasts.pop(WARNING) if warnings else None
+        lacking = self._lacking(samples) & (origins + horizon > last[origins])[:, None]
+        forecasts.loc[lacking.any(axis=1), ~forecasts.columns.str.startswith(PERSISTENCE)] = np.nan
+        forecasts[ORIGIN] = self._times(history, origins)
+        if self.dated and self.time and self.clock:
+            forecasts[DUE] = self._times(history, origins + horizon)
+        if texts is not None:
+            findings = {
+                Reason(UNKNOWN, n): m for n, m in zip(self.design.known, lacking.T, strict=True)
+            }
+            forecasts[WARNING] = texts.mask(
+                lacking.any(axis=1), warning_texts(findings, len(texts))
+            )
+        wanted = np.where(history.places < 0, -1, history.places - horizon)
+        predicted = forecasts.set_axis(origins).reindex(np.append(wanted, latest))
         if warnings:
-            predicted[WARNING] = pd.Series(np.concatenate(texts)).reindex(made, fill_value="").array
-        return predicted
+            predicted[WARNING] = predicted[WARNING].fillna("")
+        if self.keys.series:
+            cells = self.keys.series_cells(frame)
+            added = cells.iloc[history.source[latest]]
+            predicted.insert(0, self.keys.series, pd.concat([cells, added]).array)
+        return predicted.set_axis([*frame.index, *["next"] * len(latest)])
 
     def store(self) -> tuple[dict[str, Any], Arrays]:
         description, arrays = super().store()
-        time = self.time and {"name": self.time.name, "kind": self.time.kind}
-        series = {"windows": asdict(self.windows), "time": time, "spans": self.spans}
-        return description | series, arrays
+        parts = {
+            name: to_plain(getattr(self, name)) for name in ("design", "time", "keys", "clock")
+        }
+        return description | parts | {"spans": self.spans}, arrays
 
     @classmethod
     def _restored_fields(cls, description: dict[str, Any], arrays: Arrays) -> dict[str, Any]:
+        time, clock = description["time"], description.get("clock")
+        design = description.get("design") or {"windows": description["windows"]}  # of format 1
         return super()._restored_fields(description, arrays) | {
-            "windows": Windows(**description["windows"]),
-            "time": description["time"] and Column(**description["time"]),
+            "design": from_plain(ForecastDesign, design),
+            "time": time and from_plain(Column, time),
+            "keys": from_plain(SeriesKeys, description.get("keys", {})),
+            "clock": clock and from_plain(Clock, clock),
             "spans": tuple(description["spans"]),
         }
 
-    @property
-    def _targets(self) -> list[Column]:
-        return [Column(name, "numeric") for name in self.schema.targets]
-
-    def _in_order(self, frame: pd.DataFrame) -> tuple[np.ndarray, Any]:
-        """Return the positions of the rows that have a time, oldest first, and their times."""
-        if self.time is None:
+    def _history(self, frame: pd.DataFrame) -> tuple[History, np.ndarray, list[str]]:
+        """Return the series with rows for a whole horizon, the latest origin of each, and notes."""
+        codes, labels = pd.factorize(self.keys.labels(frame))
+        x, needed = self.schema.matrix(frame), self.design.windows.history + 1
+        if self.time:
+            dates = self.schema.values(frame, [self.time])[:, 0]
+            times = self.keys.times(frame, self.schema, dates)
+        else:
             require_oldest_first(CellParser(frame, self.schema.conventions))
-            return np.arange(len(frame)), pd.array(np.arange(len(frame)) + 1, "Int64")
-        times = self.schema.values(frame, [self.time])[:, 0]
-        order = np.argsort(times)[: np.count_nonzero(~np.isnan(times))]
-        require_distinct_times(times[order], self.time)
-        return order, as_datetimes(times[order]) if self.time.kind == "date" else times[order]
+            times = steps_before_end(codes)
+        if not len(order := sorted_rows(times, codes)):
+            raise _too_short(needed, 0)
+        dated = bool(self.time and self.time.kind == "date")
+        clock = self.clock or replace(find_clock(times[order], codes[order], dated), regular=False)
+        history = arrange(self.schema, x, times, codes, self.time, clock)
+
+        def ends(history: History) -> tuple[np.ndarray, np.ndarray]:
+            known = ~np.isnan(target_values(self.schema, history)).all(axis=1)
+            return first_known(self.schema, history), history.last(known)
+
+        first, last = ends(history)
+        if (longest := int((last - first).max()) + 1) < needed:
+            raise _too_short(needed, max(0, longest))
+        notes, spare = [], history.bounds[1:] - 1 - last - self.design.windows.horizon
+        if len(absent := np.setdiff1d(codes, history.series[last[last >= first]])):
+            notes.append(
+                f"The series {listed(labels[absent])} has no known value, and no forecast."
+            )
+        if unread := unread_future(self.design, self.schema, history):
+            notes.append(
+                f"The values of {listed(unread)} after the last known target are ignored. To use "
+                "them, train with the column in dataset.known."
+            )
+        if beyond := int(np.maximum(spare, 0)[last >= first].sum()):
+            notes.append(f"No forecast for {counted(beyond, 'later row')}, beyond the horizon.")
+        history = history.extended(np.maximum(-spare, 0), clock)
+        first, last = ends(history)
+        return history, last[last >= first], notes
+
+    def _forecasts(self, samples: Samples, level: float | None, warnings: bool) -> pd.DataFrame:
+        """Return the forecasts, their bounds, the last known values and the warnings."""
+        step = max(1, BLOCK_CELLS // samples.matrix(slice(1)).size)
+        rows = (
+            samples.origins
+            - samples.history.of_rows(first_known(self.schema, samples.history))[samples.origins]
+        )
+        parts = []
+        for start in range(0, len(samples.origins), step):
+            x = samples.matrix(part := slice(start, start + step))
+            outputs = self.ensemble(x, available_cores())
+            columns = target_columns(self.schema, "predicted", samples.values(outputs, part))
+            if level:
+                bounds = self.intervals[MAIN].bounds(x, outputs, level)
+                columns |= bound_columns(self.schema, samples.values(bounds, part))
+            columns |= target_columns(self.schema, PERSISTENCE, samples.naive[PERSISTENCE][part])
+            if warnings:
+                findings = self._findings(samples.history.x[samples.origins[part]], x)
+                short = {Reason(SHORT): rows[part] < self.design.history}
+                columns[WARNING] = warning_texts(short | findings, len(x))
+            parts.append(pd.DataFrame(columns))
+        return pd.concat(parts, ignore_index=True)
+
+    def _lacking(self, samples: Samples) -> np.ndarray:
+        """Return (samples, known inputs): whether the row to forecast is without that value."""
+        columns = [self._input_names.index(name) for name in self.design.known]
+        return np.isnan(samples.history.x[np.ix_(samples.origins + samples.steps, columns)])
+
+    def _require_known(self, frame: pd.DataFrame, samples: Samples) -> None:
+        if not (lacking := self._lacking(samples)).any():
+            return
+        first, history = lacking.any(axis=1).argmax(), samples.history
+        origin, step = samples.origins[first], samples.steps[first]
+        place = time_text(history.times[origin + step], self.time) if self.time else f"step {step}"
+        if self.keys.series:
+            place += f" in the series {self.keys.labels(frame)[history.source[origin]]!r}"
+        raise InputError(
+            f"the model reads {listed(np.array(self.design.known)[lacking.any(axis=0)])} in "
+            f"advance, and there is no value for {place}. After the last known target, give "
+            f"{counted(self.design.windows.horizon, 'row')} with these values and a blank target."
+        )
+
+    def _labels(
+        self, frame: pd.DataFrame, history: History, rows: np.ndarray, steps: np.ndarray
+    ) -> pd.DataFrame:
+        """Return the series, the time and the step of these rows of the history."""
+        columns = {}
+        if self.keys.series:
+            columns[self.keys.series] = self.keys.series_cells(frame).array[
+                history.source[history.starts[rows]]
+            ]
+        if self.time:
+            columns[self.time.name] = self._times(history, rows)
+        return pd.DataFrame(columns | {STEP + "_ahead" * (STEP in columns): steps})
+
+    def _times(self, history: History, rows: np.ndarray) -> Any:
+        """Return the times of these rows or, without a time column, their numbers in the table."""
+        if self.time is None:
+            return pd.array(history.source[rows] + 1, "Int64")
+        times = history.times[rows]
+        return as_datetimes(times) if self.time.kind == "date" else times
+
+
+def _too_short(needed: int, given: int) -> InputError:
+    return InputError(
+        f"a forecast needs at least {needed:,} consecutive rows with the target's past values, "
+        f"and the table has {given:,}."
+    )

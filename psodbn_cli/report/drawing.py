@@ -14,7 +14,8 @@ from typing import Any, Literal
 
 import matplotlib.style
 import numpy as np
-from matplotlib import font_manager, ticker
+import pandas as pd
+from matplotlib import dates, font_manager, ticker
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -185,6 +186,15 @@ def log_if_wide(axes: Axes, name: Literal["x", "y"], values: Any, ratio: float =
     axis.set_minor_locator(ticker.NullLocator())
     axis.set_major_formatter(lambda value, _: number(value))
     return True
+
+
+def time_axis(axes: Axes, times: Any) -> np.ndarray:
+    """Return times, which may be text, as values to plot, and label the x axis to suit them."""
+    if times.dtype.kind in "iuf":
+        return np.asarray(times)
+    locator = dates.AutoDateLocator(minticks=3)
+    axes.xaxis.set(major_locator=locator, major_formatter=dates.ConciseDateFormatter(locator))
+    return pd.to_datetime(times, format="ISO8601").to_numpy()
 
 
 def whole_ticks(axis: Axis) -> None:

@@ -16,6 +16,9 @@ _MODELS = {
     "mean": "Mean",
     "persistence": "Persistence",
     "drift": "Drift",
+    "naive": "Naive",
+    "seasonal_naive": "Seasonal naive",
+    "smoothing": "Smoothing",
     "ridge": "Ridge",
     "logistic": "Logistic",
     "boosting": "Boosting",
@@ -71,6 +74,8 @@ def default_labels(config: Mapping[str, Any], mixed: bool) -> dict[str, str]:
     """Return the models' default labels. A `mixed` model is not the searched net by itself."""
     net = _net_label(config)
     labels = _MODELS | {"pso-dbn": net, "nets_alone": net}
+    for season in config["dataset"].get("seasons") or ():
+        labels[f"seasonal_naive_{season}"] = f"Seasonal naive ({season})"
     labels["model"] = _mixture_label(config, net) if mixed else net
     if config["dataset"].get("task") == "classification":
         labels |= {"svr": "SVM", "mean": "Majority"}

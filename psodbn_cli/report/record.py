@@ -24,7 +24,11 @@ from psodbn_cli.store.labels import read_labels
 from psodbn_cli.store.manifest import Manifest
 
 _PREDICTIONS = "predictions.csv"
-_TEXT_COLUMNS = ("hidden", "column")  # `64` is one width, and `2020` may be a column's name
+_TEXT_COLUMNS = (
+    "hidden",
+    "column",
+    "series",
+)  # `64` is one width, and `2020` may be a column's name
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,6 +126,12 @@ class Record:
     @property
     def horizon(self) -> int | None:
         return self.config["dataset"].get("horizon")
+
+    @property
+    def has_paths(self) -> bool:
+        """Whether the scored forecasts are of several steps or series, and so make no one line."""
+        scored = self.scored
+        return "step" in scored and ("series" in scored or scored["step"].nunique() > 1)
 
     @property
     def timings(self) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from psodbn_cli.report.charts import (
     convergence,
     finals,
     fit,
+    forecasts,
     network,
     positions,
     scores,
@@ -34,6 +35,8 @@ SECTIONS: dict[str, list[Drawer]] = {
         scores.repeats,
         scores.confusion,
         finals.importance,
+        forecasts.paths,
+        forecasts.by_step,
         fit.scatter,
         fit.samples,
         fit.residuals,
@@ -65,6 +68,7 @@ def write_report(
     edits = summary.edits(record)
     names = [*record.targets, *record.classes, *record.table("importance.csv").get("column", [])]
     names += [*record.network.get("inputs", []), *record.labels.given.values()]
+    names += list(record.scored["series"].unique()) if "series" in record.scored else []
     # The search's figures take longest, so they start first.
     drawers = [drawer for section in reversed(SECTIONS.values()) for drawer in section]
     # Only a fork inherits the style, and starts sooner than the figures are drawn.

@@ -29,6 +29,8 @@ BASELINES = {
     "nearest": "the nearest reference point",
     "persistence": "the last known value",
     "drift": "the last known value plus the mean change",
+    "seasonal_naive": "the value one season earlier, of the longest season unless one is named",
+    "smoothing": "exponential smoothing",
 }
 
 
@@ -90,10 +92,11 @@ def score_tables(record: Record) -> Iterator[TextTable]:
     if result.get("members"):
         yield wording.member_table(result, labels)
 
+    unit = "forecast" if record.horizon else "row"
     counts, spread = result.get("rows", {}), result.get("sd") or {}
     splits = [
         (
-            f"{name} ({counted(counts[name], 'row')})" if name in counts else name,
+            f"{name} ({counted(counts[name], unit)})" if name in counts else name,
             result[name],
             spread.get(name) or {},
         )
@@ -117,7 +120,8 @@ def task(record: Record) -> str:
     """Return what the run predicts, and from what."""
     targets = ", ".join(map(record.labels.column, record.targets))
     if record.horizon:
-        return f"Forecasting {targets} {counted(record.horizon, 'row')} ahead from {_data(record)}"
+        reach = "up to " * record.has_paths + counted(record.horizon, "step")
+        return f"Forecasting {targets} {reach} ahead from {_data(record)}"
     return f"Predicting {targets} from {_data(record)}"
 
 
@@ -146,4 +150,4 @@ def _data(record: Record) -> str:
     if not record.horizon:
         return f"{record.source}: {counted(data.rows, 'row')}, {counted(inputs, 'input')}"
     others = f" and {counted(inputs, 'other column')}" if inputs else ""
-    return f"{record.source}: {data.rows:,} forecasts, each from the target's past{others}"
+    return f"{record.source}: {data.rows:,} rows, each forecast from the target's past{others}"

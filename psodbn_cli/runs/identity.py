@@ -4,6 +4,7 @@ import json
 
 from psodbn_cli.config.loading import build_config, settings_of
 from psodbn_cli.config.settings import PATH_KEYS, Settings, flatten
+from psodbn_cli.data.format1 import format_1_fingerprint
 from psodbn_cli.errors import InputError
 from psodbn_cli.evaluation.plan import Plan
 from psodbn_cli.store.folder import MANIFEST, RunFolder
@@ -31,7 +32,10 @@ def require_same_run(folder: RunFolder, manifest: Manifest, plan: Plan) -> None:
     changed = differences(recorded, settings_of(plan.config))
     lines = list(changed.values())
     advice = "Restore what changed, or start a new run in another folder."
-    if manifest.data.fingerprint != plan.dataset.fingerprint:
+    fingerprint = (
+        format_1_fingerprint(plan.dataset) if manifest.upgrade else plan.dataset.fingerprint
+    )
+    if manifest.data.fingerprint != fingerprint:
         source = plan.config.dataset.path or plan.config.dataset.builtin or "the table"
         rows = f"{manifest.data.rows:,} rows then, {len(plan.dataset.x):,} now"
         lines.insert(0, f"the data has changed: {source} gives other values ({rows})")

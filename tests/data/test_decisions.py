@@ -156,7 +156,7 @@ def test_a_date_is_the_time_only_if_it_orders_the_file_or_is_named_so(table, loa
 )
 def test_a_file_that_is_newest_first_is_put_in_order(written, settings, table, load):
     dataset = load(table.assign(**written)[::-1], **settings)
-    actual = dataset.series.actual if dataset.series else dataset.y
+    actual = dataset.y
     assert actual[-50:, 0].tolist() == table["y"][-50:].tolist()
     assert dataset.times is not None
 
@@ -183,13 +183,13 @@ def test_a_forecast_of_steps_that_count_down_is_refused(name, table, load):
     table.insert(0, name, range(ROWS, 0, -1))
     with pytest.raises(InputError, match="not oldest first"):
         load(table, horizon=1)
-    assert load(table, horizon=1, time=name).series.actual[-1] == table["y"][0]
+    assert load(table, horizon=1, time=name).y[-1] == table["y"][0]
 
 
 def test_weeks_oldest_first_and_a_falling_temperature_are_forecast_as_they_stand(load):
     weeks = pd.date_range("2021-01-04", periods=ROWS, freq="7D").strftime("%G-W%V")
     cooling = pd.DataFrame({"week": weeks, "T": 90 * 0.99 ** np.arange(ROWS)})
-    assert load(cooling, horizon=1).series.actual[-1] == pytest.approx(cooling["T"].min())
+    assert load(cooling, horizon=1).y[-1] == pytest.approx(cooling["T"].min())
 
 
 def test_repeats_that_chance_explains_are_split_by_row(load, rng):

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from psodbn_cli.config.loading import build_config
-from psodbn_cli.data.format1 import pinned_settings
+from psodbn_cli.data.format1 import format_1_fingerprint, pinned_settings
 from psodbn_cli.io.loading import load_dataset, load_survey
 
 N = np.arange(60)
@@ -55,4 +55,4 @@ def test_pinned_settings_give_the_dataset_that_a_run_began_with(record, save):
         settings[key] = settings[key] and save(FILES[settings[key]](), settings[key])
     config = build_config({"mode": record["mode"], "dataset": settings}, "test")
     dataset = load_survey(config).dataset if config.mode == "rfid" else load_dataset(config.dataset)
-    assert dataset.fingerprint == record["data"]["fingerprint"]
+    assert format_1_fingerprint(dataset) == record["data"]["fingerprint"]

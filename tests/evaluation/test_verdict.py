@@ -72,7 +72,7 @@ def test_without_test_rows_the_scores_are_called_validation_scores_and_optimisti
     run = run_of(NOISE[0], "validation", mean=NOISE[0] / 2, persistence=NOISE[1] * 3)
     assert "validation RMSE" in verdict(*run) and verdict(*run).endswith(OPTIMISM)
     skill, mean = with_skill(*run, horizon=1)["notes"]
-    assert "its validation MSE" in skill and mean == NO_BETTER
+    assert "its validation RMSE" in skill and mean == NO_BETTER
 
 
 def test_a_model_that_is_ahead_is_never_called_no_better_than_the_mean():
@@ -89,7 +89,7 @@ def test_a_forecast_that_wins_two_years_of_months_a_year_ahead_shows_skill():
     ours = np.r_[60, 15 * NOISE[1, 1:24]]
     judged = with_skill(*run_of(ours, persistence=naive), horizon=12)
     assert judged["skill"]["shown"] and 0 < judged["skill"]["p_value"] < 0.05
-    assert "beats persistence" in judged["notes"][0] and "23 of 24 rows" in judged["notes"][0]
+    assert "beats persistence" in judged["notes"][0] and "23 of 24 forecasts" in judged["notes"][0]
 
 
 def test_forecasts_that_all_overlap_get_no_p():

@@ -64,14 +64,32 @@ def test_changing_a_test_row_changes_no_earlier_forecast_in_any_window(forecast)
     result, before = forecast(table, *walk)
     table.loc[278, "y"] = 500  # data row 279, just before the second window
     _, after = forecast(table, *walk, out="changed")
-    forecasts, earlier = before.columns.drop("actual_y"), before["row"] < 279 + 3
+    forecasts, earlier = before.columns.drop("actual_y"), before["row"] - before["step"] < 279
     pd.testing.assert_frame_equal(before.loc[earlier, forecasts], after.loc[earlier, forecasts])
     assert (before["predicted_y"] != after["predicted_y"])[~earlier].any()
 
     test = before.query("split == 'test'")
-    assert test["row"].tolist() == [*range(261, 301)]
+    assert test.query("step == 3")["row"].tolist() == [*range(261, 301)]
     errors = ((test["predicted_y"] - test["actual_y"]) ** 2).groupby(test["window"]).mean()
     assert result["test"]["mse"] == pytest.approx(errors.mean())
+
+
+def test_scores_by_step_and_mase_follow_from_the_predictions(forecast):
+    table = random_walk(120)
+    result, predictions = forecast(table, "dataset.horizon=3")
+    test, changes = predictions.query("split == 'test'"), table["y"].diff(7).abs()
+    errors = (test["predicted_y"] - test["actual_y"]).abs()
+    units = changes.expanding().mean()[test["row"] - test["step"] - 1].to_numpy()
+    assert result["metric"] == "mae"
+    assert result["test"]["mase"] == pytest.approx((errors / units).mean())
+    assert result["test"]["by_step"]["2"]["mae"] == pytest.approx(errors[test["step"] == 2].mean())
+    np.testing.assert_allclose(test["seasonal_naive_y"], table["y"][test["row"] - 8])
+
+
+def test_skill_is_judged_against_the_best_naive_forecast(forecast):
+    weeks = np.tile([0, 9, 2, 7, 4, 5, 1], 40) + np.random.default_rng(0).normal(0, 0.3, 280)
+    result, _ = forecast(series(weeks), "dataset.horizon=2")
+    assert result["skill"]["against"] == "seasonal_naive" and "seasonal naive" in result["notes"][0]
 
 
 def test_a_target_that_is_sometimes_blank_is_scored_where_it_is_known(forecast):
@@ -106,15 +124,16 @@ def test_a_series_that_trends_out_of_its_training_range_is_still_forecast(foreca
 def test_predict_repeats_the_forecasts_and_adds_the_step_after_the_last_row(forecast, psodbn):
     table = random_walk()
     expected = forecast(table)[1].set_index("row")["predicted_y"]
-    table[-30:-1][::-1].to_csv("recent.csv", index=False)
+    table[:-1][::-1].to_csv("recent.csv", index=False)
     reply = psodbn("predict", "run", "recent.csv", "-o", "out.csv", "--keep")
     out = pd.read_csv("out.csv")
-    assert out["Date"][:-1].tolist() == table["Date"][-30:-1][::-1].tolist()
+    assert out["Date"].tolist() == [*table["Date"][:-1][::-1], table["Date"].iloc[-1]]
+    assert out["forecast_for"].iloc[-1] == table["Date"].iloc[-1] in reply.out
     np.testing.assert_allclose(out["predicted_y"][:25], expected.loc[299:275:-1], rtol=1e-9)
-    assert out["predicted_y"][25:-1].isna().all()
+    assert out["predicted_y"][-5:-1].isna().all()
     assert out["predicted_y"].iloc[-1] == pytest.approx(expected[300], rel=1e-9)
     assert out["forecast_from"].iloc[-1] == table["Date"].iloc[-2]
-    assert "On the 25 rows" in reply.out and "Persistence on the same rows" in reply.out
+    assert "On the 295 rows" in reply.out and "Persistence on the same rows" in reply.out
 
     table.loc[298:, "y"] = np.nan  # dates still to come
     ahead = load_model("run").predict(table)["predicted_y"]

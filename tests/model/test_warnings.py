@@ -9,10 +9,15 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 from psodbn_cli import load_model
+from psodbn_cli.config.dataset import SplitConfig
+from psodbn_cli.config.loading import load_config
+from psodbn_cli.data.forecast_samples import as_samples
 from psodbn_cli.data.schema import Column, Schema
+from psodbn_cli.data.splits import split_dataset
 from psodbn_cli.data.topics import TextInputs, fit_topics
 from psodbn_cli.data.words import count_words
 from psodbn_cli.errors import InputError, WildValueWarning
+from psodbn_cli.io.loading import load_dataset
 from psodbn_cli.model.domain import COMBINATION, fit_domain
 from psodbn_cli.model.files import model_files
 from psodbn_cli.model.locator import fit_signal_domain
@@ -178,13 +183,13 @@ def test_a_text_without_known_words_is_flagged(rng):
 def test_a_forecast_is_flagged_if_it_is_made_from_an_odd_value(monkeypatch):
     monkeypatch.setattr("psodbn_cli.model.series.BLOCK_CELLS", 50)
     model, table = load_model(FORMAT_1 / "coevolution"), pd.read_csv(FORMAT_1 / "series.csv")
-    derived = list(model.windows.derive(model.schema, model.schema.matrix(table)))
-    schema = replace(model.schema, inputs=tuple(entry.column for entry in derived))
-    x = np.column_stack([entry.values for entry in derived])
-    model = replace(model, domain=fit_domain(x, schema))
+    plain = ["dataset.smoothing=false", "dataset.calendar=false", "dataset.seasons=[]"]
+    dataset = load_dataset(load_config(FORMAT_1 / "coevolution.yaml", plain).dataset)
+    samples, _ = as_samples(dataset, split_dataset(dataset, SplitConfig(test=0), None))
+    model = replace(model, domain=fit_domain(samples.x, samples.schema))
     assert not any(said(model, table))
     table.loc[30, model.schema.targets[0]] = 1e6
-    texts, first = said(model, table), 30 + model.windows.horizon
+    texts, first = said(model, table), 30 + model.design.windows.horizon
     assert not any(texts[:first]) and texts[first].startswith("beyond the training range")
     assert not texts[-1]
 

@@ -8,12 +8,16 @@ import numpy as np
 from psodbn_cli.compute.tasks import Arrays, Done
 from psodbn_cli.config.coevolution import CoevolutionConfig
 from psodbn_cli.data.features import BLANK
+from psodbn_cli.data.forecasting.samples import SMOOTHING
 from psodbn_cli.methods.base import Fitted, Row, history_rows
 from psodbn_cli.methods.coevolution.fitting import preprocessing_of
 from psodbn_cli.methods.coevolution.sizing import layout_of
 from psodbn_cli.methods.dbn.hyperparameters import widths_text
+from psodbn_cli.methods.forecasts import hedged, simple_forecasts
 from psodbn_cli.methods.predictor import Predictor, ScoresOf
+from psodbn_cli.methods.selection import Component, mixed_out_of_fold
 from psodbn_cli.methods.training_data import Fold, TrainingData
+from psodbn_cli.model.ensemble import Ensemble
 from psodbn_cli.model.nets import NetEnsemble, WeightedNet
 from psodbn_cli.nets.links import LinkLayout
 from psodbn_cli.nets.pruning import Cut
@@ -65,10 +69,17 @@ def describe(
         "after": sizes["model"] | scores["model"],
         "error_ratio": fits["model"]["error_ratio"].item(),
     }
+    description = f"one {widths_text((layout.widths[0], *hidden, layout.widths[-1]))} net"
+    model = Component("nets", member(saved), predictors["model"].out_of_fold)
+    smoothing = simple_forecasts(data, [SMOOTHING], fold.validation)
+    mixture = hedged(data, {model: 1.0}, smoothing if len(fold.validation) else [])
+    if len(mixture) > 1:
+        description += f" ({mixture[model]:.0%}) and exponential smoothing"
+    members = [part.member for part in mixture]
     return Fitted(
-        member(saved),
-        predictors["model"].out_of_fold,
-        f"one {widths_text((layout.widths[0], *hidden, layout.widths[-1]))} net",
+        Ensemble(members, list(mixture.values())) if members[1:] else members[0],
+        mixed_out_of_fold(mixture),
+        description,
         {
             "hidden": hidden,
             "links": sizes["model"]["links"],

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-from matplotlib import dates
 from matplotlib.axes import Axes
 
 from psodbn_cli.evaluation.metrics import regression_scores
@@ -22,6 +21,7 @@ from psodbn_cli.report.drawing import (
     legend_above,
     panels,
     series_style,
+    time_axis,
     whole_ticks,
 )
 from psodbn_cli.report.record import Record
@@ -34,7 +34,7 @@ MOST_STEPS = 120
 
 def samples(record: Record) -> Iterator[Chart]:
     targets, count, split = _targets(record), len(record.scored), record.split
-    if not targets:
+    if not targets or record.has_paths:
         return
     figure, grid = panels(WIDE, 0.9 + 2.1 * len(targets), len(targets))
     baselines = ranked_baselines(record.result)
@@ -178,11 +178,9 @@ def _in_rank(axes: Axes, record: Record, target: str, rivals: list[str]) -> None
 def _in_time(axes: Axes, record: Record, target: str, rivals: list[str]) -> None:
     scored, label = _known(record, target), record.labels.model
     rows = scored[-MOST_STEPS:]
-    times = rows["time"] if "time" in rows else np.arange(len(scored))[-MOST_STEPS:] + 1
+    numbers = np.arange(len(scored))[-MOST_STEPS:] + 1
+    times = time_axis(axes, rows["time"]) if "time" in rows else numbers
     axes.set_xlabel("Time" if "time" in rows else "Row")
-    if times.dtype.kind not in "if":
-        times, locator = pd.to_datetime(times, format="ISO8601"), dates.AutoDateLocator(minticks=3)
-        axes.xaxis.set(major_locator=locator, major_formatter=dates.ConciseDateFormatter(locator))
     axes.plot(times, rows[f"actual_{target}"], color=INK, linewidth=2.6, alpha=0.35, label="Actual")
     axes.plot(
         times,

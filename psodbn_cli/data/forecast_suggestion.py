@@ -1,0 +1,44 @@
+"""The forecast that a table's dates suggest, for `init`."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from psodbn_cli.config.dataset import DatasetConfig
+from psodbn_cli.data.dataset import build_dataset
+from psodbn_cli.data.dates import holds_unix_times
+from psodbn_cli.data.forecasting.series import Series
+from psodbn_cli.data.parser import CellParser
+from psodbn_cli.data.table import Table
+from psodbn_cli.errors import InputError
+
+MOST_CANDIDATES = 3  # columns that are tried as the one that tells series apart
+
+
+def suggested_forecast(table: Table, config: DatasetConfig) -> tuple[dict[str, Any], Series] | None:
+    """Return the settings under which the table is one or more series, and those series.
+
+    The horizon is the shortest season: a day of hours, a week of days or a year of months.
+    """
+    parser = CellParser.of(table, config)
+    if table.frame.shape[1] > 1 and not any(
+        parser.holds_dates(cells) or holds_unix_times(cells) for _, cells in table.frame.items()
+    ):
+        return None
+    for column in (None, *_labels(table.frame)):
+        settings = {"horizon": 1} | ({"series": column} if column else {})
+        try:
+            series = build_dataset(table, config.model_copy(update=settings)).series
+        except InputError:
+            continue
+        assert series
+        return settings | {"horizon": min(series.design.seasons, default=1)}, series
+    return None
+
+
+def _labels(frame: pd.DataFrame) -> list[str]:
+    """Return the columns whose values each fill many rows, those with the most values first."""
+    counts = frame.nunique() if frame.shape[1] <= 100 else pd.Series()
+    counts = counts[(counts > 1) & (counts <= len(frame) / 20)]
+    return [str(name) for name in counts.index[np.argsort(-counts.to_numpy())][:MOST_CANDIDATES]]

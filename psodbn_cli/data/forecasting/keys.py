@@ -1,0 +1,91 @@
+"""The columns that say which series a row belongs to, and when it is."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from psodbn_cli.config.dataset import DatasetConfig
+from psodbn_cli.data.cells import cell_error, is_blank
+from psodbn_cli.data.names import find, fold, listed, locate, select
+from psodbn_cli.data.parser import CellParser
+from psodbn_cli.data.roles import Role
+from psodbn_cli.data.schema import Column, Schema
+from psodbn_cli.errors import InputError
+
+_HOUR_NAME = re.compile("hour(ending|ofday)?|hr|he|time|uhrzeit|stunde|时间|时刻|小时")
+
+
+@dataclass(frozen=True)
+class SeriesKeys:
+    series: str | None = None  # the column that tells several series apart
+    time_of_day: str | None = None  # the column whose hours are added to the dates
+
+    @property
+    def names(self) -> list[str]:
+        return [name for name in (self.series, self.time_of_day) if name]
+
+    def roles(self, roles: tuple[Role, ...], series: int) -> tuple[Role, ...]:
+        """Return the columns' roles, with those of these columns filled in."""
+        keys = {
+            self.series: Role(str(self.series), "series", "category", f"{series:,} series"),
+            self.time_of_day: Role(str(self.time_of_day), "time", "numeric", "the time of day"),
+        }
+        return tuple(keys.get(role.name, role) for role in roles)
+
+    def series_cells(self, frame: pd.DataFrame) -> pd.Series:
+        if not (found := locate([str(self.series)], frame.columns)):
+            raise InputError(
+                f"the table has no column {self.series!r}, which tells the series apart. "
+                f"Its columns are {listed(frame.columns)}."
+            )
+        return frame.iloc[:, found[str(self.series)]]
+
+    def labels(self, frame: pd.DataFrame) -> np.ndarray:
+        """Return the name of each row's series, which is empty if there is only one."""
+        if self.series is None:
+            return np.full(len(frame), "", object)
+        cells = self.series_cells(frame)
+        labels = cells.astype("string[pyarrow]").str.strip().fillna("").to_numpy(object)
+        if (blank := labels == "").any():
+            raise cell_error(cells, blank, "names no series", "Fill it in, or remove the row.")
+        return labels
+
+    def times(self, frame: pd.DataFrame, schema: Schema, dates: np.ndarray) -> np.ndarray:
+        """Return the time column's values with the time of day."""
+        if self.time_of_day is None:
+            return dates
+        return dates + schema.values(frame, [Column(self.time_of_day, "numeric")])[:, 0] / 24
+
+
+def find_keys(parser: CellParser, config: DatasetConfig) -> SeriesKeys:
+    """Return the named series column, and the time of day of dates that repeat without it."""
+    names = list(parser.frame.columns)
+    series = find(config.series, names, "dataset.series") if config.series else None
+    if not config.horizon:
+        return SeriesKeys()
+    if series and locate([series], [*config.target, config.time or ""]):
+        raise InputError("dataset.series cannot also be a target or dataset.time.")
+    taken = {series, *select([*config.target, *config.ignore], names, "dataset")}
+    free = [name for name in names if name not in taken]
+    hours = [name for name in free if _holds_times_of_day(parser, parser.frame[name])]
+    if not hours or config.time is False:
+        return SeriesKeys(series)
+    dates = [find(config.time, names, "dataset.time")] if config.time else free
+    dates = [name for name in dates if parser.holds_dates(parser.frame[name])]
+    if dates and all(_repeats(parser.frame, name, series) for name in dates):
+        return SeriesKeys(series, hours[0])
+    return SeriesKeys(series)
+
+
+def _holds_times_of_day(parser: CellParser, cells: pd.Series) -> bool:
+    hours = parser.hours(cells)
+    if hours is None and _HOUR_NAME.fullmatch(fold(cells.name)):
+        hours = parser.numbers(cells)[0]
+    return hours is not None and bool(((hours >= 0) & (hours <= 24))[~is_blank(cells)].all())
+
+
+def _repeats(frame: pd.DataFrame, date: str, series: str | None) -> bool:
+    """Return whether about half the rows or more repeat a date of their series."""
+    return bool(frame.duplicated([date, series] if series else [date]).mean() > 0.4)

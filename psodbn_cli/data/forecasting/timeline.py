@@ -1,0 +1,134 @@
+"""The step between a series' times: whether it is regular, its seasons, and the times to come."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from psodbn_cli.data.dates import as_datetimes
+
+DAY, WEEK, YEAR = 1.0, 7.0, 365.25  # in days, as dates are
+JITTER = 0.05  # of a step: enough for the hour that daylight saving adds to a day
+FILLED = 0.5  # of a clock's ticks must have a row
+CYCLES = 2.5  # how often a season must fit into a series
+
+
+@dataclass(frozen=True)
+class Clock:
+    """Where it is not `regular`, steps are rows, and `step` is only the usual distance."""
+
+    step: float = 1.0  # in months, in days, or in the units of a time column of plain numbers
+    unit: str = "number"  # or `days` or `months`
+    regular: bool = False
+    weekdays: tuple[int, ...] = ()  # on which daily rows occur, if not on all; Monday is 0
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "weekdays", tuple(self.weekdays))  # JSON gives a list
+
+    @property
+    def days(self) -> float:
+        """The length of a step in days, or infinity for plain numbers."""
+        return self.step * {"days": 1, "months": YEAR / 12}.get(self.unit, np.inf)
+
+    def distances(self, times: np.ndarray, since: np.ndarray) -> np.ndarray:
+        """Return how many steps each time lies after `since`. Off the clock, that is a fraction."""
+        if self.unit == "months":
+            return (_months(times) - _months(since)) / self.step
+        return (times - since) / self.step
+
+    def after(self, times: np.ndarray, steps: np.ndarray) -> np.ndarray:
+        """Return the times so many steps later. Trading days skip weekends, but no holidays."""
+        if self.weekdays:
+            days, open_on = np.floor(times), [day in self.weekdays for day in range(7)]
+            later = np.busday_offset(days.astype("M8[D]"), steps, "backward", open_on)
+            return later.astype(float) + times - days
+        if self.unit != "months":
+            return times + steps * self.step
+        months = _months(times)
+        later = months + (steps * self.step).astype(int)
+        start, end = _first_day(later), _first_day(later + 1) - 1
+        at_end = np.floor(times) == _first_day(months + 1) - 1
+        day = np.floor(times) - _first_day(months)
+        return np.where(at_end, end, np.minimum(start + day, end)) + times % 1
+
+    def seasons(self, rows: int) -> tuple[int, ...]:
+        """Return the steps in a day, a week or a year, as far as they fit into so many rows.
+
+        A year of daily rows is none, as holidays and leap days shift it.
+        """
+        if not self.regular:
+            return ()
+        steps = [cycle / self.days for cycle in (DAY, WEEK)]
+        seasons = [round(count) for count in steps if abs(count - round(count)) < 1e-6]
+        if self.days >= WEEK:
+            seasons = [round(YEAR / self.days)]
+        return tuple(season for season in seasons if 1 < season <= rows / CYCLES)
+
+    def __str__(self) -> str:
+        if self.unit == "number":
+            return f"{self.step:.15g}"
+        units = {"year": 12, "quarter": 3, "month": 1}
+        count = self.step
+        if self.unit == "days":
+            units = {"week": 604_800, "day": 86_400, "hour": 3600, "minute": 60}
+            count = round(count * 86_400, 3)
+        name, size = next(((n, s) for n, s in units.items() if not count % s), ("second", 1))
+        return f"{count / size:g} {name}{'s' * (count != size)}"
+
+
+def find_clock(times: np.ndarray, series: np.ndarray, dated: bool) -> Clock:
+    """Return the clock of times that are sorted by series, and then oldest first.
+
+    It is regular if every time lies on it, most ticks have a row, and no part of the week is
+    nearly always without one, as a weekend is for a market.
+    """
+    same = np.diff(series) == 0
+    gaps = np.diff(times)[same]
+    if not len(gaps := gaps[gaps > 0]):
+        return Clock(unit="days" if dated else "number")
+    step, unit = float(np.sort(gaps)[(len(gaps) - 1) // 2]), "days" if dated else "number"
+    months = round(step * 12 / YEAR)
+    if dated and months and abs(step - months * YEAR / 12) < 3 and gaps.min() > 20:
+        step, unit = months, "months"
+    elif dated:
+        step = _round_step(step)
+    else:
+        step = float(f"{step:.9g}")  # differences of fractions carry rounding errors
+    clock, firsts = Clock(step, unit), np.flatnonzero(np.append(True, ~same))
+    distances = clock.distances(times, np.repeat(times[firsts], np.diff([*firsts, len(times)])))
+    ticks = (np.maximum.reduceat(distances, firsts) + 1).sum()
+    on_clock = np.abs(distances - distances.round()).max() <= JITTER
+    if unit == "days" and step <= DAY and not (opened := _open_slots(times, step)).all():
+        weekdays = np.flatnonzero(opened).tolist() if step == DAY else []
+        return Clock(step, unit, weekdays=tuple(weekdays))
+    return Clock(step, unit, bool(on_clock and len(gaps) + len(firsts) >= FILLED * ticks))
+
+
+def weekday(days: np.ndarray) -> np.ndarray:
+    """Return the days since the last Monday began."""
+    return (days + 3) % WEEK  # 1970 began on a Thursday
+
+
+def _round_step(days: float) -> float:
+    """Return a measured step as whole days, hours, minutes or seconds, if it is close to them."""
+    for per_day in (1, 24, 1440, 86_400):
+        if abs(days * per_day - round(days * per_day)) < min(0.01, days * per_day / 2):
+            return round(days * per_day) / per_day
+    return round(days * 86_400_000) / 86_400_000
+
+
+def _open_slots(times: np.ndarray, step: float) -> np.ndarray:
+    """Return whether rows occur in each step or hour of the week. A short series shows a day's."""
+    span, slot = np.ptp(times), max(step, 1 / 24)
+    cycle = WEEK if span >= 3 * WEEK else DAY if span >= 3 * DAY else slot
+    slots = np.floor(weekday(times + 1e-6) % cycle / slot).astype(int)
+    counts = np.bincount(slots, minlength=int(cycle / slot + 1e-6))
+    return counts > counts.max() / 10
+
+
+def _months(days: np.ndarray) -> np.ndarray:
+    """Return the months since 1970."""
+    return as_datetimes(days).astype("M8[M]").astype(int)
+
+
+def _first_day(months: np.ndarray) -> np.ndarray:
+    return months.astype("M8[M]").astype("M8[D]").astype(float)
