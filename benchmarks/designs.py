@@ -93,7 +93,7 @@ def trial(name: str, seed: int, folder: Path, workers: int | None) -> dict[str, 
     goal.write_text(json.dumps({"goal": {"y": "max"}} | law.goal))
     search(config, stem, workers, options=["--no-report"])
     cost = psodbn("optimise", stem, goal, "-o", f"{stem}-designs")
-    designs = pd.read_csv(f"{stem}-designs/designs.csv", float_precision="round_trip")
+    designs = pd.read_csv(f"{stem}-designs/designs.csv")
 
     draws = law.settle(law.draw(DRAWS, rng))
     draws = draws[law.meets(draws)]

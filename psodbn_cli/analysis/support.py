@@ -14,19 +14,29 @@ from psodbn_cli.model.heads import slices
 MOST_ROWS, MOST_CELLS = 4000, 2_000_000  # that stand for a long table
 NEIGHBOUR, SHARE = 3, 0.9  # the reach: so many of the rows have this many others within it
 MOST_RELATIONS = 12
+CORRELATED = 0.25  # the share of a number's variance that the other inputs must explain
 DEVIATIONS = 3  # of a relation, on each side, if there are no rows to give its range
 BLOCK_ROWS = 500
 
 
 @dataclass(frozen=True, eq=False)
 class Relations:
-    """Linear combinations of the features that hardly vary, such as the sum of a mixture's parts.
-
-    Distances allow a little room in every direction, which would let parts add up to 103%.
-    """
+    """Linear combinations of the features, and the range of each among the training rows."""
 
     weights: np.ndarray  # (relations, features)
     limits: np.ndarray  # (2, relations)
+
+    @classmethod
+    def of(cls, weights: np.ndarray, features: np.ndarray) -> Self:
+        values = features @ weights.T
+        return cls(
+            weights, np.array([values.min(0, initial=np.inf), values.max(0, initial=-np.inf)])
+        )
+
+    def distances(self, features: np.ndarray) -> np.ndarray:
+        """Return each row's greatest distance from the middle of a range, where its end is 1."""
+        offsets = np.abs(features @ self.weights.T - self.limits.mean(0))
+        return (2 * offsets / np.ptp(self.limits, axis=0)).max(1, initial=0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +45,10 @@ class Support:
     standardiser: Standardiser
     anchors: Clusters  # its centres are the training rows, or else the domain's cluster centres
     reach: float  # the greatest supported distance from an anchor
+    # Those that hardly vary, such as the sum of a mixture's parts. Distances allow a little room
+    # in every direction, which would let the parts add up to 103%.
     relations: Relations
+    residuals: Relations | None = None  # of the numbers that the other inputs partly predict
 
     @classmethod
     def of(cls, domain: Domain, x: np.ndarray | None) -> Self:
@@ -59,17 +72,19 @@ class Support:
         ]
         reach = float(np.sqrt(np.quantile(np.concatenate(squares), SHARE)))
         complete = ~np.isnan(standardiser.unscaled(x)).any(axis=1)
-        return cls(domain, standardiser, anchors, reach, _fit_relations(standardiser(x[complete])))
+        relations = _fit_relations(standardiser(x[complete]))
+        residuals = _fit_residuals(features, len(standardiser.numeric))
+        return cls(domain, standardiser, anchors, reach, relations, residuals)
 
     def distances(self, x: np.ndarray) -> np.ndarray:
         """Return how far rows lie from the data. Up to 1 they are supported, and get no warning."""
-        parts = [
-            self.anchors.distances(self.standardiser(x[rows]))
-            for rows in slices(len(x), BLOCK_ROWS)
-        ]
-        return np.maximum(
-            np.concatenate(parts) / self.reach, self.domain.distances(x) / (self.domain.radius or 1)
-        )
+        distances = self.domain.distances(x) / (self.domain.radius or 1)
+        for rows in slices(len(x), BLOCK_ROWS):
+            features = self.standardiser(x[rows])
+            measures = [distances[rows], self.anchors.distances(features) / self.reach]
+            measures += [self.residuals.distances(features)] if self.residuals else []
+            distances[rows] = np.max(measures, axis=0)
+        return distances
 
     def nearest(self, x: np.ndarray, training: np.ndarray) -> np.ndarray:
         """Return the position of the training row that is nearest to each row."""
@@ -104,10 +119,20 @@ def _fit_relations(features: np.ndarray) -> Relations:
     variances, axes = np.linalg.eigh(centred.T @ centred / max(1, rows))
     weights = np.zeros((min(MOST_RELATIONS, int((variances < RIDGE).sum())), width))
     weights[:, varies] = axes.T[: len(weights)]
-    values = features @ weights.T
-    return Relations(
-        weights, np.array([values.min(0, initial=np.inf), values.max(0, initial=-np.inf)])
-    )
+    return Relations.of(weights, features)
+
+
+def _fit_residuals(features: np.ndarray, numbers: int) -> Relations | None:
+    """Regress each of the first features, which are numbers, on all the others."""
+    rows, width = features.shape
+    if rows <= 2 * width or width == 1:
+        return None
+    covariance = np.cov(features.T)
+    precision = np.linalg.inv(covariance + RIDGE * np.eye(width))
+    inflation = (precision.diagonal() * covariance.diagonal())[:numbers]  # 1 / (1 − R²)
+    strongest = np.argsort(-inflation, kind="stable")[:MOST_RELATIONS]
+    kept = strongest[inflation[strongest] * (rows - width) / rows > 1 / (1 - CORRELATED)]
+    return Relations.of(precision[kept], features)
 
 
 def _stored_relations(clusters: Clusters) -> Relations:

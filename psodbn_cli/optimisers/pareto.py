@@ -17,9 +17,11 @@ def pareto_front(costs: np.ndarray) -> np.ndarray:
     front: list[int] = []
     if len(costs):
         # In this order a row can only be dominated by one that came before it.
-        for row in np.lexsort(costs.T[::-1]):
-            if np.isfinite(costs[row]).all() and not (costs[front] <= costs[row]).all(axis=1).any():
-                front.append(row)
+        order = np.lexsort(costs.T[::-1])
+        rest = order[np.isfinite(costs[order]).all(axis=1)]
+        while len(rest):
+            front.append(rest[0])
+            rest = rest[(costs[rest] < costs[rest[0]]).any(axis=1)]
     return np.array(front, dtype=int)
 
 

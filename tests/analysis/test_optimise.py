@@ -103,7 +103,8 @@ def test_designs_keep_to_the_band_of_correlated_inputs(law_model, rows_known):
     frame = pd.DataFrame({"a": (a := rng.random(300)), "b": a + rng.uniform(-0.1, 0.1, 300)})
     model, data = law_model(frame, np.subtract), frame if rows_known else None
     found = optimise(model, MAX, data=data)
-    assert 0.09 < found.best["predicted_y"] < 0.14 and (found.table["warning"] == "").all()
+    assert 0.09 < found.best["predicted_y"] < (0.105 if rows_known else 0.14)
+    assert (found.table["warning"] == "").all()
     assert ("nearest_row" in found.table) == rows_known
     if rows_known:
         nearest = frame.iloc[found.best["nearest_row"] - 1]
