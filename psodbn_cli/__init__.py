@@ -9,16 +9,19 @@ if TYPE_CHECKING:
     from psodbn_cli.api.optimise import optimise
     from psodbn_cli.api.result import SearchResult
     from psodbn_cli.api.search import search
+    from psodbn_cli.api.study import StudyResult, study
     from psodbn_cli.model.saved import load_model
 
 __all__ = [
     "PSODBNClassifier",
     "PSODBNRegressor",
     "SearchResult",
+    "StudyResult",
     "explain",
     "load_model",
     "optimise",
     "search",
+    "study",
 ]
 
 # Imported on first use, so that commands which need no model start without torch.
@@ -26,10 +29,12 @@ _MODULES = {
     "PSODBNClassifier": "api.estimators",
     "PSODBNRegressor": "api.estimators",
     "SearchResult": "api.result",
+    "StudyResult": "api.study",
     "explain": "api.explain",
     "load_model": "model.saved",
     "optimise": "api.optimise",
     "search": "api.search",
+    "study": "api.study",
 }
 
 if not TYPE_CHECKING:

@@ -33,7 +33,7 @@ def library_settings(
     if isinstance(config, str | os.PathLike):
         settings = read_settings(Path(config))
     elif isinstance(config, Mapping | None):
-        settings = anchored(_as_yaml(config or {}), Path())
+        settings = anchored(as_yaml(config or {}), Path())
     else:
         raise InputError(
             f"config should be a YAML file's path or a dict, not {type(config).__name__}. "
@@ -41,22 +41,29 @@ def library_settings(
         )
     if isinstance(random_state, np.random.RandomState | np.random.Generator):
         random_state = int.from_bytes(random_state.bytes(4))
-    arguments = _as_yaml({"budget": budget, "seed": random_state})
+    arguments = as_yaml({"budget": budget, "seed": random_state})
     return settings | {key: value for key, value in arguments.items() if value is not None}
 
 
 def library_config(settings: Settings, source: ConfigLike, data: pd.DataFrame | None) -> RunConfig:
     """Return the validated settings from `source`. A table takes the place of their data file."""
-    if data is not None:
-        if not isinstance(data, pd.DataFrame):
-            raise InputError(
-                f"data should be a pandas DataFrame, not {type(data).__name__}. "
-                "A file goes in as dataset.path."
-            )
-        if isinstance(settings.get("dataset"), dict | None):  # anything else is refused below
-            settings = merged(settings, {"dataset": {"path": None, "builtin": None}})
-    name = str(source) if isinstance(source, str | os.PathLike) else "config"
-    return build_config(settings, name, in_memory=data is not None)
+    return build_config(with_table(settings, data), source_name(source), data is not None)
+
+
+def with_table(settings: Settings, data: pd.DataFrame | None) -> Settings:
+    """Return the settings without their data file, if there is a table to take its place."""
+    if not isinstance(data, pd.DataFrame | None):
+        raise InputError(
+            f"data should be a pandas DataFrame, not {type(data).__name__}. "
+            "A file goes in as dataset.path."
+        )
+    if data is None or not isinstance(settings.get("dataset"), dict | None):  # refused later
+        return settings
+    return merged(settings, {"dataset": {"path": None, "builtin": None}})
+
+
+def source_name(config: ConfigLike) -> str:
+    return str(config) if isinstance(config, str | os.PathLike) else "config"
 
 
 @contextmanager
@@ -81,12 +88,12 @@ def library_launch(
     progress.end_stage()
 
 
-def _as_yaml(value: Any) -> Any:
+def as_yaml(value: Any) -> Any:
     """Return a copy made of what YAML gives, in place of NumPy values, paths, tuples and so on."""
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, Mapping):
-        return {str(key): _as_yaml(item) for key, item in value.items()}
+        return {str(key): as_yaml(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [*map(_as_yaml, value)]
+        return [*map(as_yaml, value)]
     return value if isinstance(value, int | float | None) else str(value)

@@ -18,6 +18,7 @@ from psodbn_cli.cli import (
     report,
     simulate,
     status,
+    study,
     train,
 )
 from psodbn_cli.cli.signals import Interrupted, stopping_on_signals
@@ -45,6 +46,7 @@ app.command()(simulate.simulate)
 app.command()(status.status)
 app.command()(report.report)
 app.command()(compare.compare)
+app.command()(study.study)
 app.command()(export.export)
 
 

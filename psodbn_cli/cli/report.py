@@ -31,18 +31,28 @@ def report(
         ),
     ] = None,
 ) -> None:
-    """Draw a run's report.html and figures/, finished or not."""
+    """Draw a run's report.html and figures/, finished or not. RUN may be a study."""
     from psodbn_cli.cli.outputs import require_free_folder
     from psodbn_cli.report.record import Record, edits_explained
     from psodbn_cli.report.run import write_report
-    from psodbn_cli.store.folder import FIGURES, REPORT
+    from psodbn_cli.store.folder import FIGURES, REPORT, RunFolder
+    from psodbn_cli.store.study import STUDY
 
-    record, place = Record.read(run), out or run
+    place = out or run
     if out and out.resolve() != run.resolve():
         require_free_folder(out, "--out")
-    record = replace(record, given_labels=_labels(record.home, assignments or [], keep=not out))
-    with edits_explained([record.home.path]):
-        messages = write_report(record, place, kinds or [], dpi)
+    if (folder := RunFolder(run)).has(STUDY):
+        from psodbn_cli.report.study.contest import Study
+        from psodbn_cli.report.study.writing import write_study
+
+        labels = _labels(folder, assignments or [], keep=not out)
+        with edits_explained(path.parent for path in run.glob("runs/*/*/result.json")):
+            messages = write_study(Study.read(run, labels), place, kinds=kinds or [], dpi=dpi)
+    else:
+        record = Record.read(run)
+        record = replace(record, given_labels=_labels(record.home, assignments or [], keep=not out))
+        with edits_explained([record.home.path]):
+            messages = write_report(record, place, kinds or [], dpi)
     for message in messages:
         tell(message)
     show(f"Wrote {place / REPORT}" + (f" and {place / FIGURES}" * (place / FIGURES).exists()))

@@ -54,7 +54,7 @@ def search(
     loaded = load_config(config, assignments or ())
     from psodbn_cli.runs import lifecycle  # only now, so that a bad config is refused sooner
 
-    with _launch(workers, device, scheduler, no_finals, no_report) as launch:
+    with launching(workers, device, scheduler, no_finals, no_report) as launch:
         outcome = lifecycle.search(loaded, launch, out, name=config.stem)
     _show(outcome, as_json)
 
@@ -75,7 +75,7 @@ def finals(
     """
     from psodbn_cli.runs import lifecycle
 
-    with _launch(workers, device, scheduler, no_finals=False, no_report=no_report) as launch:
+    with launching(workers, device, scheduler, no_finals=False, no_report=no_report) as launch:
         outcome = lifecycle.finals(run, launch, assignments or ())
     _show(outcome, as_json)
 
@@ -96,13 +96,13 @@ def resume(
     """
     from psodbn_cli.runs import lifecycle
 
-    with _launch(workers, device, scheduler, no_finals, no_report) as launch:
+    with launching(workers, device, scheduler, no_finals, no_report) as launch:
         outcome = lifecycle.resume(run, launch, assignments or ())
     _show(outcome, as_json)
 
 
 @contextmanager
-def _launch(
+def launching(
     workers: int | None, device: Device, scheduler: str | None, no_finals: bool, no_report: bool
 ) -> Iterator[Launch]:
     from psodbn_cli.cli.progress import showing_progress

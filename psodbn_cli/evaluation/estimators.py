@@ -12,7 +12,7 @@ from sklearn.svm import SVC
 
 from psodbn_cli.data.features import sample
 
-LIKELIHOOD_ROWS, LIKELIHOOD_STEPS = 400, 25
+LIKELIHOOD_ROWS, LIKELIHOOD_STEPS = 300, 25
 MOST_LENGTH_SCALES = 32  # with more inputs, all share one
 
 
@@ -37,18 +37,18 @@ class ExtremeLearningMachine:
 
 
 class GaussianProcess:
-    """A Matérn process whose kernel maximises the marginal likelihood of a sample of the rows.
+    """A process whose kernel maximises the marginal likelihood of a sample of the rows.
 
     A sample takes fine detail for noise, so `noise_factor` scales the noise that it found.
     """
 
-    def __init__(self, noise_factor: float) -> None:
-        self.noise_factor = noise_factor
+    def __init__(self, kernel: str, noise_factor: float) -> None:
+        self.nu, self.noise_factor = {"matern": 1.5, "gaussian": np.inf}[kernel], noise_factor
 
     def fit(self, inputs: np.ndarray, targets: np.ndarray) -> Self:
         rows, columns = sample(np.arange(len(inputs)), LIKELIHOOD_ROWS), inputs.shape[1]
         lengths = np.full(columns if columns <= MOST_LENGTH_SCALES else 1, columns**0.5)
-        kernel = ConstantKernel(1, (1e-2, 1e3)) * Matern(lengths, (1e-2, 1e4), nu=1.5)
+        kernel = ConstantKernel(1, (1e-2, 1e3)) * Matern(lengths, (1e-2, 1e4), self.nu)
         kernel += WhiteKernel(0.1, (1e-5, 10))
         trial = GaussianProcessRegressor(kernel, optimizer=None, normalize_y=True)
         trial.fit(inputs[rows], targets[rows])

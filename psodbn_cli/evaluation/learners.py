@@ -171,6 +171,7 @@ _NEIGHBOURS = {
     "p": (2, 1),
 }
 NEIGHBOURS = Learner(_neighbours, 1e-5, 100_000, _NEIGHBOURS, trial_rows=20_000)
-GP = Learner(_gaussian_process, 5e-5, 4000, {"noise_factor": (1, 0.3)}, trial_rows=4000, block=2000)
+_GP = {"kernel": ("matern", "gaussian"), "noise_factor": (1, 0.3)}
+GP = Learner(_gaussian_process, 5e-5, 4000, _GP, trial_rows=4000, block=2000)
 _ELM = {"hidden": (200, 50, 600), "weight_scale": (2, 0.5, 1, 4)}
 ELM = Learner(_extreme_learning, 1e-5, 50_000, _ELM, trial_rows=5000, block=20_000)

@@ -22,6 +22,8 @@ from psodbn_cli.methods.base import Method
 
 FEW_CODES = 10  # whole values of a target that may stand for classes
 
+Source = Loaded | Dataset | Survey  # what may stand in for a config's data file
+
 
 @dataclass(frozen=True, eq=False)
 class Plan:
@@ -44,12 +46,21 @@ class Plan:
         return prepare_split(self.config, self.dataset, self.survey, number)
 
 
-def make_plan(config: RunConfig, frame: Loaded | None = None) -> Plan:
+def read_data(config: RunConfig, frame: Source | None = None) -> Dataset | Survey:
+    """Return the config's data, or `frame` in its place. What this returns can be given again."""
+    if isinstance(frame, Dataset | Survey):
+        return frame
+    if isinstance(config, RfidConfig):
+        return load_survey(config, frame=frame)
+    kind: type[Method] = resolve_name(MODES[config.mode].method)
+    return load_dataset(config.dataset, kind.reads_text, frame=frame)
+
+
+def make_plan(config: RunConfig, frame: Source | None = None) -> Plan:
     """Read the config's data, or take `frame` for it, split it and resolve every default."""
     kind: type[Method] = resolve_name(MODES[config.mode].method)
-    given = config.dataset
-    survey = load_survey(config, frame=frame) if isinstance(config, RfidConfig) else None
-    dataset = survey.dataset if survey else load_dataset(given, kind.reads_text, frame=frame)
+    given, read = config.dataset, read_data(config, frame)
+    dataset, survey = (read.dataset, read) if isinstance(read, Survey) else (read, None)
     config = config.model_copy(update={"dataset": dataset.config})
     first = prepare_split(config, dataset, survey, 0)
     table = first.dataset if dataset.series else dataset

@@ -123,8 +123,9 @@ class Scorer:
         columns = {"row": dataset.source_rows[rows], "split": self.sides}
         if dataset.series:
             columns |= sample_columns(split, rows)
-        shown = {n: o for n, o in self.variants.items() if n == "pso-dbn" or split.survey}
-        others = {name: self._shown(outputs) for name, outputs in (self.baselines | shown).items()}
+        others = {
+            name: self._shown(outputs) for name, outputs in (self.baselines | self.variants).items()
+        }
         if survey := split.survey:
             columns |= {name: labels.to_numpy()[rows] for name, labels in survey.labels.items()}
             columns["readers_heard"] = (~np.isnan(survey.dataset.x[rows])).sum(axis=1)

@@ -1,6 +1,6 @@
 """Greedy layer-wise pretraining of a stack as a deep belief network (Hinton et al. 2006)."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
@@ -27,9 +27,17 @@ class Pretraining:
 
 
 def pretrain(
-    nets: Sequence[Net], settings: Sequence[Pretraining], loader: BatchLoader, batch: int, k: int
+    nets: Sequence[Net],
+    settings: Sequence[Pretraining],
+    loader: BatchLoader,
+    batch: int,
+    k: int,
+    observe: Callable[[int, RBM, torch.Tensor], None] | None = None,
 ) -> list[Net]:
-    """Train each hidden layer by CD-k on the mean activations below. A diverged net gets NaNs."""
+    """Train each hidden layer by CD-k on the mean activations below. A diverged net gets NaNs.
+
+    `observe` is given the layer's number, its RBM and the batch before every step.
+    """
     stack = Stack(nets, loader.device)
     # Smooth rectifiers are pretrained as plain ones, and residual connections come later.
     rectified = nets[0].activation != "sigmoid"
@@ -63,6 +71,8 @@ def pretrain(
             for visible, _ in islice(batches, end - done):
                 for lower in below:
                     visible = lower.forward(visible, None)
+                if observe:
+                    observe(layer, rbm, visible)
                 rbm.ascend(visible, noise, k, rate)
             finished = [slot for slot, options in enumerate(settings) if options.steps == end]
             rate[finished], done = 0, end

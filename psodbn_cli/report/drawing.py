@@ -80,7 +80,11 @@ class _NumberTicks(ticker.Formatter):
     def format_ticks(self, values: list[float]) -> list[str]:
         largest, step = max(map(abs, values), default=0), min(np.abs(np.diff(values)), default=0)
         digits = 3 + int(np.log10(largest / step)) if 0 < step <= largest else 4
-        return [number(value if abs(value) > 1e-9 * largest else 0, digits) for value in values]
+        texts = [number(value if abs(value) > 1e-9 * largest else 0, digits) for value in values]
+        if any("e" in text for text in texts):
+            return texts
+        decimals = max((len(text.partition(".")[2]) for text in texts), default=0)
+        return [f"{value:z,.{decimals}f}".replace("-", "−") for value in values]
 
 
 @dataclass(frozen=True)
@@ -92,6 +96,7 @@ class Chart:
     caption: str
     figure: Figure
     excerpt: str = ""  # says which rows are shown, if not all; it is printed on the figure itself
+    data: pd.DataFrame | None = None  # the numbers behind it, which are written beside it
 
     def __post_init__(self) -> None:
         if self.excerpt:

@@ -3,14 +3,12 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-import pandas as pd
-
 from psodbn_cli.config.loading import build_config, parse_assignments, read_settings, settings_of
 from psodbn_cli.config.run import RunConfig
 from psodbn_cli.config.settings import Settings, override
 from psodbn_cli.errors import InputError
 from psodbn_cli.evaluation.launch import Launch
-from psodbn_cli.evaluation.plan import Plan, make_plan
+from psodbn_cli.evaluation.plan import Plan, Source, make_plan
 from psodbn_cli.runs.attempt import Outcome, draw_report, train
 from psodbn_cli.runs.format1 import upgraded, with_pins
 from psodbn_cli.runs.identity import require_same_run
@@ -27,7 +25,7 @@ def search(
     launch: Launch,
     out: Path | None,
     name: str,
-    frame: pd.DataFrame | None = None,
+    frame: Source | None = None,
 ) -> Outcome:
     """Run `config` in `out`, continuing what is there, or in a new folder called after `name`.
 

@@ -8,7 +8,8 @@ from psodbn_cli.store.folder import RunFolder
 def write_outputs(folder: RunFolder, evaluation: Evaluation) -> None:
     """Write everything but result.json, which marks the run as finished."""
     for name, rows in evaluation.tables.items():
-        folder.write_csv(f"{name}.csv", rows)
+        if rows:  # without any it would have no header either
+            folder.write_csv(f"{name}.csv", rows)
     for name, document in evaluation.documents.items():
         folder.write_json(f"{name}.json", document)
     folder.write_csv("predictions.csv", evaluation.predictions)

@@ -82,7 +82,7 @@ def scatter(record: Record) -> Iterator[Chart]:
             axes.set(title=f"{name}, {counted(len(pairs), 'row')}", xlabel=f"Actual {what}")
             if not len(pairs):
                 continue
-            _dots(axes, *pairs.T)
+            dots(axes, *pairs.T)
             scores = regression_scores(pairs[:, :1], pairs[:, 1:], [target])
             text = f"RMSE {number(scores['rmse'])}"
             text += "" if forecast else f"\nR² {aligned(scores['r2'], like=0.5)}"
@@ -115,7 +115,7 @@ def residuals(record: Record) -> Iterator[Chart]:
         rows = _known(record, target)
         predicted = rows[f"predicted_{target}"].to_numpy(float)
         errors = rows[f"actual_{target}"].to_numpy(float) - predicted
-        _dots(left, predicted, errors)
+        dots(left, predicted, errors)
         left.set_xlabel(f"Predicted {column_label(record, target)}")
         left.set_ylabel(f"Residual ({unit_label(record, target, 20)})")
         counts, edges = np.histogram(errors, int(np.clip(len(errors) ** 0.5, 7, 60)))
@@ -153,7 +153,7 @@ def _more(record: Record) -> str:
     return f" The first {MOST_TARGETS} of {count} targets." if count > MOST_TARGETS else ""
 
 
-def _dots(axes: Axes, x: np.ndarray, y: np.ndarray) -> None:
+def dots(axes: Axes, x: np.ndarray, y: np.ndarray) -> None:
     shown = np.random.default_rng(0).permutation(len(x))[:MOST_DOTS]
     crowd = np.log10(len(shown))
     size, alpha = np.interp(crowd, [1.5, 3.6], [4.5, 2]), np.interp(crowd, [1.5, 3.6], [0.85, 0.3])

@@ -20,7 +20,7 @@ def score_label(record: Record) -> str:
     name = in_prose(metric)
     if metric == "mean_error":
         name += f" ({record.distance_unit})"
-    elif metric == "rmse" and len(record.targets) == 1:
+    elif metric in ("rmse", "mae") and len(record.targets) == 1:
         name += f" ({unit_label(record, record.targets[0])})"
     return f"{record.split.capitalize()} {name}"
 

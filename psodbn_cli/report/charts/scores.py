@@ -1,10 +1,11 @@
 """The model beside its baselines: with intervals, over repeats, and class by class."""
 
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from psodbn_cli.evaluation.metrics import HIGHER_IS_BETTER
 from psodbn_cli.evaluation.scoreboard import repeat_scores
@@ -26,7 +27,9 @@ from psodbn_cli.report.wording import confusion_counts
 MOST_CLASSES = 25
 
 
-def boxes(axes: Axes, samples: Mapping[str, np.ndarray], marked: Container[str]) -> None:
+def boxes(
+    axes: Axes, samples: Mapping[str, np.ndarray], marked: Container[str], logarithmic: bool = True
+) -> None:
     """Draw a horizontal box per sample with its values as dots; the `marked` ones are blue."""
     lines, rng = {"color": INK, "linewidth": 0.8}, np.random.default_rng(0)
     axes.boxplot(
@@ -44,7 +47,8 @@ def boxes(axes: Axes, samples: Mapping[str, np.ndarray], marked: Container[str])
         heights = place + rng.uniform(-0.2, 0.2, len(values))
         colour = BLUE if name in marked else GREY
         axes.plot(values, heights, "o", color=colour, alpha=0.6, markeredgewidth=0)
-    log_if_wide(axes, "x", np.concatenate(list(samples.values())))
+    if logarithmic:
+        log_if_wide(axes, "x", np.concatenate(list(samples.values())))
     axes.invert_yaxis()
     axes.grid(False, axis="y")
 
@@ -54,7 +58,8 @@ def baselines(record: Record) -> Iterator[Chart]:
         return
     higher = record.result["metric"] in HIGHER_IS_BETTER
     scores = _distinct(record, found.scores)
-    shown, remark = _on_scale(record, scores, {n: each.value for n, each in scores.items()})
+    centres = {name: estimate.value for name, estimate in scores.items()}
+    shown, remark = on_scale(scores, centres, "mean", record.labels.model)
     ordered = sorted(shown.items(), key=lambda item: item[1].value, reverse=higher)
     figure, (axes,) = panels(NARROW, 1.0 + 0.3 * len(ordered))
     for place, (name, estimate) in enumerate(ordered):
@@ -79,7 +84,8 @@ def repeats(record: Record) -> Iterator[Chart]:
         return
     higher = record.result["metric"] in HIGHER_IS_BETTER
     scores = _distinct(record, repeat_scores(record.result))
-    shown, remark = _on_scale(record, scores, {n: values.mean() for n, values in scores.items()})
+    centres = {name: values.mean() for name, values in scores.items()}
+    shown, remark = on_scale(scores, centres, "mean", record.labels.model)
     samples = sorted(shown.items(), key=lambda item: item[1].mean(), reverse=higher)
     figure, (axes,) = panels(NARROW, 1.0 + 0.36 * len(samples))
     label = record.labels.model
@@ -92,8 +98,14 @@ def repeats(record: Record) -> Iterator[Chart]:
 def confusion(record: Record) -> Iterator[Chart]:
     if not record.classes:
         return
-    runs = len(record.result.get("repeats") or [None])
-    counts = confusion_counts(record.result)
+    figure, excerpt = confusion_figure(record, confusion_counts(record.result))
+    caption = f"{record.split.capitalize()} rows by class"
+    caption += f", summed over {record.splits}." if record.result.get("repeats") else "."
+    yield Chart("confusion", "Confusion matrix", caption, figure, excerpt)
+
+
+def confusion_figure(record: Record, counts: np.ndarray) -> tuple[Figure, str]:
+    """Return the figure of a confusion matrix, and a sentence on any classes that it leaves out."""
     shares = counts / np.maximum(counts.sum(1, keepdims=True), 1)
     kept = np.sort(np.argsort(-counts.sum(1), kind="stable")[:MOST_CLASSES])
     counts, shares = counts[np.ix_(kept, kept)], shares[np.ix_(kept, kept)]
@@ -114,11 +126,8 @@ def confusion(record: Record) -> Iterator[Chart]:
     axes.set(xlabel=f"Predicted {target}", ylabel=f"Actual {target}", ylim=edges[[-1, 0]])
     axes.grid(False)
     figure.colorbar(cells, label="Share of the actual class")
-    caption = f"{record.split.capitalize()} rows by class"
-    caption += f", summed over {record.splits}." if runs > 1 else "."
     cut = len(kept) < len(record.classes)
-    excerpt = f"The {len(kept)} commonest of {len(record.classes)} classes." * cut
-    yield Chart("confusion", "Confusion matrix", caption, figure, excerpt)
+    return figure, f"The {len(kept)} commonest of {len(record.classes)} classes." * cut
 
 
 def _distinct(record: Record, scores: dict[str, Any]) -> dict[str, Any]:
@@ -126,12 +135,12 @@ def _distinct(record: Record, scores: dict[str, Any]) -> dict[str, Any]:
     return {name: each for name, each in scores.items() if name != "pso-dbn" or record.is_mixed}
 
 
-def _on_scale(
-    record: Record, scores: dict[str, Any], centres: dict[str, float]
+def on_scale(
+    scores: dict[str, Any], centres: dict[str, float], naive: str, label: Callable[[str], str] = str
 ) -> tuple[dict[str, Any], str]:
-    """Return the scores without `mean` if it would squeeze the others, and a remark on that."""
-    others = {name: values for name, values in scores.items() if name != "mean"}
-    values, mean = np.concatenate(list(others.values())), centres.get("mean")
+    """Return the scores without the `naive` one if it would squeeze the others, and a remark."""
+    others = {name: values for name, values in scores.items() if name != naive}
+    values, mean = np.concatenate(list(others.values())), centres.get(naive)
     if mean is None or np.abs(values - mean).min() <= np.ptp(values):
         return scores, ""
-    return others, f"{record.labels.model('mean')}, at {number(mean)}, is off the scale."
+    return others, f"{label(naive)}, at {number(mean)}, is off the scale."

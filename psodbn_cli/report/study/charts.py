@@ -1,0 +1,128 @@
+"""A study's figures, each with the numbers behind it."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from psodbn_cli.evaluation.metrics import HIGHER_IS_BETTER
+from psodbn_cli.evaluation.scoreboard import in_prose
+from psodbn_cli.report.charts import network, positions
+from psodbn_cli.report.charts.convergence import mean_and_range
+from psodbn_cli.report.charts.labels import fitness_label, score_label
+from psodbn_cli.report.charts.scores import boxes, on_scale
+from psodbn_cli.report.drawing import (
+    COLOURS,
+    INK,
+    MARKERS,
+    WIDE,
+    Chart,
+    legend_above,
+    log_if_wide,
+    panels,
+    series_style,
+)
+from psodbn_cli.report.study import predictions, tables, taylor, winner
+from psodbn_cli.report.study.contest import Contest, Study
+
+
+def charts(contest: Contest, study: Study) -> Iterator[Chart]:
+    for draw in (_box_plots, _gaps, _convergence, taylor.diagrams, predictions.charts):
+        yield from draw(contest)
+    yield from winner.diagram(contest.winner)
+    yield from winner.losses(contest.winner, study)
+    record = contest.winner.record
+    run = f" From {contest.winner.label} with seed {record.config['seed']}."
+    for drawer, source in (
+        (network.training, "curves.csv"),
+        (positions.methods, "convergence.csv"),
+    ):
+        for chart in drawer(record):
+            yield replace(chart, caption=chart.caption + run, data=record.table(source))
+
+
+def _box_plots(contest: Contest) -> Iterator[Chart]:
+    samples = {entry.label: entry.values for entry in contest.shown}
+    naive = next((entry.label for entry in contest.shown if entry.model == "mean"), "")
+    shown, excerpt = on_scale(samples, {name: v.mean() for name, v in samples.items()}, naive)
+    figure, (axes,) = panels(WIDE, 0.9 + 0.26 * len(shown))
+    boxes(axes, shown, [entry.label for entry in contest.shown if entry.role != "baseline"])
+    direction = "higher" if contest.metric in HIGHER_IS_BETTER else "lower"
+    axes.set_xlabel(f"{score_label(contest.record)}; {direction} is better")
+    caption = f"A dot for each of {tables.over(contest)}; boxes are quartiles and the median."
+    rows = [
+        {"model": entry.label, "seed": key.seed, "repeat": key.repeat, contest.metric: value}
+        for entry in contest.shown
+        for key, value in entry.headline.items()
+    ]
+    title = f"{contest.split.capitalize()} scores"
+    yield Chart("box-plots", title, caption, figure, excerpt, pd.DataFrame(rows))
+
+
+def _gaps(contest: Contest) -> Iterator[Chart]:
+    """Yield the alternatives' gaps to the first, which leave out the luck of the split."""
+    duels = [d for d in contest.duels if d.test.paired and d.ours.role == d.theirs.role]
+    if not duels:
+        return
+    firsts = list(dict.fromkeys(duel.ours for duel in duels))
+    samples = [{d.theirs.label: d.gaps for d in duels if d.ours is first} for first in firsts]
+    heights = [0.2 + len(sample) for sample in samples]
+    size = WIDE, 0.5 + 0.35 * len(firsts) + 0.26 * sum(heights)
+    figure, grid = panels(*size, len(firsts), sharex=True, height_ratios=heights)
+    for axes, first, sample in zip(grid, firsts, samples, strict=True):
+        boxes(axes, sample, sample, logarithmic=False)
+        axes.axvline(0, color=INK, linewidth=0.8, linestyle="--")
+        axes.set_title(f"Against {first.label}")
+    side = "right" if contest.metric in HIGHER_IS_BETTER else "left"
+    score = score_label(contest.record)
+    grid[-1].set_xlabel(
+        f"Difference in {score[0].lower()}{score[1:]}; {side} of the line is better"
+    )
+    caption = f"Each dot is a difference in {in_prose(contest.metric)} on the same split."
+    rows = [
+        {"model": duel.theirs.label, "against": duel.ours.label, "difference": gap}
+        for duel in duels
+        for gap in duel.gaps
+    ]
+    yield Chart(
+        "paired-differences", "Paired differences", caption, figure, data=pd.DataFrame(rows)
+    )
+
+
+def _convergence(contest: Contest) -> Iterator[Chart]:
+    curves: dict[str, pd.DataFrame] = {}
+    for net in (nets := tables.searches(contest)):
+        table = tables.best_fitness(net)
+        if not (net.arm.without and any(map(table.equals, curves.values()))):
+            curves[net.label] = table
+    if not any(len(table) > 1 for table in curves.values()):
+        return
+    shown = list(curves)[: 2 * len(COLOURS)]
+    figure, (axes,) = panels(WIDE, 3.2 + 0.05 * len(shown))
+    for number, name in enumerate(shown):
+        mean_and_range(
+            axes, curves[name].mean(axis=1).to_frame(), label=name, **series_style(number)
+        )
+        if axes.lines[-1].get_marker():
+            axes.lines[-1].set(marker=MARKERS[number % len(MARKERS)], markersize=4)
+    log_if_wide(axes, "y", np.concatenate([curves[name].mean(axis=1) for name in shown]))
+    axes.set(xlabel="Iteration", ylabel=f"Best {_lowered(fitness_label(nets[0].record))}")
+    lines = math.ceil(len(shown) / (5 if max(map(len, shown)) < 14 else 3))
+    legend_above(figure, axes, columns=math.ceil(len(shown) / lines))
+    caption = "The best fitness so far. The CSV file has its SD too."
+    excerpt = f"Means over {tables.over(contest)}."
+    excerpt += f" The first {len(shown)} of {len(curves)} searches." * (len(shown) < len(curves))
+    data = pd.concat(
+        {
+            name: pd.DataFrame({"mean": t.mean(axis=1), "sd": t.std(axis=1)})
+            for name, t in curves.items()
+        },
+        names=["model", "iteration"],
+    )
+    yield Chart("convergence", "Convergence", caption, figure, excerpt, data.reset_index())
+
+
+def _lowered(text: str) -> str:
+    return text[0].lower() + text[1:]

@@ -1,0 +1,180 @@
+"""Taylor diagrams (Taylor 2001): each model's correlation and spread, against the actual values."""
+
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib import ticker
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle, Wedge
+
+from psodbn_cli.report.charts.fit import MOST_TARGETS
+from psodbn_cli.report.charts.labels import column_label
+from psodbn_cli.report.drawing import COLOURS, GREEN, GREY, INK, MARKERS, WIDE, Chart
+from psodbn_cli.report.study.contest import Contest, Entry
+from psodbn_cli.report.study.predictions import pairs, scored_rows
+
+CORRELATIONS = (0.2, 0.4, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
+CLOSE = 1.25  # the enlarged panel has the models within so many times the nets' centred RMSE
+_CROSSES = "x+12"
+_GRID: dict[str, Any] = {"color": "#c4c4c4", "linewidth": 0.5, "zorder": 1}
+
+
+def statistics(points: np.ndarray) -> tuple[float, float]:
+    """Return the predictions' SD over that of the actual values, and their correlation."""
+    if len(points) < 2 or not (np.ptp(points, axis=0) > 1e-9 * np.abs(points).max()).all():
+        return np.nan, np.nan
+    actual, predicted = points.std(axis=0)
+    return predicted / actual, np.corrcoef(points.T)[0, 1]
+
+
+def diagrams(contest: Contest) -> Iterator[Chart]:
+    record = contest.record
+    if record.classes or record.locates:
+        return
+    targets = record.targets[:MOST_TARGETS]
+    entries = contest.shown  # a constant prediction has no correlation, and drops out
+    found: dict[tuple[str, Entry], list[tuple[float, float]]] = {}
+    for _, of_arm in groupby(sorted(entries, key=lambda e: e.arm.name), lambda e: e.arm.name):
+        models = [*of_arm]
+        for rows in scored_rows(models[0]):
+            for key in ((target, entry) for target in targets for entry in models):
+                found.setdefault(key, []).append(statistics(pairs(rows, key[1], key[0])))
+    for number, target in enumerate(targets, 1):
+        means = [pd.DataFrame(found[target, entry]).mean() for entry in entries]
+        table = pd.DataFrame(np.array(means), entries, ["sd_ratio", "correlation"]).dropna()
+        if len(table):
+            name = "taylor" + f"-target-{number}" * (len(targets) > 1)
+            yield _diagram(contest, name, target, table)
+
+
+def _diagram(contest: Contest, name: str, target: str, table: pd.DataFrame) -> Chart:
+    ratio, correlation = table.to_numpy().T
+    x, y = ratio * correlation, ratio * np.sqrt(np.maximum(1 - correlation**2, 0))
+    error = np.hypot(x - 1, y)
+    columns = 4 if max(len(entry.label) for entry in table.index) < 20 else 3
+    # Laid out by hand, as the automatic layout cuts the labels of panels with a fixed shape.
+    height = 3.9 + 0.17 * np.ceil((len(x) + 1) / columns)
+    figure, side = Figure((WIDE, height)), (2.85 / WIDE, 2.85 / height)
+    whole, detail = (figure.add_axes((left / WIDE, 0.6 / height, *side)) for left in (0.6, 4.05))
+    _frame(whole, max(1.2, 1.08 * min(ratio.max(), 3)), both_signs=bool((correlation < 0).any()))
+    nets = error[[entry.role == "net" for entry in table.index]]
+    close = error <= CLOSE * (np.median(nets) if len(nets) else error.min())
+    centre = np.array([x[close].min() + x[close].max(), y[close].min() + y[close].max()]) / 2
+    half = max(0.7 * np.ptp(x[close]), 0.7 * np.ptp(y[close]), 0.05 * error.min(), 1e-4)
+    centre[1] = max(centre[1], half)
+    whole.add_patch(
+        Rectangle(tuple(centre - half), 2 * half, 2 * half, fill=False, lw=0.7, zorder=5)
+    )
+    _enlarged(detail, centre, half)
+    for entry, *point in zip(table.index, x, y, strict=True):
+        whole.plot(*point, markersize=4, **_style(contest, entry))
+        detail.plot(*point, markersize=6.5, label=entry.label, **_style(contest, entry))
+    whole.plot(1, 0, "*", color=INK, markersize=7, clip_on=False, zorder=3)
+    detail.plot(1, 0, "*", color=INK, markersize=8, label="Actual")
+    what = "Change in " * bool(contest.record.horizon) + column_label(contest.record, target)
+    whole.set_title(what, y=1.045)
+    figure.legend(*detail.get_legend_handles_labels(), loc="upper center", ncols=columns)
+    caption = (
+        f"On the {contest.split} rows, as means over the seeds. The nearer a model is to the "
+        "star, the better: green arcs are its centred RMSE over the actual SD. A constant bias "
+        "does not show."
+    )
+    data = table.assign(centred_rmse_ratio=error).rename(index=lambda entry: entry.label)
+    far = [entry.label for entry in table.index[ratio > 3.2]]
+    excerpt = (
+        f"{contest.split.capitalize()} rows; green lines are the centred RMSE over the actual SD."
+    )
+    excerpt += f" Off the scale: {', '.join(far)}." if far else ""
+    return Chart(
+        name, "Taylor diagram", caption, figure, excerpt, data.rename_axis("model").reset_index()
+    )
+
+
+def _style(contest: Contest, entry: Entry) -> dict[str, Any]:
+    """An alternative's net is filled and its ensemble hollow. The baselines are crosses."""
+    if entry.role == "baseline":
+        place, markers = contest.of("baseline").index(entry), _CROSSES
+        colour = COLOURS[-2 - place % (len(COLOURS) - 1)]
+    else:
+        place = [*dict.fromkeys(other.arm.name for other in contest.entries)].index(entry.arm.name)
+        markers, colour = MARKERS, COLOURS[(place + place // len(MARKERS)) % len(COLOURS)]
+    fill = "none" if entry.role == "ensemble" else "full"
+    style = {"linestyle": "", "zorder": 4, "markeredgewidth": 1.0, "fillstyle": fill}
+    return style | {"marker": markers[place % len(markers)], "color": colour}
+
+
+def _frame(axes: Axes, radius: float, both_signs: bool) -> None:
+    """Draw the sector: arcs of equal SD, rays of equal correlation, and arcs of equal error."""
+    turn = np.linspace(0, np.pi if both_signs else np.pi / 2, 120)
+    circle, steps = (
+        np.array([np.cos(turn), np.sin(turn)]),
+        ticker.MaxNLocator(6, steps=[1, 2, 2.5, 5]),
+    )
+    ticks = [tick for tick in steps.tick_values(0, radius) if tick < radius]
+    for tick in ticks:
+        axes.plot(*tick * circle, **_GRID)
+    axes.plot(*circle, color=INK, linewidth=0.7, linestyle="--")
+    axes.plot(*radius * circle, color=INK, linewidth=0.7, clip_on=False)
+    for value in (-0.9, -0.5, 0, 0.5, 0.8, 0.95) if both_signs else CORRELATIONS:
+        end = radius * np.array([value, np.sqrt(1 - value**2)])
+        axes.plot([0, end[0]], [0, end[1]], **_GRID)
+        axes.annotate(
+            f"{value:g}",
+            end,
+            9 * end / radius * [1.2, 0.8],
+            textcoords="offset points",
+            ha="center",
+            va="center",
+            size=7.5,
+            annotation_clip=False,
+        )
+    axes.annotate(
+        "Correlation",
+        radius * circle[:, 30 if both_signs else 60],
+        (19, 19),
+        textcoords="offset points",
+        ha="center",
+        va="center",
+        rotation=-45,
+    )
+    sector = Wedge((0, 0), radius, 0, np.degrees(turn[-1]), transform=axes.transData)
+    around = np.linspace(0, np.pi, 120)
+    for error in (0.25, 0.5, 0.75):
+        (arc,) = axes.plot(
+            1 + error * np.cos(around), error * np.sin(around), ":", color=GREEN, lw=0.8
+        )
+        arc.set_clip_path(sector)
+        axes.text(1 - 0.96 * error, 0.28 * error, f"{error:g}", color=GREEN, size=7, ha="right")
+    axes.set(xlim=(-radius * both_signs, radius), ylim=(0, radius), aspect="equal")
+    axes.set(xticks=ticks, yticks=[] if both_signs else ticks, xlabel="SD over the actual SD")
+    axes.set_ylabel("" if both_signs else "SD over the actual SD")
+    axes.spines["left"].set_visible(not both_signs)
+    axes.grid(False)
+
+
+def _enlarged(axes: Axes, centre: np.ndarray, half: float) -> None:
+    x, y = np.meshgrid(*(np.linspace(middle - half, middle + half, 80) for middle in centre))
+    radius = np.hypot(x, y)
+    for values, text, colour, dashes, nearer in (
+        (x / radius, "r = {:g}", GREY, "-", (0.88, None)),
+        (radius, "SD {:g}", GREY, "--", (None, 0.08)),
+        (np.hypot(x - 1, y), "{:g}", GREEN, ":", (0.1, None)),
+    ):
+        levels = ticker.MaxNLocator(4, steps=[1, 2, 5]).tick_values(values.min(), values.max())
+        lines = axes.contour(x, y, values, levels, colors=colour, linewidths=0.6, linestyles=dashes)
+        # Each kind of line is labelled along its own edge, so that the labels do not collide.
+        edge = np.s_[:, int(80 * nearer[0])] if nearer[0] else np.s_[int(80 * (nearer[1] or 0)), :]
+        along = values[edge]
+        crossed = [level for level in levels if along[6:-6].min() < level < along[6:-6].max()]
+        places = [
+            (x[edge][at], y[edge][at]) for at in (np.abs(along - c).argmin() for c in crossed)
+        ]
+        if places:
+            axes.clabel(lines, fmt=text.format, fontsize=7, manual=places, colors=[colour])
+    axes.set(xlim=x[0, [0, -1]], ylim=y[[0, -1], 0], xticks=[], yticks=[], aspect="equal")
+    axes.set_title("The boxed part, enlarged", y=1.045)
+    axes.spines[:].set_visible(True)

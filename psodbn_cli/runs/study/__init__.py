@@ -1,0 +1,1 @@
+"""A study: a run for each alternative and seed, on shared workers, and one report."""

@@ -1,0 +1,77 @@
+"""The parts that an ablation takes out of each mode's method, and the settings that do it."""
+
+from collections.abc import Callable
+from typing import Any
+
+from psodbn_cli.config.loading import settings_of
+from psodbn_cli.config.run import RunConfig
+
+Ablations = dict[str, dict[str, Any]]  # by part: values by dotted key
+
+# Their defaults widen unless the config sets the encoding, which its ablation must not undo.
+_SIZED_WITH_ENCODING = ("projection", "lasso", "label_smoothing", "linear_path")
+
+
+def ablations(resolved: RunConfig) -> Ablations:
+    """Return the settings that take out each part that a run with this config has."""
+    parts = _BY_MODE.get(resolved.mode, lambda config: {})(resolved)
+    return {part: values for part, values in parts.items() if values}
+
+
+def _structure(config: Any) -> Ablations:
+    dbn, finals, given = config.dbn, config.finals, settings_of(config)["dbn"]
+    kept = {f"dbn.{key}": given[key] for key in _SIZED_WITH_ENCODING}
+    epochs = max(dbn.epochs.values) if dbn.epochs.fixed else None
+    brief = {"finals.top_k": 1, "finals.seeds": 1, "finals.epochs": epochs}
+    has_round = (finals.top_k, finals.seeds, finals.epochs) != tuple(brief.values())
+    members = finals.members if finals.mixes and len(finals.members) > 1 else ()
+    return {
+        "swarm": _if(config.pso.method != "random", {"pso.method": "random"}),
+        "pretraining": _if(any(dbn.pretrain_epochs.values), {"dbn.pretrain_epochs": 0}),
+        "final round": _if(has_round, brief),
+        "encoding": _if(given["encoding"] != "standard", kept | {"dbn.encoding": "standard"}),
+        **{kind: {"finals.members": [k for k in members if k != kind]} for kind in members},
+    }
+
+
+def _rfid(config: Any) -> Ablations:
+    dbn, pso = config.dbn, config.pso
+    plain = {"dbn.reader_dropout": 0, "dbn.gain_noise": 0, "dbn.radio_map": False}
+    augments = any(getattr(dbn, key.removeprefix("dbn.")) != off for key, off in plain.items())
+    alone = {"pso.particles": 1} if pso.gradient_steps else {"pso.method": "random"}
+    return {
+        "swarm": _if(pso.particles > 1 and pso.method != "random", alone),
+        "pretraining": _if(dbn.pretrain_epochs, {"dbn.pretrain_epochs": 0}),
+        "encoding": _if(dbn.encoding != "standard", {"dbn.encoding": "standard"}),
+        "augmentation": _if(augments, plain),
+    }
+
+
+def _ecbo(config: Any) -> Ablations:
+    ecbo = config.ecbo
+    unpolished = {"ecbo.polish": 0, "ecbo.decay": ecbo.search_decay}
+    unpolished |= {"ecbo.iterations": ecbo.iterations, "ecbo.bounds": list(ecbo.bounds)}
+    return {
+        "search": _if(ecbo.iterations > 1, {"ecbo.iterations": 1}),
+        "polish": _if(ecbo.polish, unpolished),
+        "encoding": _if(ecbo.encoding != "standard", {"ecbo.encoding": "standard"}),
+    }
+
+
+def _coevolution(config: Any) -> Ablations:
+    return {
+        "evolution": _if(config.evolution.populations != "none", {"evolution.populations": "none"}),
+        "pruning": _if(config.pruning.rule != "none", {"pruning.rule": "none"}),
+    }
+
+
+def _if(present: object, values: dict[str, Any]) -> dict[str, Any]:
+    return values if present else {}
+
+
+_BY_MODE: dict[str, Callable[[Any], Ablations]] = {
+    "structure": _structure,
+    "rfid": _rfid,
+    "ecbo": _ecbo,
+    "coevolution": _coevolution,
+}
