@@ -51,6 +51,7 @@ class SwarmConfig(Section):
     walls: Literal["bounce", "clip"] = "bounce"
     initial_velocity: float = Field(3 / 95, ge=0, le=1)
     max_velocity: float | None = Field(None, gt=0, le=1)
+    moves: int | None = Field(None, ge=1, le=10_000)  # drawn for a particle, which takes the best
 
     # ga
     tournament: int = Field(4, ge=1, le=100)
@@ -68,8 +69,13 @@ class SwarmConfig(Section):
     @model_validator(mode="after")
     def _method_can_run(self) -> Self:
         if self.method == "tpe" and not find_spec("optuna"):
-            raise ValueError("tpe needs Optuna. In psodbn's folder: pip install '.[tpe]'")
+            raise ValueError('tpe needs Optuna. In psodbn\'s folder: pip install ".[tpe]"')
         return self
+
+    @property
+    def screens(self) -> bool:
+        """Whether a surrogate model chooses among several moves of each particle."""
+        return self.method == "pso" and (self.moves or 1) > 1
 
     @property
     def size(self) -> tuple[int, int]:

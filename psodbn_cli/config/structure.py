@@ -62,11 +62,13 @@ class DbnConfig(Section):
     pretrain_epochs: Annotated[Range, _whole(0, 100_000)] | None = None
     pretrain_rate: Annotated[Range, _real(gt=0)] | None = None  # None stays: a stable rate
     cd_steps: Annotated[Range, _whole(1, 100)] = choice(1)
+    self_training: Switch | None = None  # None stays: off
 
     epochs: Annotated[Range, _whole(1, 1_000_000)] | None = None
     batch_size: Annotated[Range, _whole(1, 65_536)] | None = None
     schedule: Annotated[Range, _one_of(Schedule)] = choice("cosine")
     learning_rate: Annotated[Range, _real(gt=0)] | None = None
+    beta2: Annotated[Range, _real(ge=0.5, lt=1)] | None = None  # None stays: Adam's usual 0.999
     weight_decay: Annotated[Range, _real(ge=0)] | None = None
     dropout: Annotated[Range, _real(ge=0, le=0.9)] | None = None
     lasso: Annotated[Range, _real(ge=0)] | None = None
@@ -84,13 +86,14 @@ class FitnessConfig(Section):
     folds: int | None = Field(None, ge=1, le=100)  # how many of the split's folds
     seeds: int = Field(1, ge=1, le=100)
     rows: int | None = Field(None, ge=20)
+    racing: bool | None = None  # only the best on one fold are trained on the others
     size: bool = False  # the number of parameters is a second objective
 
 
 class FinalsConfig(Section):
     """The final round, and what is saved from it."""
 
-    top_k: int | None = Field(None, ge=1, le=1000)
+    top_k: int | None = Field(None, ge=1, le=1000)  # stays None if the ensemble decides
     seeds: int | None = Field(None, ge=1, le=100)
     epochs: int | None = Field(None, ge=1, le=1_000_000)  # stays None if the search picks them
     schedule: Schedule | None = None  # None stays: each finalist's own

@@ -22,6 +22,7 @@ class Component:
     kind: str
     member: Member
     out_of_fold: np.ndarray  # (labelled rows, outputs); NaN for a row that no fold validates on
+    supervised: bool = True  # it learnt nothing from rows without a target
 
 
 Mixture = dict[Component, float]  # by weight
@@ -49,6 +50,13 @@ def validation_error(data: TrainingData, rows: np.ndarray, measure: str) -> Erro
 
 def mixed_out_of_fold(mixture: Mixture) -> np.ndarray:
     return np.sum([weight * part.out_of_fold for part, weight in mixture.items()], axis=0)
+
+
+def mixture_error(data: TrainingData, mixture: Mixture, measure: str) -> float:
+    """Return the mixture's error on the rows that are out of fold; for `mse`, the RMSE."""
+    outputs = mixed_out_of_fold(mixture)
+    rows = np.flatnonzero(~np.isnan(outputs[:, 0]))
+    return validation_error(data, rows, measure)(outputs[rows]) ** (0.5 if measure == "mse" else 1)
 
 
 def select_mixtures(

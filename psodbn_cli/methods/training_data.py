@@ -28,7 +28,7 @@ class Fold:
     epoch: int  # rows in an epoch; the folds of one draw agree on it, so their nets share stacks
     train: np.ndarray = field(compare=False, repr=False)
     validation: np.ndarray = field(compare=False, repr=False)
-    unlabelled: np.ndarray = field(compare=False, repr=False)  # more rows to pretrain on
+    unlabelled: np.ndarray = field(compare=False, repr=False)  # for pretraining and self-training
 
     def subset(self, rows: int, rng: np.random.Generator) -> "Fold":
         """Return the fold with at most so many training and unlabelled rows, and a sample of its
@@ -73,6 +73,11 @@ class TrainingData:
     def has_outliers(self) -> bool:
         """Whether a target is learnt on the robust scale, so that squared errors would mislead."""
         return "robust" in self.transforms
+
+    @property
+    def semi_supervised(self) -> bool:
+        """Whether enough rows lack a target to be worth learning from: a third of all."""
+        return len(self.x) >= 1.5 * len(self.y)
 
     def seed(self, *purpose: object) -> int:
         """Return the seed of this split for a named purpose."""

@@ -12,7 +12,6 @@ from psodbn_cli.nets.parameters import Parameters
 
 SETTINGS: dict[str, Any] = {
     "beta1": 0.9,
-    "beta2": 0.999,
     "eps": 1e-8,
     "amsgrad": False,
     "maximize": False,
@@ -32,7 +31,9 @@ class Adam:
         rates: Sequence[float],
         decays: Sequence[float],
         moments: Sequence[Parameters] = (),
+        beta2: float = 0.999,
     ) -> None:
+        self.beta2 = beta2
         self.gradients = parameters.zeros()
         self.moments = list(moments) or [parameters.zeros(), parameters.zeros()]
         self.count = torch.zeros((), dtype=torch.float32, device=parameters.device)
@@ -52,30 +53,32 @@ class Adam:
         """Take step `number`, counted from 1, at `factor` times each net's rate."""
         self.count.fill_(number)
         for tensors, rate, decay in self.calls:
-            self._update(tensors, self.count, rate * factor, decay)
+            self._update(
+                tensors, self.count, lr=rate * factor, weight_decay=decay, beta2=self.beta2
+            )
 
 
-def _fused_update(tensors: list[list[Tensor]], count: Tensor, rate: float, decay: float) -> None:
+def _fused_update(tensors: list[list[Tensor]], count: Tensor, **rates: Any) -> None:
     values, gradients, means, squares = tensors
     counts = [count] * len(values)
-    torch._fused_adamw_(
-        values, gradients, means, squares, [], counts, lr=rate, weight_decay=decay, **SETTINGS
-    )
+    torch._fused_adamw_(values, gradients, means, squares, [], counts, **(SETTINGS | rates))
 
 
-def _public_update(tensors: list[list[Tensor]], count: Tensor, rate: float, decay: float) -> None:
+def _public_update(tensors: list[list[Tensor]], count: Tensor, **rates: Any) -> None:
     values, gradients, means, squares = tensors
     counts = [count.cpu() - 1 for _ in values]  # it adds 1 to each
-    adamw(values, gradients, means, squares, [], counts, lr=rate, weight_decay=decay, **SETTINGS)
+    adamw(values, gradients, means, squares, [], counts, **(SETTINGS | rates))
 
 
 def _fused_kernel_works() -> bool:
     """Try a first step, which decays a value and then moves it by the rate."""
     value, gradient, mean, square = torch.tensor([[1.0], [3.0], [0.0], [0.0]])
     try:
-        _fused_update(
-            [[value], [gradient], [mean], [square]], torch.ones((), dtype=torch.float32), 0.1, 0.5
+        tensors, first = (
+            [[value], [gradient], [mean], [square]],
+            torch.ones((), dtype=torch.float32),
         )
+        _fused_update(tensors, first, lr=0.1, weight_decay=0.5, beta2=0.999)
     except (AttributeError, TypeError, RuntimeError):
         return False
     return abs(value.item() - 0.85) < 1e-6

@@ -43,6 +43,7 @@ class TrainingSchedule:
     patience: int | None = None  # checks without a gain; None trains on and keeps the last weights
     measure: str = "mse"
     deadline: float = np.inf  # by `time.time()`: a check after it is the last
+    beta2: float = 0.999  # Adam's
 
 
 @dataclass
@@ -70,7 +71,7 @@ class Descent:
         self.stack, self.done, self.factors = stack, done, schedule.factors.tolist()
         flat, seeds, batch = stack.parameters.flat, [net.seed for net in settings], schedule.batch
         rates, decays = [net.rate for net in settings], [net.decay for net in settings]
-        self.adam = Adam(stack.parameters, rates, decays, moments)
+        self.adam = Adam(stack.parameters, rates, decays, moments, schedule.beta2)
         self.passes = Pass(stack, batch)
         self.loader, self.batches = loader, loader.shuffled(seeds, batch, done)
         self.gradient = loss_gradient(

@@ -40,19 +40,22 @@ class ParticleSwarm(Optimiser):
         if math.isinf(self.best_fitness):
             return self._uniform()
         x, v = self.positions, self.velocities
+        self._accelerate(v)
+        x += v
+        if self.config.walls == "bounce":
+            v.reshape(-1)[self._bounce(x)] *= -1
+        return x
 
-        # v ← w·v + c1·r1·(pbest − x) + c2·r2·(gbest − x), in place since x may be a net's weights
+    def _accelerate(self, v: np.ndarray) -> None:
+        """Update (..., particles, dim) velocities, in place as they may be of a net's weights."""
+        # v ← w·v + c1·r1·(pbest − x) + c2·r2·(gbest − x)
         v *= self.inertia
         for c, best in (self.config.c1, self.personal_best), (self.config.c2, self._leaders()):
-            pull = best - x
-            pull *= self.rng.random(x.shape, x.dtype)
+            pull = self.rng.random(v.shape, v.dtype)
+            pull *= best - self.positions
             pull *= c
             v += pull
 
         # No step is longer than the range, so v stays finite and one bounce is enough.
         limit = (self.config.max_velocity or 1) * self.span
         clamp(v, -limit, limit)
-        x += v
-        if self.config.walls == "bounce":
-            v.reshape(-1)[self._bounce(x)] *= -1
-        return x

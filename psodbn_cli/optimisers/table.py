@@ -7,6 +7,7 @@ import numpy as np
 from psodbn_cli.config.optimiser import OPTIMISERS, SwarmConfig
 from psodbn_cli.optimisers.base import Optimiser
 from psodbn_cli.optimisers.mopso import ParetoSwarm
+from psodbn_cli.optimisers.screened import ScreenedSwarm
 
 
 def make_optimiser(
@@ -20,6 +21,9 @@ def make_optimiser(
     objectives: int = 1,
 ) -> Optimiser:
     """Return a new optimiser. PSO pursues all of several objectives, other methods the first."""
-    pareto = config.method == "pso" and objectives > 1
-    kind = ParetoSwarm if pareto else resolve_name(OPTIMISERS[config.method])
+    kind = resolve_name(OPTIMISERS[config.method])
+    if config.method == "pso" and objectives > 1:
+        kind = ParetoSwarm
+    elif config.screens:
+        kind = ScreenedSwarm
     return kind(config, low, high, rng, start, levels)

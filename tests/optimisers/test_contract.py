@@ -10,12 +10,16 @@ from hypothesis import strategies as st
 from psodbn_cli.config.optimiser import OPTIMISERS, SwarmConfig
 from psodbn_cli.optimisers.table import make_optimiser
 
-METHODS = list(OPTIMISERS)
+METHODS = [*OPTIMISERS, "screened"]
 LOW, HIGH = np.array([-5.0, 0.0, 100.0]), np.array([5.0, 1.0, 300.0])
 
 
+def chosen(method):
+    return {"moves": 16} if method == "screened" else {"method": method}
+
+
 def make(method, seed=0, particles=10, **options):
-    config = SwarmConfig(method=method, particles=particles, iterations=20)
+    config = SwarmConfig(particles=particles, iterations=20, **chosen(method))
     return make_optimiser(config, LOW, HIGH, np.random.default_rng(seed), **options)
 
 
@@ -47,7 +51,7 @@ def test_the_best_is_the_best_position_told_and_the_seed_decides_all(method):
 )
 def test_a_search_that_learns_beats_random_search(method):
     def median_best(method):
-        seeds = range(1 if method == "tpe" else 9)  # its steps are far slower
+        seeds = range(1 if method in ("tpe", "screened") else 9)  # their steps are far slower
         return np.median([bowl(search(make(method, seed))).min() for seed in seeds])
 
     assert median_best(method) < median_best("random") / 5
@@ -114,7 +118,7 @@ def test_positions_stay_finite_and_in_bounds_and_a_copy_continues_identically(
     method, box, swarm, objectives, failing
 ):
     low, span = np.array(box).reshape(-1, 2).T
-    config = SwarmConfig(method=method, **swarm)
+    config = SwarmConfig(**chosen(method), **swarm)
     rng = np.random.default_rng(0)
     optimiser = make_optimiser(
         config, low, low + span, np.random.default_rng(1), objectives=objectives

@@ -37,7 +37,7 @@ def test_without_optuna_a_search_is_refused_before_it_starts(psodbn, config_file
     monkeypatch.setitem(sys.modules, "optuna", None)
     out = config_file.with_name("refused")
     reply = psodbn("search", config_file, "--set", "pso.method=tpe", "--out", out)
-    assert reply.code == 2 and "pip install '.[tpe]'" in reply.err
+    assert reply.code == 2 and 'pip install ".[tpe]"' in reply.err
     assert not out.exists()
 
 

@@ -25,8 +25,10 @@ class Hyperparameters:
     pretrain_epochs: int = 0
     pretrain_rate: float | None = None
     cd_steps: int = 1
+    self_training: bool = False
     schedule: str = "cosine"
     learning_rate: float = 0.003
+    beta2: float = 0.999
     weight_decay: float = 0.0
     dropout: float = 0.0
     lasso: float = 0.0

@@ -4,10 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from psodbn_cli.data.encoding import fit_encoder
 from psodbn_cli.data.features import sample
 from psodbn_cli.data.targets import fit_target_scale
 from psodbn_cli.methods.dbn.stacks import NetSpec
 from psodbn_cli.methods.preprocessing import fit_preprocessing
+from psodbn_cli.methods.spreading import spread_labels, spreading_rows
 from psodbn_cli.methods.training_data import TrainingData
 from psodbn_cli.model.nets import NetEnsemble, WeightedNet
 from psodbn_cli.nets.batches import RowSource
@@ -46,6 +48,13 @@ class FoldInputs:
                 np.concatenate([fold.train, fold.unlabelled]),
                 lambda rows: self._projected(encoder(data.x[rows])),
                 lambda rows: np.zeros((len(rows), 1), np.float32),
+            )
+        if params.self_training and data.classes and len(fold.unlabelled):
+            rows, labels = data.cached(("pseudo-labels", fold), self._pseudo_labels)
+            self.train = replace(
+                self.train,
+                indices=np.concatenate([fold.train, rows]),
+                targets=lambda indices: labels[indices],
             )
         if spec.augmentation:
             self.train = spec.augmentation.rows(self.train, self.preprocessing)
@@ -103,6 +112,17 @@ class FoldInputs:
 
     def _projected(self, units: np.ndarray) -> np.ndarray:
         return self.projection(units) if self.projection else units
+
+    def _pseudo_labels(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return some unlabelled rows, and the class probabilities of the table's rows."""
+        data, fold, most = self.data, self.fold, spreading_rows(len(self.data.features))
+        labelled, unlabelled = sample(fold.train, most), sample(fold.unlabelled, most)
+        x = data.x[np.concatenate([labelled, unlabelled])]
+        labels = np.zeros((len(data.x), data.classes), np.float32)
+        labels[fold.train] = self.preprocessing.targets.encode(data.y[fold.train])
+        spread = spread_labels(fit_encoder(x, data.features, "standard")(x), labels[labelled])
+        labels[unlabelled] = spread.probabilities[len(labelled) :]
+        return unlabelled, labels
 
     def _sample(self) -> tuple[np.ndarray, np.ndarray]:
         """Return the encoded features, without ramps, and the targets of some training rows."""

@@ -63,7 +63,8 @@ class NetSpec:
         p = self.params
         shape = len(p.hidden), p.activation, p.encoding, p.bins, p.linear_path, p.residual
         length = p.schedule, p.epochs, self.batch, self.fold.epoch, self.steps
-        return *shape, p.projection, p.attention, p.cd_steps, *length, self.augmentation
+        training = p.cd_steps, p.self_training, p.beta2
+        return *shape, p.projection, p.attention, *training, *length, self.augmentation
 
 
 def plan_stacks(
@@ -103,8 +104,9 @@ def stack_seconds(stack: Sequence[NetSpec], data: TrainingData) -> float:
     rows = len(stack) * first.batch
     tuning = fixed + (300e-6 + rows * lookup if first.looks_up(data) else rows * dense)
     pretraining = 1.3 * np.mean([spec.params.pretrain_epochs for spec in stack])
+    pretraining *= first.batches + len(first.fold.unlabelled) // first.batch
     steps = first.params.epochs * first.steps_per_epoch
-    return float(0.01 + steps * tuning + pretraining * first.batches * (fixed + rows * dense))
+    return float(0.01 + steps * tuning + pretraining * (fixed + rows * dense))
 
 
 def _padded_widths(stack: Sequence[NetSpec], data: TrainingData) -> list[int]:

@@ -144,4 +144,5 @@ def training_schedule(spec: NetSpec, options: TrainingOptions) -> TrainingSchedu
         -(-patience // stride) if patience else None,
         options.measure,
         options.deadline,
+        spec.params.beta2,
     )

@@ -1,7 +1,7 @@
 """What the fitting of every head shares: encoding rows, calibration and the form of a result."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -28,13 +28,19 @@ class Fitting:
     """One head's view of the data, and its out-of-fold scores so far.
 
     The scaling of inputs and targets is fitted once, on all rows. All else is fitted in each fold.
+    With `unlabelled`, rows without a target count towards the inputs' scaling too.
     """
 
     def __init__(
-        self, data: MemberData, encoding: str = "standard", dbn: NetEnsemble | None = None
+        self,
+        data: MemberData,
+        encoding: str = "standard",
+        dbn: NetEnsemble | None = None,
+        unlabelled: bool = False,
     ) -> None:
         self.data, self.rows = data, np.arange(len(data.y))
-        some = sample(sample(self.rows), max(1000, CHUNK_CELLS // len(data.features)))
+        scaled = np.arange(len(data.x)) if unlabelled else self.rows
+        some = sample(sample(scaled), max(1000, CHUNK_CELLS // len(data.features)))
         self.inputs = Inputs(fit_encoder(data.x[some], data.features, encoding), dbn)
         self.scale = fit_target_scale(data.y, data.classes, data.transforms)
         self._scores = np.full((len(data.y), self.scale.outputs), np.nan)
@@ -49,10 +55,13 @@ class Fitting:
         for chunk in self.inputs.chunks(len(rows)):
             self._scores[rows[chunk]] = summed(parts, self.inputs(self.data.x[rows[chunk]]))
 
-    def result(self, head: type[Head], parts: Sequence[Part], logits: bool = False) -> Arrays:
-        """Calibrate the final parts on the recorded scores, and return the task's result.
+    def result(
+        self, head: type[Head], fit: Callable[[], Sequence[Part]], logits: bool = False
+    ) -> Arrays:
+        """Calibrate on the recorded scores, and return the task's result.
 
-        For classes, the scores estimate probabilities unless they are `logits`.
+        `fit` returns the parts that learn from all rows. For classes, the scores estimate
+        probabilities unless they are `logits`.
         """
         known = np.flatnonzero(~np.isnan(self._scores[:, 0]))
         some = sample(known, max(1000, CALIBRATION_CELLS // self.scale.outputs))
@@ -63,11 +72,12 @@ class Fitting:
         else:
             shift = scale.mean_shift(scale.decode(scores), y)
             scale = replace(scale, mean=scale.mean + shift * scale.scale)
-        entry, arrays = store_member(head(self.inputs, parts, calibration, scale))
-        return prefixed("member", arrays) | {
-            "entry": np.frombuffer(json.dumps(entry).encode(), np.uint8),
-            "out_of_fold": scale.decode(calibration(self._scores)),
-        }
+        result = {"out_of_fold": scale.decode(calibration(self._scores))}
+        if not self.data.keep:
+            return result
+        entry, arrays = store_member(head(self.inputs, fit(), calibration, scale))
+        result["entry"] = np.frombuffer(json.dumps(entry).encode(), np.uint8)
+        return result | prefixed("member", arrays)
 
 
 def calibrate(scores: np.ndarray, labels: np.ndarray, floors: Sequence[float]) -> Calibration:
@@ -97,15 +107,6 @@ def target_groups(targets: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
     for column in np.flatnonzero(known.any(0)).tolist():
         groups.setdefault(known[:, column].tobytes(), []).append(column)
     return [(np.flatnonzero(known[:, group[0]]), np.array(group)) for group in groups.values()]
-
-
-def principal_axes(centred: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the variances along the axes in which the rows vary, and those (columns, axes)."""
-    wide = centred.shape[1] > len(centred)
-    squares, vectors = np.linalg.eigh(centred @ centred.T if wide else centred.T @ centred)
-    real = squares > 1e-13 * squares[-1]
-    squares, vectors = squares[real], vectors[:, real]
-    return squares / len(centred), centred.T @ vectors / np.sqrt(squares) if wide else vectors
 
 
 def unseen_logits(targets: np.ndarray) -> np.ndarray:

@@ -14,10 +14,11 @@ from scipy.linalg import cho_factor, cho_solve
 from psodbn_cli.data.encoding import Encoder
 from psodbn_cli.data.features import sample
 from psodbn_cli.data.targets import TargetScale
-from psodbn_cli.methods.members.fitting import Examples, Fitting, principal_axes, target_groups
+from psodbn_cli.methods.members.fitting import Examples, Fitting, target_groups
 from psodbn_cli.methods.members.metric import learn_kernel, partition
 from psodbn_cli.methods.members.sizes import Cells, KernelSize, kernel_size
 from psodbn_cli.methods.members.table import MemberData
+from psodbn_cli.methods.pca import principal_axes
 from psodbn_cli.model.heads import BLOCK_ROWS, slices
 from psodbn_cli.model.kernel import (
     GaussianProcess,
@@ -66,13 +67,16 @@ def fit_kernel(
     for kernel, (train, validation) in zip(kernels, folds, strict=True):
         process = condition(kernel, *fitting.examples(train, size.rows), size.cells, seed)
         fitting.validate([process], validation)
-    examples, kept = fitting.examples(fitting.rows, size.rows), kernels[: size.averaged]
-    processes = [condition(kernel, *examples, size.cells, seed) for kernel in kept]
-    parts = [
-        replace(process, weights=process.weights / len(kept), offset=process.offset / len(kept))
-        for process in processes
-    ]
-    return fitting.result(KernelHead, parts)
+
+    def averaged() -> list[GaussianProcess]:
+        examples, kept = fitting.examples(fitting.rows, size.rows), kernels[: size.averaged]
+        processes = [condition(kernel, *examples, size.cells, seed) for kernel in kept]
+        return [
+            replace(process, weights=process.weights / len(kept), offset=process.offset / len(kept))
+            for process in processes
+        ]
+
+    return fitting.result(KernelHead, averaged)
 
 
 def _race(

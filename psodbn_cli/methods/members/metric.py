@@ -10,9 +10,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import lapack
 
-from psodbn_cli.methods.members.fitting import principal_axes, target_groups
+from psodbn_cli.methods.members.fitting import target_groups
 from psodbn_cli.methods.members.screening import useful_units
 from psodbn_cli.methods.members.sizes import KERNEL_COLUMNS, STEP_ROWS
+from psodbn_cli.methods.pca import principal_axes
 from psodbn_cli.model.kernel import Kernel, distance_factor, squared_distances
 
 JITTER = 1e-7  # of the prior variance, added to the noise to keep Cholesky stable

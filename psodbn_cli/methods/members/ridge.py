@@ -10,12 +10,12 @@ from scipy.special import softmax
 from psodbn_cli.methods.members.fitting import (
     Examples,
     Fitting,
-    principal_axes,
     target_groups,
     unseen_logits,
 )
 from psodbn_cli.methods.members.sizes import ridge_rows
 from psodbn_cli.methods.members.table import MemberData
+from psodbn_cli.methods.pca import principal_axes
 from psodbn_cli.model.linear import Linear, LinearHead
 from psodbn_cli.nets.net import Arrays
 
@@ -35,7 +35,7 @@ def fit_ridge(data: MemberData, seed: int, effort: float) -> Arrays:
     *models, final = fit(trains, checks, fitting.examples(fitting.rows, most))
     for model, (_, validation) in zip(models, data.folds, strict=True):
         fitting.validate([model], validation)
-    return fitting.result(LinearHead, [final], logits=True)
+    return fitting.result(LinearHead, lambda: [final], logits=True)
 
 
 def _fit_least_squares(

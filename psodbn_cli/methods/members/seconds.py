@@ -15,6 +15,7 @@ from psodbn_cli.methods.members.sizes import (
     ridge_rows,
     screening_size,
 )
+from psodbn_cli.methods.spreading import spreading_rows
 
 FLOP = 2e-11  # in a float64 product or factorisation
 CELL = 2e-8  # to encode a unit of a row
@@ -41,6 +42,14 @@ def kernel(shape: Shape, effort: float, **_: object) -> float:
         + size.averaged * process(size.cells, size.rows, 0)
         + _encoding(shape, size.rows)
     )
+
+
+def self_trained(shape: Shape, effort: float) -> float:
+    most = spreading_rows(shape.units, effort)
+    rows = min(shape.rows, most) + min(shape.unlabelled, most)
+    count, held = kernel_size(shape, effort / 8).cells.layout(rows)
+    solve = FLOP * held**3 / 3 + (6e-9 + FLOP * 2 * shape.units) * held**2 / 2
+    return (shape.folds + 1) * (0.03 + 8e-9 * rows**2 + count * solve) + _encoding(shape, rows)
 
 
 def boosting(shape: Shape, effort: float, deep: bool) -> float:

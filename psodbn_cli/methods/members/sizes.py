@@ -21,6 +21,7 @@ class Shape(NamedTuple):
     classes: bool
     folds: int
     patterns: int = 1  # sets of targets that differ in which rows have them
+    unlabelled: int = 0  # further rows
 
     @property
     def boosted(self) -> int:

@@ -33,12 +33,15 @@ class MemberData:
     classes: int  # 0 in regression
     transforms: tuple[str, ...]  # the scale on which each numeric target is learnt
     folds: Sequence[tuple[np.ndarray, np.ndarray]]  # the indices of training and validation rows
+    unlabelled: Sequence[np.ndarray]  # each fold's rows without a target that it may learn from
+    keep: bool = True  # False: only the out-of-fold outputs are wanted
 
     @classmethod
-    def of(cls, data: TrainingData, folds: Sequence[Fold]) -> Self:
+    def of(cls, data: TrainingData, folds: Sequence[Fold], keep: bool = True) -> Self:
         features = data.features_of(np.arange(len(data.y)))
         sides = [(fold.train, fold.validation) for fold in folds]
-        return cls(data.x, data.y, features, data.classes, data.transforms, sides)
+        unlabelled = [fold.unlabelled for fold in folds]
+        return cls(data.x, data.y, features, data.classes, data.transforms, sides, unlabelled, keep)
 
     @cached_property
     def shape(self) -> Shape:
@@ -48,7 +51,8 @@ class MemberData:
 def table_shape(data: MemberData | TrainingData, folds: int) -> Shape:
     patterns = len({np.isnan(target).tobytes() for target in data.y.T})
     outputs = data.classes or data.y.shape[1]
-    return Shape(len(data.y), len(data.features), outputs, bool(data.classes), folds, patterns)
+    rows, units = len(data.y), len(data.features)
+    return Shape(rows, units, outputs, bool(data.classes), folds, patterns, len(data.x) - rows)
 
 
 @dataclass(frozen=True)
@@ -58,6 +62,7 @@ class Candidate:
     estimate: Callable[..., float]
     options: Mapping[str, Any] = field(default_factory=dict)  # for both of these
     reads_dbn: bool = False
+    self_trains: bool = False
     most_outputs: float = np.inf  # boosting grows trees for each, and gains little on many
 
     def fit(
@@ -94,6 +99,9 @@ CANDIDATES = {
         {"encoding": "quantile", "leave_one_out": True},
     ),
     "kernel-dbn": Candidate("kernel", "kernel:fit_kernel", seconds.kernel, reads_dbn=True),
+    "kernel-self-trained": Candidate(
+        "kernel", "self_training:fit_self_trained", seconds.self_trained, self_trains=True
+    ),
     "boosting-deep": Candidate(
         "trees", "trees:fit_boosting", seconds.boosting, {"deep": True}, most_outputs=4
     ),
@@ -105,12 +113,16 @@ CANDIDATES = {
 }
 
 
-def candidates(shape: Shape, kinds: Collection[str]) -> dict[str, Candidate]:
+def candidates(
+    shape: Shape, kinds: Collection[str], self_training: bool = False
+) -> dict[str, Candidate]:
     """Return the candidates of these kinds that suit the table."""
     return {
         name: candidate
         for name, candidate in CANDIDATES.items()
-        if candidate.kind in kinds and shape.outputs <= candidate.most_outputs
+        if candidate.kind in kinds
+        and shape.outputs <= candidate.most_outputs
+        and (self_training or not candidate.self_trains)
     }
 
 
@@ -122,12 +134,13 @@ class MemberTask:
     folds: tuple[Fold, ...]
     effort: float = 1.0
     dbn: NetSpec | None = None  # to pretrain, for a candidate that reads a DBN's top layer
+    keep: bool = True  # False: no member is fitted on all rows
 
     def __call__(self, data: TrainingData) -> Arrays:
         candidate, seed = CANDIDATES[self.name], data.seed("member", self.name)
         dbn = _pretrained(data, self.dbn) if self.dbn and candidate.reads_dbn else None
         try:
-            return candidate.fit(MemberData.of(data, self.folds), seed, self.effort, dbn)
+            return candidate.fit(MemberData.of(data, self.folds, self.keep), seed, self.effort, dbn)
         except np.linalg.LinAlgError:  # it would fail again, so a resume could not save the run
             return {"out_of_fold": data.blank_outputs()}
 

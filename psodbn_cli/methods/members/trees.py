@@ -49,8 +49,8 @@ def fit_boosting(data: MemberData, seed: int, effort: float, deep: bool) -> Arra
     for fit, (_, validation) in zip(fits, data.folds, strict=True):
         parts = [_first_rounds(trees, n) for (trees, _), n in zip(fit, rounds, strict=True)]
         fitting.validate(parts, validation)
-    parts = [trees for trees, _ in boost(rounds, fitting.rows, fitting.rows[:0])]
-    return fitting.result(TreesHead, parts, logits=True)
+    final = boost(rounds, fitting.rows, fitting.rows[:0])
+    return fitting.result(TreesHead, lambda: [trees for trees, _ in final], logits=True)
 
 
 def _boosted(
@@ -134,7 +134,7 @@ def fit_forest(data: MemberData, seed: int, effort: float) -> Arrays:
 
     for train, validation in data.folds:
         fitting.validate(grow(train, size._replace(trees=size.fold_trees)), validation)
-    return fitting.result(TreesHead, grow(fitting.rows, size))
+    return fitting.result(TreesHead, lambda: grow(fitting.rows, size))
 
 
 def _forests(

@@ -12,6 +12,8 @@ from psodbn_cli.data.features import sample
 from psodbn_cli.methods.training_data import TrainingData
 
 HOLD_OUT_FROM = 60_000  # labelled training rows; fewer are cross-validated
+LIGHT_STEPS, FINAL_STEPS = 450, 1800
+MOST_FINALISTS = 4
 SEARCH_ROWS = 100_000
 STEADY_ROWS = 2500  # validation rows that rank candidates well enough
 STOPPING_ROWS = 100  # on fewer validation rows, early stopping mostly fits their noise
@@ -38,8 +40,7 @@ def resolve(config: StructureConfig, data: TrainingData) -> StructureConfig:
     dbn = config.dbn.filled(batch_size=choice(_power_of_two(light / 24, 64, 512)))
     assert dbn.batch_size
     batch = max(dbn.batch_size.values)
-    steps = 500 if light < 100 else 800
-    dbn = dbn.filled(epochs=choice(_epochs(steps, light, batch)))
+    dbn = dbn.filled(epochs=choice(_epochs(LIGHT_STEPS, light, batch)))
     assert dbn.epochs
     epochs = max(dbn.epochs.values)
     if dbn.layers and not dbn.depth:
@@ -51,17 +52,22 @@ def resolve(config: StructureConfig, data: TrainingData) -> StructureConfig:
     dbn = dbn.filled(**_ranges(light, data, epochs))
 
     stopping = held >= STOPPING_ROWS
-    final_steps = max(3 * steps, 20 * train / batch)
+    final_steps = max(FINAL_STEPS, 20 * train / batch)
     longer = max(epochs, _epochs(final_steps, train, batch)) if stopping else epochs
     finals = config.finals.filled(
-        top_k=6 if train < 2000 else 4,
-        seeds=2 if train < 2000 else 1,
+        top_k=None if config.finals.other_members else MOST_FINALISTS,
+        seeds=1,
         epochs=longer if choice(epochs) == dbn.epochs else None,
     )
     if finals.patience == "auto":
-        patience = (finals.epochs or epochs) if stopping else None
+        patience = math.ceil(0.4 * (finals.epochs or epochs)) if stopping else None
         finals = finals.model_copy(update={"patience": patience})
-    pso = config.pso.filled(particles=12, iterations=4 if train >= 2000 else 6)
+    pso = config.pso.filled(particles=12, iterations=3 if train >= 2000 else 4)
+    # A config that gives the swarm's coefficients means the published swarm.
+    published = {"inertia", "c1", "c2"} & pso.model_fields_set
+    if pso.method == "pso" and not (published or fitness.size):
+        pso = pso.filled(moves=256)
+        fitness = fitness.filled(racing=pso.screens)
     sections = {"split": split, "fitness": fitness, "dbn": dbn, "finals": finals, "pso": pso}
     return config.model_copy(update=sections)
 
@@ -74,6 +80,8 @@ def _ranges(rows: int, data: TrainingData, epochs: int) -> dict[str, Any]:
         min(rows / 12, min(MOST_RAMPS, 4 * rows) / graded, features.distinct.max(initial=2), 256)
     )
     large = rows >= 2000
+    # An epoch of pretraining passes over the unlabelled rows too.
+    passes = epochs * min(1, 4 * len(data.y) / len(data.x))
     return {
         "layers": (between(24, 96, "log"), between(32, 192 if large else 96, "log")),
         "depth": between(2, 3),
@@ -82,7 +90,7 @@ def _ranges(rows: int, data: TrainingData, epochs: int) -> dict[str, Any]:
         "bins": between(1, max(1, bins), "log"),
         "linear_path": choice(False, True) if classes else choice(True),
         "attention": choice(False, 1 < len(features) <= ATTENTION_COLUMNS),
-        "pretrain_epochs": choice(0, math.ceil(epochs / 32), math.ceil(epochs / 10)),
+        "pretrain_epochs": choice(0, math.ceil(passes / 32), math.ceil(passes / 10)),
         "learning_rate": between(0.0015, 0.03, "log"),
         "weight_decay": between(0.01, 2.0, "log"),
         "dropout": choice(0.0, 0.05, 0.15, 0.3),
@@ -96,9 +104,12 @@ def _extended_ranges(data: TrainingData) -> dict[str, Any]:
     wide = len(data.features) >= MANY_COLUMNS
     useful = {"none": True, "whitened": _collinear(data), "selected": wide}
     ranges = {
+        "beta2": choice(0.95),
         "projection": choice(*(name for name in useful if useful[name])),
         "lasso": between(5e-6, 0.02, "log"),
     }
+    if data.classes and data.semi_supervised:
+        ranges["self_training"] = choice(False, True)
     if data.classes:
         ranges["label_smoothing"] = choice(0.0, 0.005, 0.02)
     elif wide and data.levels is None:  # a series needs the path for its trend

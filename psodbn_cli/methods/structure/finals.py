@@ -15,13 +15,15 @@ from psodbn_cli.methods.base import BaselineOptions
 from psodbn_cli.methods.dbn.cross_validation import CrossValidation, net_specs
 from psodbn_cli.methods.dbn.hyperparameters import Hyperparameters, TrainingOptions
 from psodbn_cli.methods.dbn.stacks import NetSpec
-from psodbn_cli.methods.selection import Component, Mixture, select_mixtures
+from psodbn_cli.methods.selection import Component, Mixture, mixture_error, select_mixtures
 from psodbn_cli.methods.structure.budget import Budget
 from psodbn_cli.methods.structure.finalists import choose_finalists
 from psodbn_cli.methods.structure.members import Members
 from psodbn_cli.methods.structure.search import Search
 from psodbn_cli.model.nets import NetEnsemble
 
+FIRST_FINALISTS = 2  # unless `top_k` is set, more follow only if these earn their time:
+NETS_GAIN = 0.03  # they must lower the other members' validation error by this share
 MEMBERS_SHARE = 0.5  # of the round's time under a budget, for the members that are no nets
 
 
@@ -38,6 +40,7 @@ class Round:
     components: dict[CrossValidation, Component]  # what each stands for in a mixture
     model: Mixture
     alternatives: dict[str, Mixture]  # `pso-dbn`, and each kind of member by itself
+    supervised: Mixture  # the best that learnt nothing from unlabelled rows, if there are many
     refitted: dict[Component, NetEnsemble]  # nets trained anew on all rows, to be saved instead
     baseline_options: BaselineOptions
     cut: bool  # by the budget
@@ -70,33 +73,36 @@ class Finals:
     def run(self) -> Routine[Round]:
         cut, candidates = self._fit_budget(), [*map(self._long, self.candidates)]
         nets = self.trainer.seconds(self._specs(candidates))
-        total = nets * (1 + 1 / len(candidates)) + sum(self.members.seconds().values())
+        total = nets * (1 + 1 / len(candidates)) + self.members.seconds()
+        progress = nets / len(candidates) / total  # for each finalist
+        chosen = yield from self.members.choose(self.search.measure, 1 / total)
+        first = candidates[: self.config.top_k or FIRST_FINALISTS]
         routines: list[Routine[Any]] = [
-            self._train(candidates, nets / total),
-            self.members.fit(1 / total),
+            self._train(first, progress * len(first)),
+            self.members.fit(chosen, 1 / total),
         ]
         finalists, members = yield from gather(routines)
+        others, later = [*filter(None, members.values())], candidates[len(first) :]
+        wanted = later if later and self._nets_add(finalists, others) else []
+        finalists += yield from self._train(wanted, progress * len(later))
         if not (sound := [finalist for finalist in finalists if not finalist.failed]):
             raise DivergedError(
                 "Every finalist diverged. Lower dbn.learning_rate or finals.epochs."
             )
         winner = min(sound, key=lambda finalist: finalist.error)
-        (ablation,) = yield from self._train(
-            [self._ablation(winner.params)], nets / len(candidates) / total
-        )
+        (ablation,) = yield from self._train([self._ablation(winner.params)], progress)
 
         pretrained = [n for n in (*sound, ablation) if n.params.pretrain_epochs and not n.failed]
         dbn = min(pretrained, key=lambda nets: nets.error, default=None)
         pool = sound if self.config.mixes else [winner]
         components = {nets: self._component(nets) for nets in (*pool, *filter(None, [dbn]))}
-        others = [*filter(None, members.values())]
         model, alternatives = self._select([components[nets] for nets in pool], others)
         if dbn:
             alternatives["pso-dbn"] = {components[dbn]: 1.0}
         used = {part for mixture in (model, *alternatives.values()) for part in mixture}
         refitted = yield from self._refit({p: nets for nets, p in components.items() if p in used})
         return Round(
-            self.candidates,
+            self.candidates[: len(finalists)],
             finalists,
             winner,
             ablation,
@@ -105,6 +111,7 @@ class Finals:
             components,
             model,
             alternatives,
+            self._supervised([*(components[nets] for nets in pool), *others]),
             refitted,
             self._baseline_options(),
             cut,
@@ -123,7 +130,8 @@ class Finals:
 
     def _component(self, nets: CrossValidation) -> Component:
         kept = self._kept(nets)
-        return Component("nets", NetEnsemble(kept.weighted_nets()), kept.out_of_fold)
+        supervised = not (nets.params.pretrain_epochs or nets.params.self_training)
+        return Component("nets", NetEnsemble(kept.weighted_nets()), kept.out_of_fold, supervised)
 
     def _long(self, params: Hyperparameters) -> Hyperparameters:
         epochs, schedule = self.config.epochs or params.epochs, self.config.schedule
@@ -145,7 +153,7 @@ class Finals:
     def _baseline_options(self) -> BaselineOptions:
         """The plain nets train as long as the finalists, with the activation and rate if fixed."""
         like, ranges = self._long(self.candidates[0]), self.search.space.ranges
-        net = {name: getattr(like, name) for name in ("epochs", "batch_size", "schedule")}
+        net = {name: getattr(like, name) for name in ("epochs", "batch_size", "schedule", "beta2")}
         net |= {n: ranges[n].values[0] for n in ("activation", "learning_rate") if ranges[n].fixed}
         # They have no regulariser, so they always keep their best epoch.
         options = replace(self._options([like] * 2), patience=self.options.patience or like.epochs)
@@ -178,13 +186,13 @@ class Finals:
             return False
         wanted = self._work()
         allowed = wanted * self.budget.affordable("finals", wanted, self.budget.finals_end)
-        nets = wanted - sum(self.members.seconds().values())
+        nets = wanted - self.members.seconds()
         self.members.fit_within(max(allowed - nets, MEMBERS_SHARE * allowed))
         while len(self.folds) > 1 and self._work() > allowed:
             self.folds.pop()
         while len(self.candidates) > 1 and self._work() > allowed:
             self.candidates.pop()
-        best, others = self.candidates[0], sum(self.members.seconds().values())
+        best, others = self.candidates[0], self.members.seconds()
         least = best.shortened(self.search.share).epochs / self._long(best).epochs
         self.share = min(1.0, max(least + 1e-9, (allowed - others) / (self._work() - others)))
         while len(self.folds[0]) > 1 and self._work() > 1.1 * allowed:
@@ -197,9 +205,7 @@ class Finals:
         specs = self._specs([*candidates, self._ablation(candidates[0])])
         refits = 1 + self.data.needs_refit(self.folds[0]) / len(self.folds[0])
         baselines = self.search.context.baseline_seconds(self.data, self._baseline_options())
-        return (
-            refits * self.trainer.seconds(specs) + baselines + sum(self.members.seconds().values())
-        )
+        return refits * self.trainer.seconds(specs) + baselines + self.members.seconds()
 
     def _select(
         self, nets: list[Component], others: list[Component]
@@ -210,6 +216,24 @@ class Finals:
         if others and "nets" not in self.config.members:
             model, _ = select_mixtures(self.data, others, measure)
         return model, alone
+
+    def _nets_add(self, finalists: list[CrossValidation], others: list[Component]) -> bool:
+        """Return whether these finalists lower the other members' error enough to train more."""
+        nets = [self._component(finalist) for finalist in finalists if not finalist.failed]
+        if not (nets and others):
+            return True
+        data, measure = self.data, self.search.measure
+        without, with_ = (
+            mixture_error(data, select_mixtures(data, pool, measure)[0], measure)
+            for pool in (others, nets + others)
+        )
+        return with_ < (1 - NETS_GAIN) * without
+
+    def _supervised(self, components: list[Component]) -> Mixture:
+        pool = [part for part in components if part.supervised]
+        if not (self.data.semi_supervised and pool):
+            return {}
+        return select_mixtures(self.data, pool, self.search.measure)[0]
 
     def _refit(
         self, finalists: dict[Component, CrossValidation]

@@ -1,7 +1,8 @@
 """The structure search as a method: what it decides before training, and its two stages."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from psodbn_cli.compute.memory import require_memory
 from psodbn_cli.compute.tasks import Routine, gather
@@ -11,11 +12,12 @@ from psodbn_cli.formatting import number
 from psodbn_cli.methods.base import Context, Fitted, Method
 from psodbn_cli.methods.dbn.hyperparameters import widths_text
 from psodbn_cli.methods.seeds import stream
-from psodbn_cli.methods.structure.defaults import resolve
+from psodbn_cli.methods.structure.defaults import MOST_FINALISTS, resolve
 from psodbn_cli.methods.structure.space import Space
 from psodbn_cli.methods.training_data import Fold, TrainingData
 
 BYTES_PER_PARAMETER = 48  # the value, its gradient, Adam's moments and the copies that are kept
+UNLABELLED_SCORES = {"accuracy": "accuracy", "relative_mse": "relative MSE", "rmse": "RMSE"}
 MOST_CELLS = 1_000_000  # of a grid, each of which is a net to train
 
 
@@ -63,6 +65,18 @@ class StructureSearch(Method):
         """A budget gives each split its own stretch of time."""
         return 1 if self.config.budget else min(workers, most)
 
+    def summary(self, measures: Mapping[str, Any]) -> list[str]:
+        sides = measures.get("unlabelled", {})
+        if not sides.get("without"):
+            return []
+        side = "test" if sides["with"]["test"] else "validation"
+        key = next(key for key in UNLABELLED_SCORES if key in sides["with"][side])
+        with_, without = (number(sides[name][side][key], 3) for name in ("with", "without"))
+        return [
+            f"With the unlabelled rows, the {side} {UNLABELLED_SCORES[key]} is {with_}. It is "
+            f"{without} for the best ensemble of the members that did not use them."
+        ]
+
     def _search_folds(self, data: TrainingData) -> list[Fold]:
         fitness, rng = self.config.fitness, stream(data.seed("subset"))
         assert fitness.folds and fitness.rows
@@ -83,9 +97,11 @@ class StructureSearch(Method):
 
     def _work(self, data: TrainingData) -> list[tuple[str, str]]:
         config, finals, searched = self.config, self.config.finals, self.space.searched
-        assert finals.top_k and finals.seeds and config.dbn.epochs
+        assert finals.seeds and config.dbn.epochs
         light, epochs = self._search_folds(data), max(config.dbn.epochs.values)
         candidates = math.prod(config.pso.size) * config.pso.restarts if searched else 1
+        most = min(finals.top_k or MOST_FINALISTS, candidates)
+        finalists = str(most) if finals.top_k else f"up to {most}"
         search = f"{config.pso.method} over {', '.join(searched)}"
         work = [
             ("Search", search if searched else "nothing to search: every setting is fixed"),
@@ -96,7 +112,7 @@ class StructureSearch(Method):
             ),
             (
                 "Final round",
-                f"{min(finals.top_k, candidates)} finalist(s) × {len(self.folds(data))} fold(s) × "
+                f"{finalists} finalist(s) × {len(self.folds(data))} fold(s) × "
                 f"{finals.seeds} seed(s), up to {finals.epochs or epochs:,} epochs",
             ),
         ]

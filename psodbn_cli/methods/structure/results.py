@@ -46,12 +46,15 @@ def describe(search: Search, final: Round) -> Fitted:
     measures: dict[str, Any] = {"pretraining": pretraining}
     if len(kinds := [kind for kind in get_args(MemberKind) if kind in saved]) > 1:
         measures["members"] = {
-            kind: {"weight": shares.get(kind, 0.0)}
-            | {
-                "validation": ScoresOf(saved[kind], "validation"),
-                "test": ScoresOf(saved[kind], "test"),
-            }
-            for kind in kinds
+            kind: {"weight": shares.get(kind, 0.0)} | _both_scores(saved[kind]) for kind in kinds
+        }
+    if search.data.semi_supervised:
+        mixtures = {"with": final.model, "without": final.supervised}
+        measures["unlabelled"] = {
+            name: _both_scores(Predictor(_member(final, parts), mixed_out_of_fold(parts)))
+            if parts
+            else None
+            for name, parts in mixtures.items()
         }
     variants = {"pso-dbn": saved["pso-dbn"]} if "pso-dbn" in saved else {}
     if final.model != {final.components[winner]: 1.0}:
@@ -71,6 +74,10 @@ def describe(search: Search, final: Round) -> Fitted:
         tables=tables,
         notes=_notes(search, final, details["finals"]),
     )
+
+
+def _both_scores(predictor: Predictor) -> dict[str, Any]:
+    return {"validation": ScoresOf(predictor, "validation"), "test": ScoresOf(predictor, "test")}
 
 
 def _member(final: Round, mixture: Mixture) -> Member:

@@ -14,10 +14,11 @@ from psodbn_cli.formatting import number
 from psodbn_cli.methods.base import Context, Row
 from psodbn_cli.methods.dbn.cross_validation import pooled_error
 from psodbn_cli.methods.dbn.hyperparameters import Hyperparameters, TrainingOptions, widths_text
-from psodbn_cli.methods.dbn.stacks import NetSpec
+from psodbn_cli.methods.dbn.stacks import NetSpec, stack_seconds
 from psodbn_cli.methods.dbn.trainer import Trainer
 from psodbn_cli.methods.seeds import stream
 from psodbn_cli.methods.structure.budget import Budget
+from psodbn_cli.methods.structure.racing import SURVIVORS, race
 from psodbn_cli.methods.structure.space import Space
 from psodbn_cli.methods.structure.starts import starting_points
 from psodbn_cli.methods.training_data import Fold, TrainingData
@@ -39,9 +40,10 @@ class Swarm:
     stale: int = 0  # iterations since the last gain
     front: set[tuple[float, ...]] = field(default_factory=set)
 
-    def tell(self, costs: np.ndarray) -> None:
+    def tell(self, costs: np.ndarray, objectives: int) -> None:
         """Report the costs. With two objectives, any new point of the front counts as a gain."""
         self.optimiser.tell(costs)
+        costs = costs[:, :objectives]
         points = np.reshape([*self.front, *costs[np.isfinite(costs[:, 0])]], (-1, costs.shape[1]))
         front = {tuple(point) for point in points[pareto_front(points)]}
         self.stale, self.front = 0 if front - self.front else self.stale + 1, front
@@ -59,6 +61,7 @@ class Search:
         self.space = Space(config.dbn)
         self.measure, self.metric_name = METRICS[str(config.fitness.metric)]
         self.fitness: dict[Hyperparameters, float] = {}
+        self.stopped: set[Hyperparameters] = set()  # by racing, so their fitness is an estimate
         self.sampled_rows = max(200, SAMPLED_CELLS // data.outputs)  # of each fold
         self.sampled_outputs: dict[Hyperparameters, np.ndarray] = {}
         self.label: Row = {"repeat": data.number + 1} if config.splits > 1 else {}
@@ -81,8 +84,8 @@ class Search:
                 break
             yield from self._evaluate(new)
             for swarm, candidates in zip(swarms, proposed, strict=True):
-                costs = np.array([[self.fitness[p], math.log(self.size(p))] for p in candidates])
-                swarm.tell(costs[:, : 1 + self.config.fitness.size])
+                costs = np.array([*map(self._costs, candidates)])
+                swarm.tell(costs, 1 + self.config.fitness.size)
                 self._record(swarm, iteration, candidates, tried)
             publish("trials", split, self.trials)
             publish("history", split, self.history)
@@ -102,13 +105,13 @@ class Search:
         publish("pareto", split, [self.label | {"point": n} | self.row(p) for n, p in points])
 
     def ranked(self) -> list[Hyperparameters]:
-        """Return the candidates that did not fail, best first."""
+        """Return the candidates that did not fail, best first. Stopped ones come last."""
         finite = (params for params, fitness in self.fitness.items() if math.isfinite(fitness))
-        return sorted(finite, key=self.fitness.__getitem__)
+        return sorted(finite, key=lambda params: (params in self.stopped, self.fitness[params]))
 
     def front(self) -> list[Hyperparameters]:
         """Return the candidates that no other beats in both error and size, smallest first."""
-        ranked = self.ranked()
+        ranked = [params for params in self.ranked() if params not in self.stopped]
         costs = np.array([[self.fitness[p], self.size(p)] for p in ranked]).reshape(-1, 2)
         return sorted((ranked[index] for index in pareto_front(costs)), key=self.size)
 
@@ -118,6 +121,15 @@ class Search:
     def row(self, params: Hyperparameters) -> Row:
         outcome = {"parameters": self.size(params), "fitness": self.fitness[params]}
         return self.space.describe(params) | outcome
+
+    def _costs(self, params: Hyperparameters) -> list[float]:
+        """Return the fitness, then the log size or log training time if the swarm heeds either."""
+        if self.config.fitness.size:
+            return [self.fitness[params], math.log(self.size(params))]
+        if self.config.pso.screens:
+            seconds = stack_seconds(self._specs(params, self.folds), self.data)
+            return [self.fitness[params], math.log(seconds)]
+        return [self.fitness[params]]
 
     def _swarm(self, restart: int) -> Swarm:
         config, space, pso = self.config, self.space, self.config.pso
@@ -152,38 +164,58 @@ class Search:
             self.fitness[params] = row["fitness"]
         return candidates
 
-    def _specs(self, params: Hyperparameters) -> list[NetSpec]:
+    def _specs(self, params: Hyperparameters, folds: Sequence[Fold]) -> list[NetSpec]:
         """Every candidate gets the same seeds, so that luck ranks them as little as possible."""
         return [
             NetSpec(params.shortened(self.share), fold, self.data.seed("light", seed, fold.name))
             for seed in range(self.config.fitness.seeds)
-            for fold in self.folds
+            for fold in folds
         ]
 
     def _affordable(self, iteration: int, candidates: Sequence[Hyperparameters]) -> bool:
         """Return whether the budget allows an iteration. The first runs, if only briefly."""
         if not self.config.budget:
             return True
-        work = self.trainer.seconds([*chain(*map(self._specs, candidates))])
+        work, first = (
+            self.trainer.seconds([spec for p in candidates for spec in self._specs(p, folds)])
+            for folds in (self.folds, self.folds[-1:])
+        )
+        if self.config.fitness.racing:
+            work = first + SURVIVORS * work
         times = self.budget.affordable(f"search-{iteration}", work, self.budget.search_ends)
         if iteration == 1:
             self.share = min(1.0, times)
         return iteration == 1 or times >= 1
 
     def _evaluate(self, candidates: Sequence[Hyperparameters]) -> Routine[None]:
-        specs = {params: self._specs(params) for params in candidates}
+        if not (self.config.fitness.racing and self.folds[1:] and candidates):
+            errors = yield from self._errors(candidates, self.folds, 1)
+            self.fitness.update(zip(candidates, errors, strict=True))
+            return
+        # The last fold of a chronological split has the most rows to learn from.
+        first = yield from self._errors(candidates, self.folds[-1:], 1 / 2)
+        raced = yield from race(candidates, first, lambda few: self._errors(few, self.folds, 1 / 2))
+        self.fitness.update({params: fitness.value for params, fitness in raced.items()})
+        self.stopped.update(params for params, fitness in raced.items() if fitness.stopped)
+
+    def _errors(
+        self, candidates: Sequence[Hyperparameters], folds: Sequence[Fold], progress: float
+    ) -> Routine[list[float]]:
+        """Return each candidate's error on these folds. If they are all, its outputs are kept."""
+        specs = {params: self._specs(params, folds) for params in candidates}
         every = list(chain(*specs.values()))
         deadline = self.budget.deadline(self.budget.search_ends, every)
         options = TrainingOptions(
             self.measure, sampled_outputs=self.sampled_rows, deadline=deadline
         )
-        waiting = iter((yield from self.trainer.train(every, options, 1)))
+        waiting, errors = iter((yield from self.trainer.train(every, options, progress))), []
         for params, nets in specs.items():
             results = [next(waiting) for _ in nets]
-            self.fitness[params] = pooled_error(nets, results, self.measure)
-            if math.isfinite(self.fitness[params]):
-                outputs = [result["sampled_outputs"] for result in results[: len(self.folds)]]
+            errors.append(pooled_error(nets, results, self.measure))
+            if math.isfinite(errors[-1]) and len(folds) == len(self.folds):
+                outputs = [result["sampled_outputs"] for result in results[: len(folds)]]
                 self.sampled_outputs[params] = np.concatenate(outputs)
+        return errors
 
     def _record(
         self,
@@ -195,6 +227,7 @@ class Search:
         place = self._place(swarm, iteration)
         for particle, params in enumerate(candidates, 1):
             status = "ok" if math.isfinite(self.fitness[params]) else "failed"
+            status = "stopped" if params in self.stopped else status
             outcome = {"cached": params in tried, "status": status}
             self.trials.append(place | {"particle": particle} | self.row(params) | outcome)
             tried.add(params)

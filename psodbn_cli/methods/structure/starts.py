@@ -45,4 +45,7 @@ _SPECIAL: tuple[dict[str, Any], ...] = (
 def starting_points(space: Space, particles: int) -> list[dict[str, Any]]:
     """Return general starts for two thirds of the particles, then the special ones that fit."""
     special = [STARTS[2] | start for start in _SPECIAL if space.allows(*next(iter(start.items())))]
-    return (STARTS[: particles * 2 // 3] + special)[:particles]
+    starts = (STARTS[: particles * 2 // 3] + special)[:particles]
+    if "self_training" not in space.searched:
+        return starts
+    return [start | {"self_training": n % 2 == 0} for n, start in enumerate(starts)]

@@ -73,8 +73,8 @@ def pareto(record: Record) -> Iterator[Chart]:
         )
     legend_above(figure, axes)
     caption = (
-        "No candidate beats a point of the front in both size and error. Numbers are those of "
-        "pareto.csv; psodbn finals RUN --set finals.point=N trains point N."
+        "No fully validated candidate beats a point of the front in both size and error. "
+        "Numbers are those of pareto.csv; psodbn finals RUN --set finals.point=N trains point N."
     )
     yield Chart("pareto", "Error against size", caption, figure)
 
@@ -85,6 +85,7 @@ def _slices(
     figure, grid, beside = _grid(settings.shape[1])
     shades = ScalarMappable(Normalize(0.5, trials["iteration"].max() + 0.5), "viridis_r")
     colours, fitness = shades.to_rgba(trials["iteration"].to_numpy()), trials["fitness"]
+    colours[stopped := trials["status"] == "stopped", 3] = 0.35
     # A few poor candidates would squeeze the contest among the good ones into a line.
     low = fitness.min()
     top = min(fitness.max(), low + 2.5 * (fitness.quantile(0.75) - low or np.inf))
@@ -102,6 +103,8 @@ def _slices(
     figure.supylabel(fitness_label(record), x=0.005, fontsize=9)
     whole_ticks(figure.colorbar(shades, beside, label="Iteration").ax.yaxis)
     caption = "Each dot is a candidate, by one setting at a time."
+    if stopped.any():
+        caption += " Pale ones were stopped after one fold, and their errors are estimates."
     caption += " The star is the winner." * len(winner)
     excerpt = f"{hidden} of {len(trials)} candidates lie above the top edge." if hidden else ""
     return Chart("swarm", "The swarm over the searched settings", caption, figure, excerpt)
@@ -133,6 +136,8 @@ def _plane(record: Record, trials: pd.DataFrame, settings: pd.DataFrame, winner:
     axes.set(xlabel=f"{first} (units)".capitalize(), ylabel=f"{second} (units)".capitalize())
     figure.colorbar(dots, label=fitness_label(record), extend="max").outline.set_edgecolor(INK)
     caption = "Each dot is a candidate; darker is better."
+    if (trials["status"] == "stopped").any():
+        caption += " Many were stopped after one fold, and their errors are estimates."
     caption += " The star is the winner." * len(winner)
     return Chart("swarm", "The swarm over the searched settings", caption, figure)
 

@@ -13,7 +13,7 @@ def member_data():
         y, rows = np.reshape(y, (len(x), -1)).astype(float), np.arange(len(x))
         features = fit_features(x, categorical or [False] * x.shape[1])
         folds = folds or [(rows[rows % 3 != k], rows[k::3]) for k in range(3)]
-        return MemberData(x, y, features, classes, transforms, folds)
+        return MemberData(x, y, features, classes, transforms, folds, [rows[:0]] * len(folds))
 
     return make
 

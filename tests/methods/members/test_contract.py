@@ -21,7 +21,8 @@ from psodbn_cli.model.table import Model
 from psodbn_cli.nets.net import Net, draw_layers
 
 ROWS = 180
-every_candidate = pytest.mark.parametrize("name", CANDIDATES)
+SUPERVISED = [name for name, candidate in CANDIDATES.items() if not candidate.self_trains]
+every_candidate = pytest.mark.parametrize("name", SUPERVISED)
 every_task = pytest.mark.parametrize("task", ["targets", "two classes", "classes"])
 
 
@@ -92,7 +93,7 @@ def test_a_stored_member_gives_a_row_the_same_bits_in_any_company(fitted, name, 
 @every_task
 @pytest.mark.parametrize("wide", [np.float64, np.float32])
 def test_onnx_gives_what_an_ensemble_of_all_gives(fitted, task, wide):
-    members = [fitted_member(fitted(name, task)[1]) for name in CANDIDATES]
+    members = [fitted_member(fitted(name, task)[1]) for name in SUPERVISED]
     ensemble = Ensemble(members, range(1, len(members) + 1))
     classes = tuple("abc"[: fitted("ridge", task)[0].classes])
     inputs = tuple(Column(name, "numeric") for name in "pqrs")
@@ -165,7 +166,7 @@ def test_the_estimated_time_falls_with_the_effort_and_is_bounded(name):
 
 def test_candidates_follow_the_kinds_and_the_outputs():
     shape = Shape(1000, 10, 1, False, 5)
-    assert candidates(shape, ["kernel", "trees", "ridge"]) == CANDIDATES
+    assert candidates(shape, ["kernel", "trees", "ridge"], self_training=True) == CANDIDATES
     assert list(candidates(shape._replace(outputs=100), ["nets", "trees"])) == ["forest"]
 
 

@@ -119,7 +119,7 @@ def test_a_member_whose_factorisation_fails_is_left_out_and_named(search, monkey
     monkeypatch.setattr("psodbn_cli.methods.members.kernel.cho_factor", fail)
     result = search("finals.members=[nets, kernel, ridge]", "pso.iterations=1").result
     assert list(result["members"]) == ["nets", "ridge"]
-    assert any("error: kernel, kernel-ranks, kernel-dbn" in note for note in result["notes"])
+    assert any("numerical error: kernel" in note for note in result["notes"])
 
 
 def test_an_unknown_name_lists_the_choices(mixed):
