@@ -47,8 +47,10 @@ def with_pins(config: RunConfig, manifest: Manifest) -> RunConfig:
     for key, (old, new) in manifest.upgrade.pins.items():
         if dataset[key] == old or not (old or key in config.dataset.model_fields_set):
             dataset[key] = new
-    given = config.model_dump(mode="json", exclude_unset=True)
-    return build_config(given | {"dataset": dataset, "labels": config.labels}, MANIFEST)
+    for section, key in (name.split(".") for name in manifest.defaulted if name.count(".") == 1):
+        if section != "dataset" and settings.get(section, {}).get(key, ...) is None:
+            settings[section][key] = manifest.config[section][key]
+    return build_config(settings | {"labels": config.labels}, MANIFEST)
 
 
 def known_trials(manifest: Manifest) -> list[Row]:
