@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from psodbn_cli.api.estimators import PSODBNClassifier, PSODBNRegressor
     from psodbn_cli.api.explain import explain
+    from psodbn_cli.api.forecast import plot_forecast
     from psodbn_cli.api.optimise import optimise
     from psodbn_cli.api.result import SearchResult
     from psodbn_cli.api.search import search
@@ -20,6 +21,7 @@ __all__ = [
     "explain",
     "load_model",
     "optimise",
+    "plot_forecast",
     "search",
     "study",
 ]
@@ -33,6 +35,7 @@ _MODULES = {
     "explain": "api.explain",
     "load_model": "model.saved",
     "optimise": "api.optimise",
+    "plot_forecast": "api.forecast",
     "search": "api.search",
     "study": "api.study",
 }

@@ -12,6 +12,7 @@ from psodbn_cli.cli import (
     compare,
     explain,
     export,
+    forecast,
     init,
     optimise,
     predict,
@@ -39,6 +40,7 @@ app.command()(train.search)
 app.command()(train.finals)
 app.command()(train.resume)
 app.command()(predict.predict)
+app.command()(forecast.forecast)
 app.command()(explain.explain)
 app.command()(optimise.optimise)
 app.command("optimize", hidden=True)(optimise.optimise)

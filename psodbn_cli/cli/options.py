@@ -24,7 +24,7 @@ RunArgument = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder."
 ModelOption = Annotated[
     str,
     typer.Option(
-        "--model", metavar="NAME", help="Which one: model, pso-dbn, nets, kernel, trees or ridge."
+        "--model", metavar="NAME", help="Which one: model, pso-dbn, nets, kernel, trees, ridge, ..."
     ),
 ]
 SetOption = Annotated[

@@ -14,7 +14,7 @@ from psodbn_cli.config.section import Section
 MOST_LAYERS = 16
 
 Schedule = Literal["constant", "cosine", "step"]
-MemberKind = Literal["nets", "kernel", "trees", "ridge"]
+MemberKind = Literal["nets", "kernel", "trees", "ridge", "smoothing", "naive"]
 Rival = Literal["svr", "forest", "knn", "gp", "elm", "boosting", "dbn", "bp"]
 
 

@@ -7,20 +7,26 @@ import numpy as np
 from psodbn_cli.data.forecasting.samples import SMOOTHING
 from psodbn_cli.methods.selection import Component, Mixture, mixed_out_of_fold, validation_error
 from psodbn_cli.methods.training_data import TrainingData
-from psodbn_cli.model.forecast_members import SimpleForecast
 
+NAIVE = "naive"
 # Both were chosen on 144 series of the M3 and Tourism competitions.
 EVEN_HORIZONS, GAIN_POWER = 16, 4
 NEGLIGIBLE = 0.005  # of the weight
+
+
+def member_kind(forecast: str) -> str:
+    return SMOOTHING if forecast == SMOOTHING else NAIVE
 
 
 def simple_forecasts(
     data: TrainingData, kinds: Collection[str], validated: np.ndarray
 ) -> list[Component]:
     """Return those of these kinds. Each is out of fold on every row, as nothing was fitted."""
+    from psodbn_cli.model.forecast_members import SimpleForecast  # it imports torch
+
     components = []
     for name, columns in data.simple_forecasts.items():
-        if (kind := name if name == SMOOTHING else "naive") in kinds:
+        if (kind := member_kind(name)) in kinds:
             member, outputs = SimpleForecast(data.outputs, list(columns)), data.blank_outputs()
             outputs[validated] = member(data.x[validated])
             components.append(Component(kind, member, outputs))

@@ -122,8 +122,12 @@ class TrainingData:
         return Fold(f"{self.number}.all", len(train), train, watched, unlabelled)
 
     def needs_refit(self, folds: list[Fold]) -> bool:
-        """Return whether the model should learn from every row, and these folds leave some out."""
-        return not self.tested and (len(folds) == 1 or self.splitter.chronological)
+        """Return whether the model should learn from every row, and these folds leave some out.
+
+        A forecast should in any case: its folds lack the latest rows, which are most like the next.
+        """
+        wanted = not self.tested or bool(self.simple_forecasts)
+        return wanted and (len(folds) == 1 or self.splitter.chronological)
 
     def blank_outputs(self) -> np.ndarray:
         """Return a (labelled rows, outputs) array of NaN, to fill with out-of-fold outputs."""

@@ -31,14 +31,14 @@ def fit_ridge(data: MemberData, seed: int, effort: float) -> Arrays:
     most = ridge_rows(data.shape, effort)
     trains = [fitting.examples(train, most) for train, _ in data.folds]
     checks = [fitting.examples(validation, most) for _, validation in data.folds]
-    fit = _fit_logistic if data.classes else _fit_least_squares
+    fit = _fit_logistic if data.classes else fit_least_squares
     *models, final = fit(trains, checks, fitting.examples(fitting.rows, most))
     for model, (_, validation) in zip(models, data.folds, strict=True):
         fitting.validate([model], validation)
     return fitting.result(LinearHead, lambda: [final], logits=True)
 
 
-def _fit_least_squares(
+def fit_least_squares(
     trains: list[Examples], checks: list[Examples], everything: Examples
 ) -> list[Linear]:
     """Return a model of each fold and one of all rows. Each target has its own penalty."""

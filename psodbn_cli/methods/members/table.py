@@ -63,6 +63,7 @@ class Candidate:
     options: Mapping[str, Any] = field(default_factory=dict)  # for both of these
     reads_dbn: bool = False
     self_trains: bool = False
+    by_step: bool = False  # it is for a forecast of several steps
     most_outputs: float = np.inf  # boosting grows trees for each, and gains little on many
 
     def fit(
@@ -110,11 +111,12 @@ CANDIDATES = {
     ),
     "forest": Candidate("trees", "trees:fit_forest", seconds.forest),
     "ridge": Candidate("ridge", "ridge:fit_ridge", seconds.ridge),
+    "ridge-by-step": Candidate("ridge", "step_ridge:fit_step_ridge", seconds.ridge, by_step=True),
 }
 
 
 def candidates(
-    shape: Shape, kinds: Collection[str], self_training: bool = False
+    shape: Shape, kinds: Collection[str], self_training: bool = False, steps: bool = False
 ) -> dict[str, Candidate]:
     """Return the candidates of these kinds that suit the table."""
     return {
@@ -122,6 +124,7 @@ def candidates(
         for name, candidate in CANDIDATES.items()
         if candidate.kind in kinds
         and shape.outputs <= candidate.most_outputs
+        and (steps or not candidate.by_step)
         and (self_training or not candidate.self_trains)
     }
 

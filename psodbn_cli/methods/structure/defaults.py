@@ -9,6 +9,9 @@ from psodbn_cli.config.ranges import between, choice
 from psodbn_cli.config.structure import StructureConfig
 from psodbn_cli.data.encoding import fit_encoder
 from psodbn_cli.data.features import sample
+from psodbn_cli.data.forecasting.samples import SMOOTHING
+from psodbn_cli.errors import InputError
+from psodbn_cli.methods.forecasts import NAIVE, member_kind
 from psodbn_cli.methods.training_data import TrainingData
 
 HOLD_OUT_FROM = 60_000  # labelled training rows; fewer are cross-validated
@@ -17,7 +20,7 @@ MOST_FINALISTS = 4
 SEARCH_ROWS = 100_000
 STEADY_ROWS = 2500  # validation rows that rank candidates well enough
 STOPPING_ROWS = 100  # on fewer validation rows, early stopping mostly fits their noise
-MOST_RAMPS = 1024
+MOST_RAMPS, FORECAST_BINS = 1024, 4
 ATTENTION_COLUMNS = 64
 MANY_COLUMNS = 20  # from so many features, it may pay to leave most of them out
 WHITENED_COLUMNS = 1024  # for more numeric ones, whitening would cost more than training
@@ -31,7 +34,11 @@ def resolve(config: StructureConfig, data: TrainingData) -> StructureConfig:
     held = max(1, round(rows * (split.validation if folds == 1 else 1 / folds)))
     train = max(1, rows - held)
     fitness = config.fitness.filled(
-        metric="log_loss" if classes else "mae" if data.has_outliers else "rmse",
+        metric="log_loss"
+        if classes
+        else "mae"
+        if data.has_outliers or data.simple_forecasts
+        else "rmse",
         folds=min(folds, math.ceil(STEADY_ROWS / held)),
         rows=SEARCH_ROWS,
     )
@@ -54,8 +61,9 @@ def resolve(config: StructureConfig, data: TrainingData) -> StructureConfig:
     stopping = held >= STOPPING_ROWS
     final_steps = max(FINAL_STEPS, 20 * train / batch)
     longer = max(epochs, _epochs(final_steps, train, batch)) if stopping else epochs
-    finals = config.finals.filled(
-        top_k=None if config.finals.other_members else MOST_FINALISTS,
+    finals = config.finals.model_copy(update={"members": _members(config, data)})
+    finals = finals.filled(
+        top_k=None if finals.other_members else MOST_FINALISTS,
         seeds=1,
         epochs=longer if choice(epochs) == dbn.epochs else None,
     )
@@ -72,6 +80,17 @@ def resolve(config: StructureConfig, data: TrainingData) -> StructureConfig:
     return config.model_copy(update=sections)
 
 
+def _members(config: StructureConfig, data: TrainingData) -> tuple[str, ...]:
+    """Return the config's kinds of member, without the simple forecasts that this data lacks."""
+    absent = {SMOOTHING, NAIVE} - set(map(member_kind, data.simple_forecasts))
+    if not (kinds := tuple(kind for kind in config.finals.members if kind not in absent)):
+        raise InputError(
+            f"finals.members: {', '.join(config.finals.members)} is for a forecast with "
+            "dataset.smoothing. Add another member, such as nets."
+        )
+    return kinds
+
+
 def _ranges(rows: int, data: TrainingData, epochs: int) -> dict[str, Any]:
     features, classes = data.features, data.classes
     losses = ["huber"] if data.has_outliers else ["mse", "huber"]
@@ -79,6 +98,8 @@ def _ranges(rows: int, data: TrainingData, epochs: int) -> dict[str, Any]:
     bins = int(
         min(rows / 12, min(MOST_RAMPS, 4 * rows) / graded, features.distinct.max(initial=2), 256)
     )
+    if data.simple_forecasts:  # a target recurs at every step, and fine bins would memorise it
+        bins = min(bins, FORECAST_BINS)
     large = rows >= 2000
     # An epoch of pretraining passes over the unlabelled rows too.
     passes = epochs * min(1, 4 * len(data.y) / len(data.x))

@@ -15,6 +15,7 @@ from psodbn_cli.methods.base import BaselineOptions
 from psodbn_cli.methods.dbn.cross_validation import CrossValidation, net_specs
 from psodbn_cli.methods.dbn.hyperparameters import Hyperparameters, TrainingOptions
 from psodbn_cli.methods.dbn.stacks import NetSpec
+from psodbn_cli.methods.forecasts import hedged, simple_forecasts
 from psodbn_cli.methods.selection import Component, Mixture, mixture_error, select_mixtures
 from psodbn_cli.methods.structure.budget import Budget
 from psodbn_cli.methods.structure.finalists import choose_finalists
@@ -83,6 +84,8 @@ class Finals:
         ]
         finalists, members = yield from gather(routines)
         others, later = [*filter(None, members.values())], candidates[len(first) :]
+        validated = np.concatenate([fold.validation for fold in self.folds[0]])
+        others += simple_forecasts(self.data, self.config.other_members, validated)
         wanted = later if later and self._nets_add(finalists, others) else []
         finalists += yield from self._train(wanted, progress * len(later))
         if not (sound := [finalist for finalist in finalists if not finalist.failed]):
@@ -215,7 +218,7 @@ class Finals:
         model, alone = select_mixtures(self.data, nets + others, measure)
         if others and "nets" not in self.config.members:
             model, _ = select_mixtures(self.data, others, measure)
-        return model, alone
+        return hedged(self.data, model, others), alone
 
     def _nets_add(self, finalists: list[CrossValidation], others: list[Component]) -> bool:
         """Return whether these finalists lower the other members' error enough to train more."""

@@ -45,7 +45,9 @@ class Members:
         ).canonical()
         self.dbn = NetSpec(plain, data.all_rows(), data.seed("top layer"))
         self.shape = table_shape(data, len(folds))
-        self.candidates = candidates(self.shape, kinds, data.semi_supervised and self.shape.classes)
+        self.candidates = candidates(
+            self.shape, kinds, data.semi_supervised and self.shape.classes, data.has_steps
+        )
         groups: dict[tuple[str, bool], list[str]] = {}
         for name, candidate in self.candidates.items():
             groups.setdefault((candidate.kind, candidate.self_trains), []).append(name)

@@ -6,6 +6,7 @@ from typing import Any, get_args
 import numpy as np
 
 from psodbn_cli.config.structure import MemberKind
+from psodbn_cli.data.forecasting.samples import SMOOTHING
 from psodbn_cli.formatting import counted, number
 from psodbn_cli.methods.base import Alternative, Fitted, Row, Tables
 from psodbn_cli.methods.dbn.cross_validation import CrossValidation
@@ -158,6 +159,8 @@ def _notes(search: Search, final: Round, finals: dict[str, Any]) -> list[str]:
     winner, ablation, label = final.winner, final.ablation, f"validation {search.metric_name}"
     if len(search.data.schema.targets) > 1:
         label = f"standardised {label}"
+    elif SMOOTHING in search.data.simple_forecasts:
+        label = f"scaled {label}"
     spread = "" if finals["sd"] is None else f" ± {number(finals['sd'], 2)} over seeds"
     notes = [f"The winner's {label} is {number(winner.error)}{spread}."]
     if len(final.finalists) > 1:

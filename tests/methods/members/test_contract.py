@@ -21,7 +21,7 @@ from psodbn_cli.model.table import Model
 from psodbn_cli.nets.net import Net, draw_layers
 
 ROWS = 180
-SUPERVISED = [name for name, candidate in CANDIDATES.items() if not candidate.self_trains]
+SUPERVISED = [name for name, c in CANDIDATES.items() if not (c.self_trains or c.by_step)]
 every_candidate = pytest.mark.parametrize("name", SUPERVISED)
 every_task = pytest.mark.parametrize("task", ["targets", "two classes", "classes"])
 
@@ -166,7 +166,10 @@ def test_the_estimated_time_falls_with_the_effort_and_is_bounded(name):
 
 def test_candidates_follow_the_kinds_and_the_outputs():
     shape = Shape(1000, 10, 1, False, 5)
-    assert candidates(shape, ["kernel", "trees", "ridge"], self_training=True) == CANDIDATES
+    assert (
+        candidates(shape, ["kernel", "trees", "ridge"], self_training=True, steps=True)
+        == CANDIDATES
+    )
     assert list(candidates(shape._replace(outputs=100), ["nets", "trees"])) == ["forest"]
 
 

@@ -51,3 +51,11 @@ def test_calibration_recovers_a_known_temperature():
     assert calibrate(logits / 4, labels, [0.0]).slope == pytest.approx(4, rel=0.07)
     calibration = calibrate(softmax(logits, axis=1), labels, [0.001, 0.3])
     assert (calibration.floor, calibration.slope) == (0.001, pytest.approx(1, rel=0.07))
+
+
+def test_by_step_a_weight_can_change_its_sign_over_the_horizon(member_data, fit):
+    rng = np.random.default_rng(0)
+    x = np.column_stack([rng.normal(size=600), rng.integers(1, 10, 600)])
+    y = x[:, 0] * np.interp(x[:, 1], [1, 3, 9], [2, 0, -1])
+    member = fitted_member(fit("ridge-by-step", member_data(x, y)))
+    np.testing.assert_allclose(member(x)[:, 0], y, atol=0.02)
