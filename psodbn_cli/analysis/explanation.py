@@ -152,7 +152,9 @@ def _chosen_outputs(model: Model, target: str | None, background: Rows) -> list[
         return [
             names.index(find(target, names, "--target", "class" if schema.classes else "target"))
         ]
-    if len(schema.classes) == 2:
+    if schema.positive is not None:
+        return [schema.positive]
+    if len(schema.classes) == 2:  # of format 1
         return [int(model_outputs(model, background.x).mean(0).argmin())]
     return list(range(len(names)))
 

@@ -223,9 +223,10 @@ class PSODBNClassifier(ClassifierMixin, _Estimator):
     _task = "classification"
 
     def predict(self, X: Any) -> np.ndarray:
-        """Return each row's likeliest label."""
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        return np.asarray(self.classes_[likeliest])
+        """Return each row's likeliest label, or the one that `dataset.threshold` gives."""
+        probabilities = self._predicted(X).iloc[:, 1:].to_numpy(np.float64)
+        codes = self.model_.schema.predicted_classes(probabilities)
+        return np.asarray(self.classes_[np.argsort(self._class_positions)[codes]])
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return the probabilities as (rows, classes), in the order of `classes_`."""

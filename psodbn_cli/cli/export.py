@@ -46,7 +46,7 @@ def export(
         show(f"     Dates are days since 1970-01-01: {', '.join(dates)}")
     show(f"Out: {_matrix(result, wide, list(schema.classes or schema.targets))}")
     if schema.classes:
-        show("Out: label, text (rows): the likeliest class")
+        show("Out: label, text (rows): the predicted class")
     if model.holds_training_rows:
         tell("The file holds training rows. For one that holds none, export with --model nets.")
 

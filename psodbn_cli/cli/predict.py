@@ -38,6 +38,10 @@ def predict(
         float | None,
         typer.Option(metavar="LEVEL", help="Add bounds that hold this share of rows, such as 0.9."),
     ] = None,
+    threshold: Annotated[
+        float | None,
+        typer.Option(metavar="P", help="Predict the positive class from this probability on."),
+    ] = None,
     sheet: SheetOption = None,
     name: ModelOption = "model",
     as_json: Annotated[
@@ -55,6 +59,8 @@ def predict(
     if as_json and piped:
         raise InputError("--json and the predictions cannot share stdout. Add -o OUT.csv.")
     model = load_model(run, name)
+    if threshold is not None:
+        model = model.with_threshold(threshold)
     if interval is not None and (caveat := model.check_interval(interval)):
         tell(caveat)
     if isinstance(model, Forecaster):
@@ -86,12 +92,15 @@ def _summarise(
     ahead: list[dict[str, Any]],
     say: Callable[[str], None],
 ) -> None:
+    from psodbn_cli.evaluation.coverage import coverage_sentence
     from psodbn_cli.model.series import DUE
     from psodbn_cli.report.wording import score_line
 
     if scores:
         rows = f"{scored:,} rows with both a target and a prediction"
         say(f"On the {rows}, trained on or not: {score_line(scores)}")
+    if scores and "intervals" in scores:
+        say(coverage_sentence(scores["intervals"]))
     if scores and "persistence" in scores:
         say(f"Persistence on the same rows: {score_line(scores['persistence'])}")
     if len(ahead) > 1:
@@ -175,13 +184,17 @@ class _Prediction:
         import numpy as np
         import pandas as pd
 
+        from psodbn_cli.evaluation.coverage import coverage_scores
         from psodbn_cli.evaluation.scoring import score_predictions
 
         if not self._scoring or not self._labelled:
             return 0, None
         actual, predicted = zip(*self._labelled, strict=True)
-        targets = np.concatenate(actual)
-        return len(targets), score_predictions(self._model, targets, pd.concat(predicted))
+        targets, table = np.concatenate(actual), pd.concat(predicted)
+        scores, names = score_predictions(self._model, targets, table), self._model.schema.targets
+        if self._level:
+            scores["intervals"] = coverage_scores(targets, table, names, self._level)
+        return len(targets), scores
 
     def _frames(self, data: Path, sheet: str | None) -> Iterator[pd.DataFrame]:
         """Yield the file's chunks, and note what the reader passed over."""

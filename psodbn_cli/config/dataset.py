@@ -79,6 +79,10 @@ NameOrFalse = Annotated[
     BeforeValidator(_as_name_or_false),
     one_message("give the name of one column, or false for none"),
 ]
+Threshold = Annotated[
+    Annotated[float, Field(gt=0, lt=1)] | Literal["f1"],
+    one_message("give a probability between 0 and 1, or f1"),
+]
 
 
 class DatasetConfig(Section):
@@ -95,6 +99,9 @@ class DatasetConfig(Section):
     text: Names = ()
     text_components: int | None = Field(None, ge=1, le=1000)
     task: Task | None = None
+    positive: Name | None = None  # of two classes; None: the rarer
+    threshold: Threshold | None = None  # the probability from which it is predicted
+    cost_ratio: float | None = Field(None, gt=0, le=1e6)  # of missing it, over a false alarm
     target_scale: Literal["auto", "plain", "log", "robust"] = "auto"
     partial_targets: bool = True  # whether a row that lacks some targets trains the others
     case_sensitive: bool = False
@@ -129,6 +136,17 @@ class DatasetConfig(Section):
     unit_rows: int | None = Field(None, ge=0, le=10)
     footer_rows: int | None = Field(None, ge=0)
     missing: Names | None = None  # None: a value that may be a code stops the run
+
+    @property
+    def chooses_threshold(self) -> bool:
+        """Whether validation rows are to choose the threshold."""
+        return self.threshold == "f1" or self.cost_ratio is not None
+
+    @model_validator(mode="after")
+    def _one_threshold(self) -> Self:
+        if self.threshold and self.cost_ratio:
+            raise ValueError("cost_ratio chooses the threshold, so leave out one of the two")
+        return self
 
     @field_validator("encoding")
     @classmethod

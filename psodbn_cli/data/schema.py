@@ -31,6 +31,8 @@ class Schema:
     targets: tuple[str, ...]
     classes: tuple[str, ...] = ()  # empty for regression
     conventions: Conventions = field(default_factory=Conventions)
+    positive: int | None = None  # of two classes, the one of interest
+    threshold: float | None = None  # the probability from which it is predicted; None: if likelier
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -51,7 +53,16 @@ class Schema:
             tuple(saved["targets"]),
             tuple(saved["classes"]),
             Conventions(**_with_tuples(saved["conventions"])),
+            saved.get("positive"),
+            saved.get("threshold"),
         )
+
+    def predicted_classes(self, probabilities: np.ndarray) -> np.ndarray:
+        """Return the code of the class that each row of (rows, classes) is given."""
+        if self.positive is None or self.threshold is None:
+            return probabilities.argmax(1)
+        reached = probabilities[:, self.positive] >= self.threshold
+        return np.where(reached, self.positive, 1 - self.positive)
 
     def matrix(self, frame: pd.DataFrame) -> np.ndarray:
         """Return the inputs as a (rows, inputs) matrix, with NaN where a value is missing.

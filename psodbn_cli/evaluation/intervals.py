@@ -12,6 +12,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from psodbn_cli.evaluation.metrics import CLASS_SHARES
+from psodbn_cli.evaluation.ranking import auc_terms
 from psodbn_cli.evaluation.scoreboard import (
     ResultMapping,
     is_forecast,
@@ -63,6 +65,8 @@ class ScoredRows:
         scored = (table["split"] == scored_split(result)).to_numpy()
         self.table, self.others = table[scored], table[~scored]
         self.targets = [n.removeprefix("actual_") for n in table if n.startswith("actual_")]
+        self.positive: str | None = result.get("positive")
+        self._by_rank = result["metric"] == "auc"
         # The latest rows and a test file's rows come last; a random draw is spread through.
         self.come_last = bool(len(self.others) and not scored[: len(self.others)].any())
 
@@ -71,7 +75,8 @@ class ScoredRows:
 
     def has(self, baseline: str) -> bool:
         """Return whether a baseline has a prediction for every row."""
-        column = self.table.get(f"{baseline}_{self.targets[0]}")
+        name = f"probability_{self.positive}" if self._by_rank else self.targets[0]
+        column = self.table.get(f"{baseline}_{name}")
         return column is not None and bool(column.notna().all())
 
     def are_drawn_at_random(self) -> bool:
@@ -142,11 +147,14 @@ def overlap_correction(blocks: int, length: int, horizon: int) -> tuple[float, f
     return covariance.mean() * blocks * (blocks - 1) / seen, seen**2 / np.sum(centred * centred.T)
 
 
+def _highest(metric: str) -> float:
+    return 1.0 if metric in CLASS_SHARES else math.inf
+
+
 def _over_splits(result: ResultMapping, test_per_train: float) -> Intervals:
     metric, values = result["metric"], repeat_scores(result)
-    top = 1.0 if metric == "accuracy" else math.inf
     scores = {
-        name: Estimate(*np.clip(corrected_t(repeats, test_per_train), 0, top).tolist())
+        name: Estimate(*np.clip(corrected_t(repeats, test_per_train), 0, _highest(metric)).tolist())
         for name, repeats in values.items()
     }
     ours = values.pop("model")
@@ -161,15 +169,22 @@ def _over_rows(result: ResultMapping, rows: ScoredRows) -> Intervals | None:
     metric, (units, kind) = result["metric"], _units(result, rows)
     if (count := int(units.max()) + 1) < LEAST_UNITS:
         return None
+    if metric == "auc":  # the rarer class limits what the rows can show
+        positive = rows.values("actual")[:, 0] == rows.positive
+        if (rarer := min(positive.sum(), (~positive).sum())) < LEAST_DIFFERENCES:
+            return None
     names = ["model", *filter(rows.has, rival_scores(result))]
     losses = np.stack([_row_losses(metric, rows, name) for name in names], axis=1)
     values, drawn = _resampled_scores(metric, rows, losses, units)
     # Plain percentiles are too close together on few units (Hesterberg 2015).
     widened = math.sqrt(count / (count - 1)) * _student(count - 1) if count < 200 else _Z
     tails = _NORMAL.cdf(-widened), _NORMAL.cdf(widened)
-    ends = np.vstack([values, np.quantile(drawn, tails, axis=0)]).T.tolist()
+    limits = np.quantile(drawn, tails, axis=0).clip(0, _highest(metric))
+    ends = np.vstack([values, limits]).T.tolist()
     scores = {name: Estimate(*estimate) for name, estimate in zip(names, ends, strict=True)}
     method = f"a bootstrap over {count:,} {kind}"
+    if metric == "auc":  # resamples of a perfect ranking never differ
+        scores |= {name: wilson(rarer, rarer) for name, score in scores.items() if score.low == 1}
     if metric == "accuracy" and count == len(units):
         scores = {name: wilson(round(e.value * count), count) for name, e in scores.items()}
         method = f"Wilson's formula on {count:,} rows"
@@ -233,8 +248,11 @@ def absolute_errors(metric: str, rows: ScoredRows, name: str) -> np.ndarray:
 
 
 def _row_losses(metric: str, rows: ScoredRows, name: str) -> np.ndarray:
-    """Return hits or distances (rows, 1), or errors (rows, targets) with 0 for blanks."""
+    """Return hits, AUC terms or distances (rows, 1), or errors (rows, targets), 0 for blanks."""
     actual, predicted = rows.values("actual"), rows.values(name)
+    if metric == "auc":
+        column = f"{name}_" * (name != "model") + f"probability_{rows.positive}"
+        return auc_terms(rows.table[column].to_numpy(float), actual[:, 0] == rows.positive)[:, None]
     if metric == "accuracy":
         return (actual == predicted).astype(float)
     if metric in ("mae", "mase"):
@@ -252,7 +270,7 @@ def _resampled_scores(
         flat = terms.reshape(len(terms), -1)
         return np.vstack([flat.mean(0), bootstrap(flat, units)]).reshape(-1, *terms.shape[1:])
 
-    if metric in ("accuracy", "mean_error"):
+    if metric in ("accuracy", "auc", "mean_error"):
         scores = means(losses)[:, :, 0]
         return scores[0], scores[1:]
     actual = rows.values("actual").astype(float)

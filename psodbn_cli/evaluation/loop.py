@@ -14,7 +14,10 @@ from psodbn_cli.compute.session import Session
 from psodbn_cli.compute.tasks import gather
 from psodbn_cli.config.run import RunConfig
 from psodbn_cli.data.names import listed
+from psodbn_cli.data.schema import Schema
 from psodbn_cli.evaluation.baselines import BaselineInputs, expected_seconds, fit_baselines
+from psodbn_cli.evaluation.coverage import coverage_sentence
+from psodbn_cli.evaluation.decision import chosen_threshold, decision_notes
 from psodbn_cli.evaluation.plan import Plan
 from psodbn_cli.evaluation.result import Result, mean_result
 from psodbn_cli.evaluation.scorer import Scorer
@@ -22,7 +25,8 @@ from psodbn_cli.evaluation.splits import PreparedSplit
 from psodbn_cli.evaluation.verdict import with_skill
 from psodbn_cli.formatting import number
 from psodbn_cli.methods.bands import fit_bands
-from psodbn_cli.methods.base import Context, Fitted, Row, Tables
+from psodbn_cli.methods.base import Alternative, Context, Fitted, Row, Tables
+from psodbn_cli.methods.calibration import calibrated
 from psodbn_cli.methods.intervals import fit_intervals
 from psodbn_cli.model.ensemble import CLEAN_MODEL, MAIN
 from psodbn_cli.model.table import Model
@@ -90,22 +94,25 @@ def evaluate(
         scores += scorer.score_rows()
         for name, rows in scorer.tables().items():
             tables.add(name, place, rows)
-        if place < plan.config.split.windows:
-            windows.append(scorer.predictions())
         if place == 0:
             fitted, documents = scorer.fitted, {**scorer.fitted.documents}
             model = _saved_model(scorer.split, fitted, min(session.workers, available_cores()))
             if fitted.seconds is not None:
                 documents["timings"] = scorer.timings()
+            bounds, coverage = scorer.coverage(model)
+        if place < plan.config.split.windows:
+            windows.append(scorer.predictions(bounds if place == 0 else {}))
     if not results:
         return None
     predictions, result = _join_windows(windows), mean_result(results, len(windows))
-    classes = {"classes": list(plan.dataset.schema.classes)} if plan.dataset.schema.classes else {}
+    details = _class_details(model.schema) | ({"intervals": coverage} if coverage else {})
     result = replace(
         result,
-        details=result.details | classes,
+        details=result.details | details,
         notes=[
             *result.notes,
+            *decision_notes(plan.config.dataset, model.schema),
+            *([coverage_sentence(coverage, "test row")] if coverage else []),
             *_noise_floor_notes(result),
             *plan.method.summary(result.measures),
             *_privacy_notes(model),
@@ -156,20 +163,38 @@ def _fit_splits(plan: Plan, session: Session, scope: Scope, tables: _Tables) -> 
             gather(fit_baselines(method.baselines, each) for each in inputs), shared
         )
         for each, fitted, outputs in zip(inputs, fits, baselines, strict=True):
-            yield Scorer(config, each.split, fitted, outputs, each.in_sample)
+            yield Scorer(config, *_calibrated(plan, each.split, fitted), outputs, each.in_sample)
+
+
+def _calibrated(plan: Plan, split: PreparedSplit, fitted: Fitted) -> tuple[PreparedSplit, Fitted]:
+    """Return the split with its threshold, and the fit with its model calibrated."""
+    member, out_of_fold = calibrated(split.data, Alternative(fitted.member, fitted.out_of_fold))
+    threshold, config = plan.threshold, plan.config.dataset
+    if plan.positive is not None and config.chooses_threshold:
+        threshold = chosen_threshold(config, split.data, plan.positive, out_of_fold)
+    fitted = replace(fitted, member=member, out_of_fold=out_of_fold)
+    return split.deciding(plan.positive, threshold), fitted
 
 
 def _saved_model(split: PreparedSplit, fitted: Fitted, threads: int) -> Model:
     """Return the split's model, with its alternatives and the intervals of each."""
-    model, alternatives = split.model(fitted.member), fitted.alternatives.items()
+    model, data = split.model(fitted.member), split.data
     assert model.domain
-    out_of_fold = {MAIN: fitted.out_of_fold} | {name: a.out_of_fold for name, a in alternatives}
+    others = {name: calibrated(data, other) for name, other in fitted.alternatives.items()}
+    out_of_fold = {MAIN: fitted.out_of_fold} | {name: o.out_of_fold for name, o in others.items()}
     fit = fit_bands if split.dataset.series else partial(fit_intervals, threads=threads)
     return replace(
         model,
-        alternatives={name: alternative.member for name, alternative in alternatives},
-        intervals=fit(split.data, out_of_fold, model.domain),
+        alternatives={name: other.member for name, other in others.items()},
+        intervals=fit(data, out_of_fold, model.domain),
     )
+
+
+def _class_details(schema: Schema) -> dict[str, Any]:
+    if schema.positive is None:
+        return {"classes": list(schema.classes)} if schema.classes else {}
+    positive = schema.classes[schema.positive]
+    return {"classes": list(schema.classes), "positive": positive, "threshold": schema.threshold}
 
 
 def _begin_stage(session: Session, numbers: range, splits: int, name: str, total: float) -> None:

@@ -8,6 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from psodbn_cli.data.schema import Schema
+from psodbn_cli.evaluation.ranking import ranking_scores
+
 Scores = dict[str, Any]
 
 LABELS = {
@@ -24,18 +27,27 @@ LABELS = {
     "mean_error": "Mean error",
     "median_error": "Median",
     "p90_error": "90th pct",
+    "auc": "AUC",
+    "positive_recall": "Recall",
+    "positive_precision": "Precision",
+    "positive_f1": "F1",
+    "average_precision": "Avg precision",
     "accuracy": "Accuracy",
     "precision": "Precision",
     "recall": "Recall",
     "f1": "F1",
     "log_loss": "Log loss",
 }
-HIGHER_IS_BETTER = {"r2", "rpd", "pcd", "accuracy", "precision", "recall", "f1"}
+CLASS_SHARES = {"auc", "average_precision", "accuracy"} | {
+    prefix + key for prefix in ("", "positive_") for key in ("precision", "recall", "f1")
+}
+HIGHER_IS_BETTER = {"r2", "rpd", "pcd", *CLASS_SHARES}
+POSITIVE_SCORES = ("auc", "positive_recall", "positive_precision", "average_precision", "accuracy")
 FORECAST_SCORES = ("mae", "rmse", "mase")  # R² is left out: any trend flatters it
 STOCK_SCORES = ("scaled_mse", "mse", "rmse", "pcd")  # those of Pu & Lin (2014)
 HEADLINES = (
     ("mean_error", "median_error", "p90_error"),
-    ("accuracy", "f1", "log_loss"),
+    ("accuracy", "f1", "auc", "log_loss"),
     ("relative_mse", "r2"),
     ("rmse", "mae", "r2"),
 )
@@ -44,6 +56,8 @@ HEADLINES = (
 def headline(scores: Mapping[str, Any], metric: str | None = None) -> list[str]:
     """Return the keys of the few scores that a short table shows, given the deciding one."""
     keys: Sequence[str] = next((keys for keys in HEADLINES if keys[0] in scores), ())
+    if "positive_recall" in scores:
+        keys = POSITIVE_SCORES
     if "scaled_mse" in scores:
         keys = STOCK_SCORES if metric == "rmse" else FORECAST_SCORES
     return [key for key in keys if key in scores]
@@ -112,13 +126,16 @@ def position_scores(actual: np.ndarray, predicted: np.ndarray, axes: Sequence[st
     }
 
 
-def class_scores(actual: np.ndarray, probabilities: np.ndarray, classes: Sequence[str]) -> Scores:
+def class_scores(actual: np.ndarray, probabilities: np.ndarray, schema: Schema) -> Scores:
     """Score probabilities (rows, classes) against class codes (rows, 1). -1 is always missed.
 
     Precision, recall and F1 are unweighted means over the classes that occur or are predicted.
+    AUC and average precision are those of the positive class or, without one, means over the
+    classes that occur, each against the rest. With a threshold, the positive class's scores are
+    also given as `positive_recall` and so on.
     """
-    codes, predicted, count = actual[:, 0].astype(int), probabilities.argmax(1), len(classes)
-    known = codes >= 0
+    codes, predicted = actual[:, 0].astype(int), schema.predicted_classes(probabilities)
+    known, count = codes >= 0, len(schema.classes)
     pairs = (codes * count + predicted)[known]
     confusion = np.bincount(pairs, minlength=count**2).reshape(count, count)
     hits, rows, claimed = np.diag(confusion), confusion.sum(1), np.bincount(predicted, None, count)
@@ -128,15 +145,22 @@ def class_scores(actual: np.ndarray, probabilities: np.ndarray, classes: Sequenc
         "f1": 2 * hits / np.maximum(rows + claimed, 1),
     }
     present = np.flatnonzero(rows + claimed).tolist()
-    return {
+    ranking = {c: ranking_scores(probabilities[:, c], codes == c) for c in range(count)}
+    ranked = np.flatnonzero(rows).tolist() if schema.positive is None else [schema.positive]
+    scores = {
         "accuracy": float(hits.sum() / len(codes)),
         **{key: float(values[present].mean()) for key, values in each.items()},
+        **summarise([ranking[c] for c in ranked or [0]], np.mean),
         "log_loss": log_loss(actual, probabilities),
         "per_class": {
-            classes[c]: {key: float(values[c]) for key, values in each.items()} for c in present
+            schema.classes[c]: {key: float(values[c]) for key, values in each.items()} | ranking[c]
+            for c in present
         },
         "confusion": confusion.tolist(),  # a row per actual class
     }
+    if schema.positive is not None and schema.threshold is not None:
+        scores |= {f"positive_{key}": float(each[key][schema.positive]) for key in each}
+    return scores
 
 
 def log_loss(actual: np.ndarray, probabilities: np.ndarray) -> float:

@@ -16,6 +16,7 @@ from psodbn_cli.data.names import listed
 from psodbn_cli.data.rfid.survey import Survey, count_points
 from psodbn_cli.data.splits import has_fixed_test
 from psodbn_cli.data.targets import FLOORED
+from psodbn_cli.evaluation.decision import initial_decision
 from psodbn_cli.evaluation.splits import PreparedSplit, prepare_split
 from psodbn_cli.io.loading import Loaded, load_dataset, load_survey
 from psodbn_cli.methods.base import Method
@@ -34,6 +35,8 @@ class Plan:
     first: PreparedSplit  # the split whose model is saved
     notes: list[str]  # what the user should know of the data and of the plan
     work: list[tuple[str, str]]  # a label and a line for the split and each part of the work
+    positive: int | None = None  # these two as in a Schema
+    threshold: float | None = None  # unless validation rows choose another
 
     @property
     def omissions(self) -> list[str]:
@@ -72,6 +75,7 @@ def make_plan(config: RunConfig, frame: Source | None = None) -> Plan:
         config, (prepare_split(config, dataset, survey, earliest) if earliest else first).data
     )
     config = method.config
+    decision = initial_decision(given, first.data, method.folds(first.data))
     if given.task is None and not survey and may_be_classes(first):
         notes.append(
             "The target takes a few whole values and is predicted as a number. "
@@ -84,7 +88,7 @@ def make_plan(config: RunConfig, frame: Source | None = None) -> Plan:
     work.append(("Baselines", ", ".join(method.baselines) or "none"))
     if config.splits > 1:
         work.append(("Repeats", f"all of this {config.splits:,} times"))
-    return Plan(config, dataset, survey, method, first, list(dict.fromkeys(notes)), work)
+    return Plan(config, dataset, survey, method, first, list(dict.fromkeys(notes)), work, *decision)
 
 
 def may_be_classes(split: PreparedSplit) -> bool:

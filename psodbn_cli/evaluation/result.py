@@ -68,6 +68,8 @@ class Result:
 def mean_result(results: Sequence[Result], windows: int) -> Result:
     """Return the first split's result, with the mean and SD of its scores over all splits."""
     first = results[0]
+    if any(result.metric == "accuracy" for result in results):  # a split may have no AUC
+        first = replace(first, metric="accuracy")
     if first.scores.get("confusion"):
         confusion = np.sum([result.scores["confusion"] for result in results], axis=0)
         first = replace(first, details=first.details | {"confusion": confusion.tolist()})

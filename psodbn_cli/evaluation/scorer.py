@@ -11,6 +11,7 @@ from psodbn_cli.config.coevolution import CoevolutionConfig
 from psodbn_cli.config.rfid import RfidConfig
 from psodbn_cli.config.run import RunConfig
 from psodbn_cli.data.rfid.warehouse import Warehouse
+from psodbn_cli.evaluation.coverage import coverage_scores
 from psodbn_cli.evaluation.forecasts import sample_columns, sample_scores
 from psodbn_cli.evaluation.metrics import LABELS, Scores, headline, position_scores
 from psodbn_cli.evaluation.outputs import Outputs
@@ -18,8 +19,21 @@ from psodbn_cli.evaluation.result import Result, flat_scores
 from psodbn_cli.evaluation.scoring import score_outputs
 from psodbn_cli.evaluation.splits import PreparedSplit
 from psodbn_cli.methods.base import Fitted, Row, Tables
+from psodbn_cli.methods.calibration import calibrated_predictor
 from psodbn_cli.methods.predictor import Predictor, ScoresOf
-from psodbn_cli.model.table import output_columns, predicted_columns, target_columns
+from psodbn_cli.model.conformal import DEFAULT_LEVEL, RADIUS
+from psodbn_cli.model.ensemble import MAIN
+from psodbn_cli.model.table import (
+    Model,
+    bound_columns,
+    output_columns,
+    predicted_columns,
+    target_columns,
+)
+
+
+def _calibrated_outputs(split: PreparedSplit, predictor: Predictor, in_sample: bool) -> Outputs:
+    return Outputs.of(calibrated_predictor(split.data, predictor), split, in_sample)
 
 
 class Scorer:
@@ -38,7 +52,7 @@ class Scorer:
     ) -> None:
         self.config, self.split, self.fitted, data = config, split, fitted, split.data
         self.diverged = [name for name, outputs in baselines.items() if outputs is None]
-        self._outputs = cache(partial(Outputs.of, split=split, in_sample=in_sample))
+        self._outputs = cache(partial(_calibrated_outputs, split, in_sample=in_sample))
         model = Predictor(fitted.member, fitted.out_of_fold, fitted.seconds)
         self.model = Outputs.of(model, split, fitted.in_sample)
         self.baselines = {name: outputs for name, outputs in baselines.items() if outputs}
@@ -116,8 +130,22 @@ class Scorer:
             if outputs.timing and outputs.timing["train_seconds"] is not None
         }
 
-    def predictions(self) -> pd.DataFrame:
-        """Return the rows of predictions.csv, in the dataset's order."""
+    def coverage(self, model: Model) -> tuple[dict[str, np.ndarray], Scores | None]:
+        """Return the test rows' bounds or radius from the split's saved model, and their scores."""
+        split, rows, outputs = self.split, self.split.rows.test, self.model.test
+        if not (len(rows) and (intervals := model.intervals.get(MAIN))):
+            return {}, None
+        x, schema = split.dataset.x[rows], split.dataset.schema
+        if split.survey:
+            bounds = {RADIUS: intervals.radius(x, outputs, DEFAULT_LEVEL)}
+        else:
+            ends = [split.predicted(rows, e) for e in intervals.bounds(x, outputs, DEFAULT_LEVEL)]
+            bounds = bound_columns(schema, np.array(ends))
+        table = pd.DataFrame(bounds | target_columns(schema, "predicted", outputs))
+        return bounds, coverage_scores(split.actual[rows], table, schema.targets, DEFAULT_LEVEL)
+
+    def predictions(self, bounds: Mapping[str, np.ndarray]) -> pd.DataFrame:
+        """Return the rows of predictions.csv in the dataset's order, with the test rows' bounds."""
         split, dataset, schema = self.split, self.split.dataset, self.split.dataset.schema
         rows = np.concatenate([split.rows.train, split.rows.test])
         columns = {"row": dataset.source_rows[rows], "split": self.sides}
@@ -136,7 +164,12 @@ class Scorer:
             others = {"out_of_fold": np.concatenate([self.model.out_of_fold, untested])} | others
         columns |= target_columns(dataset.full_schema, "actual", split.actual[rows])
         columns |= predicted_columns(schema, split.predicted(rows, self._shown(self.model)))
+        for name, values in bounds.items():
+            columns[name] = np.append(np.full(len(split.rows.train), np.nan), values)
         for name, outputs in others.items():
+            for code, label in enumerate(schema.classes):
+                if name == "out_of_fold" or code == schema.positive:
+                    columns[f"{name}_probability_{label}"] = outputs[:, code]
             blank = np.isnan(outputs).any(axis=1)
             for column, values in output_columns(
                 schema, name, split.predicted(rows, outputs)
@@ -183,7 +216,8 @@ class Scorer:
         if self.split.survey:
             return "mean_error"
         if self.split.data.classes:
-            return "accuracy"
+            by_rank = "positive_recall" in scores and scores["auc"] is not None
+            return "auc" if by_rank else "accuracy"
         if series := self.split.dataset.series:
             # A net on values from 0 to 1 is the published stock experiment.
             if (

@@ -18,7 +18,7 @@ from psodbn_cli.model.table import Model
 def score_outputs(schema: Schema, actual: np.ndarray, outputs: np.ndarray) -> Scores:
     """Score a member's outputs against target values or class codes."""
     if schema.classes:
-        return class_scores(actual, outputs, schema.classes)
+        return class_scores(actual, outputs, schema)
     return regression_scores(actual, outputs, schema.targets)
 
 

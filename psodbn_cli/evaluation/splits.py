@@ -55,6 +55,14 @@ class PreparedSplit:
         seen = np.vstack([self.actual[train], self.dataset.samples.naive[PERSISTENCE][train[0]]])
         return np.nanmax(seen, 0) - np.nanmin(seen, 0)
 
+    def deciding(self, positive: int | None, threshold: float | None) -> PreparedSplit:
+        """Return the split with this positive class and threshold, for its scores and its model."""
+        dataset, text = self.dataset, self.dataset.text
+        schema = replace(dataset.schema, positive=positive, threshold=threshold)
+        if text:
+            text = replace(text, table=replace(text.table, positive=positive, threshold=threshold))
+        return replace(self, dataset=replace(dataset, schema=schema, text=text))
+
     def model(self, member: Member) -> Model:
         """Return the model that reads the user's tables and predicts with `member`."""
         from psodbn_cli.model.domain import fit_domain  # these import torch

@@ -13,6 +13,7 @@ from psodbn_cli.nets.net import Arrays
 # Dotted names, so that a model imports only the libraries that its own members need.
 MEMBERS = {
     "blended": "psodbn_cli.model.neighbours:Blended",
+    "calibrated": "psodbn_cli.model.calibrated:Calibrated",
     "ensemble": "psodbn_cli.model.ensemble:Ensemble",
     "kernel": "psodbn_cli.model.kernel:KernelHead",
     "nets": "psodbn_cli.model.nets:NetEnsemble",

@@ -11,6 +11,7 @@ from psodbn_cli.data.features import BLANK, Features
 from psodbn_cli.data.schema import Schema
 from psodbn_cli.data.targets import TargetScale, Transform
 from psodbn_cli.errors import InputError
+from psodbn_cli.model.calibrated import Calibrated
 from psodbn_cli.model.ensemble import Ensemble, Member
 from psodbn_cli.model.graph import Graph
 from psodbn_cli.model.heads import Head
@@ -37,9 +38,9 @@ def to_onnx(model: Model, wide: type[np.floating] = np.float64) -> bytes:
     else:
         outputs = _member(graph, model.ensemble, x)
     if schema.classes:
-        likeliest = graph("ArgMax", outputs, axis=1, keepdims=0)
         graph.output("probabilities", outputs, wide, len(schema.classes))
-        graph.output("label", graph("Gather", np.array(schema.classes, object), likeliest), object)
+        labels = np.array(schema.classes, object)
+        graph.output("label", graph("Gather", labels, _classes(graph, schema, outputs)), object)
     else:
         graph.output("predicted", outputs, wide, len(schema.targets))
     names = {
@@ -94,6 +95,16 @@ def _matrix(graph: Graph, schema: Schema) -> str:
     return graph.columns(graph("Concat", *parts, axis=1), order)
 
 
+def _classes(graph: Graph, schema: Schema, probabilities: str) -> str:
+    """Add the operators of `Schema.predicted_classes`."""
+    if schema.positive is None or schema.threshold is None:
+        return graph("ArgMax", probabilities, axis=1, keepdims=0)
+    positive, other = (np.array(code, np.int64) for code in (schema.positive, 1 - schema.positive))
+    probability = graph("Gather", probabilities, positive, axis=1)
+    reached = graph("GreaterOrEqual", probability, graph.numbers(schema.threshold))
+    return graph("Where", reached, positive, other)
+
+
 def _located(graph: Graph, model: Locator, x: str) -> str:
     """`Locator.predict`, for a wide table. A row that no reader heard gets NaN."""
     hearing, scale, wide = model.reception.hearing, model.signal_range, graph.numbers
@@ -134,6 +145,9 @@ def _member(graph: Graph, member: Member, x: str) -> str:
     if isinstance(member, Blended):
         estimates = _member(graph, member.member, x)
         return _blended(graph, member.blend, member.neighbours, x, estimates)
+    if isinstance(member, Calibrated):
+        odds = graph("Pow", _member(graph, member.member, x), graph.numbers(member.power))
+        return graph("Div", odds, graph("ReduceSum", odds, _axes(1)))
     if isinstance(member, Head):
         units = _encoded(graph, member.inputs.encoder, x)
         if member.inputs.dbn:

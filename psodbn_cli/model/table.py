@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
+from numbers import Real
 from pathlib import Path
 from typing import Any, ClassVar, Self
 from warnings import warn
@@ -71,6 +72,19 @@ class Model:
             raise InputError(f"There is no model {name!r}. Choose from: {', '.join(members)}.")
         intervals = {MAIN: self.intervals[name]} if name in self.intervals else {}
         return replace(self, ensemble=members[name], alternatives={}, intervals=intervals)
+
+    def with_threshold(self, threshold: float) -> Self:
+        """Return a model that predicts the positive of two classes from this probability on."""
+        if len(self.schema.classes) != 2:
+            raise InputError("A threshold needs a model of two classes.")
+        if self.schema.positive is None:
+            raise InputError(
+                "This model has no positive class, as it was saved by an earlier psodbn. Train it "
+                "anew, or compare its probabilities with the threshold yourself."
+            )
+        if not (isinstance(threshold, Real) and 0 < threshold < 1):
+            raise InputError(f"A threshold is a probability between 0 and 1, not {threshold!r}.")
+        return replace(self, schema=replace(self.schema, threshold=float(threshold)))
 
     def predict(
         self, frame: Any, *, interval: float | None = None, warnings: bool = False
@@ -216,8 +230,9 @@ def bound_columns(schema: Schema, bounds: np.ndarray) -> dict[str, np.ndarray]:
 
 
 def output_columns(schema: Schema, prefix: str, outputs: np.ndarray) -> dict[str, np.ndarray]:
-    """Return `<prefix>_<target>` columns from a member's outputs, with the likeliest class."""
-    return target_columns(schema, prefix, outputs.argmax(1)[:, None] if schema.classes else outputs)
+    """Return `<prefix>_<target>` columns from a member's outputs, with the class to predict."""
+    y = schema.predicted_classes(outputs)[:, None] if schema.classes else outputs
+    return target_columns(schema, prefix, y)
 
 
 def predicted_columns(schema: Schema, outputs: np.ndarray) -> dict[str, np.ndarray]:

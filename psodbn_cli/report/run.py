@@ -11,7 +11,9 @@ from psodbn_cli.config.yaml_text import dump_yaml
 from psodbn_cli.report import page, summary
 from psodbn_cli.report.charts import (
     candidates,
+    classes,
     convergence,
+    coverage,
     finals,
     fit,
     forecasts,
@@ -34,12 +36,16 @@ SECTIONS: dict[str, list[Drawer]] = {
         positions.floor_plan,
         scores.repeats,
         scores.confusion,
+        classes.roc,
+        classes.precision_recall,
+        classes.calibration,
         finals.importance,
         forecasts.paths,
         forecasts.by_step,
         fit.scatter,
         fit.samples,
         fit.residuals,
+        coverage.intervals,
         network.pruning,
     ],
     "The search": [

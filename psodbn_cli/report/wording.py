@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from psodbn_cli.evaluation.metrics import LABELS, headline
+from psodbn_cli.evaluation.metrics import CLASS_SHARES, LABELS, headline
 from psodbn_cli.evaluation.scoreboard import (
     ResultMapping,
     in_prose,
@@ -24,7 +24,7 @@ ScoreRow = tuple[str, Scores, Scores]  # a name, its scores and their SDs
 
 MACRO = "Macro scores are unweighted means over the classes."
 _IN_TARGET_UNITS = ("rmse", "mse", "mae")
-_SHARES = ("r2", "pcd", "accuracy", "precision", "recall", "f1")  # always to four places
+_SHARES = ("r2", "pcd", *CLASS_SHARES)  # always to four places
 _FLATTERED_BY_TRENDS = ("r2", "rpd", "relative_mse")
 _YARDSTICKS = ("nets_alone", "noise_floor")  # scores of a positioning run that are no baselines
 _DBNS = {
@@ -82,6 +82,9 @@ def baseline_table(
     axes = [f"Along {axis}" for axis in scores.get("per_axis", ())]
     title = titled(scored_split(result).capitalize(), result)
     legend = [f"{labels.model(name)}: {_DBNS[name]}." for name in names if name in _DBNS]
+    if "positive_recall" in keys:
+        positive = labels.column(result["positive"])
+        legend.insert(0, f"Recall and precision are of the class {positive}.")
     caption = " ".join([MACRO] * ("f1" in keys) + legend)
     table = score_table(title, rows, [*keys, *axes], caption)
     if not timings:

@@ -71,6 +71,25 @@ def test_it_matches_the_command_line_to_the_bit(kind, target, config, rest, hous
         np.testing.assert_array_equal(fitted.predict_proba(new[INPUTS]), in_order)
 
 
+@pytest.mark.parametrize(
+    ("targets", "shape"), [("price", (80, 2)), (["price", "band"], (80, 2, 2))]
+)
+def test_intervals_lie_around_the_predictions(regressor, houses, targets, shape):
+    X = houses[INPUTS]
+    bounds = regressor.fit(X, houses[targets]).predict_interval(X, level=0.6)
+    assert bounds.shape == shape
+    assert (np.diff([bounds[..., 0], regressor.predict(X), bounds[..., 1]], axis=0) >= 0).all()
+    with pytest.raises(ValueError, match="between 0 and 1"):
+        regressor.predict_interval(X, level=90)
+
+
+def test_a_threshold_decides_the_label(tiny, houses):
+    X, y = houses[INPUTS], np.where(houses["band"] == 1, 2, 10)
+    config = tiny | {"dataset": {"positive": 10, "threshold": 0.9}}
+    fitted = PSODBNClassifier(config, n_jobs=1).fit(X, y)
+    assert ((fitted.predict(X) == 10) == (fitted.predict_proba(X)[:, 1] >= 0.9)).all()
+
+
 def test_it_learns_from_every_row_and_column_and_leaves_no_trace(
     regressor, houses, tmp_path, monkeypatch, capfd
 ):

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
+from psodbn_cli.data.schema import Schema
 from psodbn_cli.evaluation.metrics import (
     class_scores,
     forecast_scores,
@@ -35,7 +36,10 @@ def test_several_targets_are_scored_each_and_overall():
 def test_class_scores_agree_with_scikit_learn():
     rng = np.random.default_rng(0)
     actual, probabilities = rng.integers(3, size=50), rng.dirichlet(np.ones(3), 50)
-    scores, predicted = class_scores(actual[:, None], probabilities, "abc"), probabilities.argmax(1)
+    scores, predicted = (
+        class_scores(actual[:, None], probabilities, Schema((), ("y",), tuple("abc"))),
+        probabilities.argmax(1),
+    )
     expected = metrics.precision_recall_fscore_support(actual, predicted, average="macro")[:3]
     assert [scores[key] for key in ("precision", "recall", "f1")] == pytest.approx(expected)
     assert scores["accuracy"] == metrics.accuracy_score(actual, predicted)

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from psodbn_cli.data.schema import Schema
 from psodbn_cli.evaluation.metrics import class_scores, regression_scores
 from psodbn_cli.evaluation.verdict import NO_BETTER, OPTIMISM, verdict, with_skill
 
@@ -26,7 +27,10 @@ def run_of(errors, split="test", **baselines):
 def classified(actual, ours, **baselines):
     """Return the same for two classes, from each method's probabilities of the second."""
     methods = {"predicted": ours} | baselines
-    scores = {n: class_scores(actual[:, None], np.c_[1 - p, p], "ab") for n, p in methods.items()}
+    scores = {
+        n: class_scores(actual[:, None], np.c_[1 - p, p], Schema((), ("y",), ("a", "b")))
+        for n, p in methods.items()
+    }
     table = pd.DataFrame({f"{name}_y": p > 0.5 for name, p in methods.items()})
     result = {"metric": "accuracy", "test": scores.pop("predicted"), "baselines": scores}
     return result, table.assign(row=table.index, split="test", actual_y=actual == 1)

@@ -17,6 +17,7 @@ from psodbn_cli.data.rfid.signals import fit_hearing, fit_signal_range
 from psodbn_cli.data.rfid.tables import Reception
 from psodbn_cli.data.schema import Column, Conventions, Schema
 from psodbn_cli.data.targets import TargetScale, fit_target_scale
+from psodbn_cli.model.calibrated import Calibrated
 from psodbn_cli.model.export import to_onnx
 from psodbn_cli.model.locator import Locator
 from psodbn_cli.model.neighbours import Blend, Blended, Neighbours
@@ -117,6 +118,19 @@ def test_a_classifier_gives_probabilities_and_labels():
     expected = model.predict(pd.DataFrame(x, columns=NAMES))
     np.testing.assert_allclose(probabilities, expected.iloc[:, 1:].to_numpy(float), atol=1e-5)
     assert list(labels) == list(expected["predicted_kind"]) and len(set(labels)) > 1
+
+
+@pytest.mark.parametrize("positive", [0, 1])
+def test_calibration_and_the_threshold_hold_there_too(positive, tmp_path):
+    net = member("standard", "relu", TargetScale(np.zeros(1), np.ones(1), 2))
+    plain = model_of(net, targets=("kind",), classes=("a", "b"), positive=positive)
+    replace(plain, ensemble=Calibrated(plain.ensemble, 0.4)).with_threshold(0.3).save(tmp_path)
+    model, x = load_model(tmp_path), unseen_rows()
+    probabilities, labels = run(to_onnx(model), x)
+    odds = plain.ensemble(x) ** 0.4
+    np.testing.assert_allclose(probabilities, odds / odds.sum(1, keepdims=True), atol=1e-5)
+    assert list(labels) == list(model.predict(x, warnings=True)["predicted_kind"])
+    assert ((labels == "ab"[positive]) == (probabilities[:, positive] >= 0.3)).all()
 
 
 def test_a_code_for_missing_values_is_a_blank_there_too():

@@ -73,6 +73,11 @@ def test_a_member_of_an_unknown_kind_asks_for_an_upgrade(model, tmp_path, monkey
         load_model(tmp_path / "saved")
 
 
+def test_a_format_1_model_says_that_it_has_no_intervals(psodbn):
+    reply = psodbn("predict", FORMAT_1 / "structure", FORMAT_1 / "table.csv", "--interval", 0.9)
+    assert (reply.code, reply.out) == (2, "") and "has no intervals" in reply.err
+
+
 def test_saving_replaces_an_empty_folder_or_an_earlier_model(model, tmp_path):
     (place := tmp_path / "saved").mkdir()
     model.save(place)

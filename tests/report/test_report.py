@@ -13,7 +13,8 @@ from psodbn_cli.report.charts import convergence, network
 from psodbn_cli.report.record import Record
 
 SEARCH_FIGURES = {"convergence", "swarm", "pareto"}
-FIT_FIGURES = {"baselines", "scatter", "samples", "residuals"}
+FIT_FIGURES = {"baselines", "scatter", "samples", "residuals", "intervals"}
+CLASS_FIGURES = {"confusion", "roc", "precision-recall", "calibration"}
 STRUCTURE_FIGURES = SEARCH_FIGURES | FIT_FIGURES | {"ranks", "learning-curves", "importance"}
 
 
@@ -55,7 +56,7 @@ def test_a_structure_report_opens_with_the_answer_and_has_every_figure(psodbn, r
         (
             """{mode: ecbo, dataset: {builtin: iris}, repeats: 5, baselines: [],
             ecbo: {hidden: 4, iterations: 5, polish: 0, decay: 1e-4}}""",
-            {"baselines", "convergence", "confusion", "repeats"},
+            CLASS_FIGURES | {"baselines", "convergence", "repeats"},
         ),
         (
             """{mode: coevolution, dataset: {path: table.csv, target: y, horizon: 1},

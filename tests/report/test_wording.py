@@ -1,5 +1,6 @@
 import numpy as np
 
+from psodbn_cli.data.schema import Schema
 from psodbn_cli.evaluation.metrics import class_scores
 from psodbn_cli.report.wording import class_table, score_line, score_table
 
@@ -19,7 +20,9 @@ def test_among_many_classes_the_rarest_and_the_worst_recalled_are_shown():
     classes = [f"c{n}" for n in range(20)]
     actual = np.repeat(np.arange(20), np.arange(1, 21))
     predicted = np.where(actual == 15, 14, actual)
-    scores = class_scores(actual[:, None], np.eye(20)[predicted], classes)
+    scores = class_scores(
+        actual[:, None], np.eye(20)[predicted], Schema((), ("y",), tuple(classes))
+    )
     table = class_table({"test": scores}, classes, most=4)
     assert [row[:2] for row in table.rows[:3]] == [["c0", "1"], ["c1", "2"], ["c15", "16"]]
     assert table.rows[2][table.headings.index("Recall")] == "0.0000"

@@ -39,8 +39,9 @@ class EncodedSplit:
         self.preprocessing = preprocessing_of(data, config)
         self.inputs = self.preprocessing.encoder(data.x[self.rows])
         self.targets = self.preprocessing.targets.encode(data.y[self.rows])
-        # Without a polish, folds serve only the validation score, which one split can give.
-        wanted = config.ecbo.polish or data.number == 0 or not data.tested
+        # Without these two, folds serve only the validation score, which one split can give.
+        wanted = config.ecbo.polish or config.dataset.chooses_threshold
+        wanted = wanted or data.number == 0 or not data.tested
         folds = data.folds(config.split) if wanted else []
         self.train = [np.flatnonzero(np.isin(self.rows, fold.train)) for fold in folds]
         self.validation = [np.flatnonzero(np.isin(self.rows, fold.validation)) for fold in folds]

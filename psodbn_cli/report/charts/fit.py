@@ -33,7 +33,7 @@ MOST_STEPS = 120
 
 
 def samples(record: Record) -> Iterator[Chart]:
-    targets, count, split = _targets(record), len(record.scored), record.split
+    targets, count, split = drawn_targets(record), len(record.scored), record.split
     if not targets or record.has_paths:
         return
     figure, grid = panels(WIDE, 0.9 + 2.1 * len(targets), len(targets))
@@ -53,11 +53,11 @@ def samples(record: Record) -> Iterator[Chart]:
         excerpt = f"{MOST_SAMPLES} of the {count:,} {split} rows, evenly spaced by actual value."
         excerpt *= count > MOST_SAMPLES
     title = "Forecast and actual" if "persistence" in baselines else "Predictions by sample"
-    yield Chart("samples", title, caption, figure, excerpt + _more(record))
+    yield Chart("samples", title, caption, figure, excerpt + more_targets(record))
 
 
 def scatter(record: Record) -> Iterator[Chart]:
-    targets = _targets(record)
+    targets = drawn_targets(record)
     if not targets:
         return
     train, validation = record.rows_of("train"), record.rows_of("validation")
@@ -102,11 +102,13 @@ def scatter(record: Record) -> Iterator[Chart]:
         caption += " Each validation row is predicted by models that did not train on it."
     excerpt = f"A panel shows at most {MOST_DOTS:,} rows, drawn at random; its scores are of all."
     excerpt *= max(len(rows) for rows, _ in splits.values()) > MOST_DOTS
-    yield Chart("scatter", "Predicted against actual", caption, figure, excerpt + _more(record))
+    yield Chart(
+        "scatter", "Predicted against actual", caption, figure, excerpt + more_targets(record)
+    )
 
 
 def residuals(record: Record) -> Iterator[Chart]:
-    targets = _targets(record)
+    targets = drawn_targets(record)
     if not targets:
         return
     height = 0.4 + 2.4 * len(targets)
@@ -132,10 +134,10 @@ def residuals(record: Record) -> Iterator[Chart]:
     excerpt = f"The dots are {MOST_DOTS:,} of {count:,} rows, drawn at random." * (
         count > MOST_DOTS
     )
-    yield Chart("residuals", "Residuals", caption, figure, excerpt + _more(record))
+    yield Chart("residuals", "Residuals", caption, figure, excerpt + more_targets(record))
 
 
-def _targets(record: Record) -> list[str]:
+def drawn_targets(record: Record) -> list[str]:
     """Return the numeric targets to draw."""
     if record.scored.empty or record.classes or record.locates:
         return []
@@ -148,7 +150,7 @@ def _known(record: Record, target: str) -> pd.DataFrame:
     return record.scored.dropna(subset=f"actual_{target}")
 
 
-def _more(record: Record) -> str:
+def more_targets(record: Record) -> str:
     count = len(record.targets)
     return f" The first {MOST_TARGETS} of {count} targets." if count > MOST_TARGETS else ""
 
