@@ -70,9 +70,9 @@ class Designs:
         return np.where(np.isfinite(self.domain.extremes), self.domain.extremes, levels)
 
     def leading_inputs(self, most: int) -> np.ndarray:
-        """Return so many inputs, in their order: those that the first design moves most."""
+        """Return so many inputs, in their order: those that the designs move most."""
         usual = self.nearest.x[0] if self.nearest else self.ranges.mean(0)
-        moves = np.abs(self.x[0] - usual) / np.maximum(np.ptp(self.ranges, axis=0), TINY)
+        moves = np.abs(self.x - usual).mean(0) / np.maximum(np.ptp(self.ranges, axis=0), TINY)
         held = ~np.isin(np.arange(len(usual)), self.free)
         return np.sort(np.lexsort([-np.nan_to_num(moves), held])[:most])
 

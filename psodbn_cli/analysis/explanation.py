@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from psodbn_cli.analysis.rows import Rows, column_owners, model_outputs, plain_cells
+from psodbn_cli.analysis.rows import Rows, model_outputs, plain_cells
 from psodbn_cli.analysis.shapley import Predict, Shapley, shapley_values
 from psodbn_cli.data.features import sample
 from psodbn_cli.data.names import find
@@ -109,12 +109,12 @@ def explain_rows(
     samples: int | None = None,
 ) -> Explanation:
     """Explain the predictions for `rows` by how they differ from those for the background."""
-    schema, owners, notes = model.schema, column_owners(model), []
+    schema, layout, inputs, notes = model.schema, rows.layout, rows.layout.inputs, []
     if not (len(rows) and len(background)):
         raise InputError("There is no row to explain, or none to compare with.")
     background = background.take(sample(np.arange(len(background)), BACKGROUND_ROWS))
     chosen = _chosen_outputs(model, target, background)
-    fitting = max(1, MOST_VALUES // (len(schema.inputs) * len(chosen)))
+    fitting = max(1, MOST_VALUES // (len(inputs) * len(chosen)))
     if len(rows) > (most_rows := most_rows or min(MOST_ROWS, fitting)):
         notes.append(f"These are {most_rows:,} random rows of {len(rows):,}. --rows sets how many.")
         rows = rows.take(sample(np.arange(len(rows)), most_rows))
@@ -122,19 +122,18 @@ def explain_rows(
     def predict(x: np.ndarray) -> np.ndarray:
         return model_outputs(model, x)[:, chosen]
 
-    categorical = [schema.inputs[owner].kind == "category" for owner in owners]
     shapley = shapley_values(
-        predict, rows.x, background.x, categorical, owners, len(schema.inputs), samples
+        predict, rows.x, background.x, layout.categorical, layout.owners, len(inputs), samples
     )
     grids = {
-        index: _grid_rows(schema.inputs[index], background.values[:, index])
+        index: _grid_rows(inputs[index], background.values[:, index])
         for index in ranked_inputs(shapley)[:top]
-        if schema.inputs[index].kind != "text"
+        if inputs[index].kind != "text"
     }
-    curves = _partial_dependence(predict, background, owners, grids)
+    curves = _partial_dependence(predict, background, grids)
     outputs = [(schema.classes or schema.targets)[index] for index in chosen]
     return Explanation(
-        schema.inputs, outputs, bool(schema.classes), rows, background, shapley, curves, (*notes,)
+        inputs, outputs, bool(schema.classes), rows, background, shapley, curves, (*notes,)
     )
 
 
@@ -179,7 +178,7 @@ def _grid_rows(column: Column, values: np.ndarray) -> np.ndarray:
 
 
 def _partial_dependence(
-    predict: Predict, background: Rows, owners: np.ndarray, grids: dict[int, np.ndarray]
+    predict: Predict, background: Rows, grids: dict[int, np.ndarray]
 ) -> list[Dependence]:
     """Return the curves of each input, given the background rows that hold its grid."""
     if not grids:
@@ -188,7 +187,9 @@ def _partial_dependence(
     order, count = predict(background.x)[:, 0].argsort(kind="stable"), min(CURVES, len(background))
     x = background.x[order[((np.arange(count) + 0.5) * len(order) / count).astype(int)]]
     settings = [
-        np.where(owners == index, background.x[row], x) for index in grids for row in grids[index]
+        np.where(background.layout.owners == index, background.x[np.resize(donors, count)], x)
+        for index, rows in grids.items()
+        for donors in _donors(background, index, rows)
     ]
     outputs = predict(np.vstack(settings)).reshape(len(settings), count, -1).swapaxes(0, 1)
     parts = np.split(outputs, np.cumsum([len(rows) for rows in grids.values()])[:-1], axis=1)
@@ -196,3 +197,17 @@ def _partial_dependence(
         Dependence(index, background.values[rows, index], curves)
         for (index, rows), curves in zip(grids.items(), parts, strict=True)
     ]
+
+
+def _donors(background: Rows, index: int, grid_rows: np.ndarray) -> list[np.ndarray]:
+    """Return for each value of the grid the rows that lend an input its columns.
+
+    A value does not settle a series' lags, so those come from all the rows that are nearest to it.
+    """
+    if np.count_nonzero(background.layout.owners == index) == 1:
+        return [*grid_rows[:, None]]
+    values = background.values[:, index]
+    offsets = np.abs(values[:, None] - values[grid_rows])
+    blank = np.isnan(values)[:, None] & np.isnan(values[grid_rows])
+    nearest = np.where(blank, 0, np.nan_to_num(offsets, nan=np.inf)).argmin(1)
+    return [np.flatnonzero(nearest == place) for place in range(len(grid_rows))]

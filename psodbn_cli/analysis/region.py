@@ -119,7 +119,8 @@ class Region:
 
     def positions(self, x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Return positions for rows of inputs, at random where a row has no allowed value."""
-        x = x.copy()
+        means = np.ma.masked_invalid(x).mean(0).filled(np.nan)  # where distances put a blank
+        x = np.where(np.isnan(x), means, x)
         for index, codes in self._labels.items():
             allowed = np.isin(x[:, index], codes)
             x[:, index] = np.where(allowed, np.searchsorted(codes, x[:, index]), np.nan)

@@ -58,12 +58,16 @@ def shapley_values(
         values, unsettled = surrogate.shapley_values(
             game.units[: len(rows)], game.units[len(rows) :], units
         )
-    missed, noise = game.missed_by(surrogate, (samples - training) // (2 * len(rows)))
+    each = max(FEWEST_PAIRS, (samples - training) // (2 * len(rows)))
+    missed, noise = game.missed_by(surrogate, each)
 
-    # Empirical Bayes: an input's corrections count as far as they stand out from their noise.
-    trusted = np.maximum(1 - noise / (np.square(missed).mean(0) + TINY), 0)
+    # Empirical Bayes: an input's corrections count as far as they stand out from their noise, by
+    # more than a standard error. Less may go unseen, but not more than all the errors' variance.
+    doubt = np.sqrt(2 / len(rows))
+    trusted = np.maximum(1 - (1 + doubt) * noise / (np.square(missed).mean(0) + TINY), 0)
     values += trusted * missed
-    variances = np.maximum(trusted, len(rows) ** -0.5) * noise  # `trusted` is an estimate too
+    unseen = min(doubt, 1, each / (inputs * (1 + np.log(inputs))))
+    variances = np.maximum(trusted, unseen) * noise
     shares = (variances + TINY) / (variances + TINY).sum(0)
     values += (game.scaled[: len(rows)] - values.sum(1))[:, None] * shares
     error = np.sqrt((variances + unsettled).mean(0))
@@ -109,7 +113,7 @@ class _Game:
         """
         with one_thread():
             unmixed = self.scaled - surrogate(self.units)
-        each, outputs = max(FEWEST_PAIRS, each), unmixed.shape[1]
+        outputs = unmixed.shape[1]
         sums, squares = np.zeros((2, self._rows, self.inputs, outputs))
         step = max(1, BLOCK_CELLS // max(self.units.shape[1], self.inputs * outputs))
         for part in slices(self._rows * each, step):

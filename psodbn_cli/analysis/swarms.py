@@ -19,6 +19,8 @@ PENALTIES = (1, 3, 10, 100)
 PARTICLES, ITERATIONS = 80, 70  # of each swarm
 CANDIDATES = 8  # of which each particle starts at the best
 MUTATION = 0.1  # the share of the particles that redraw one input, which frees labels
+JUMPS = 0.25  # the share that leave a best position along the data, which few random moves do
+SHORTEST_JUMP = 0.01  # of the difference between two examples
 NEARNESS = 0.005  # the cost of a unit of distance from the data: it settles inputs that do nothing
 
 
@@ -43,8 +45,6 @@ def starting_positions(
 ) -> np.ndarray:
     """Return positions at examples of the inputs, between two of them, and anywhere in the box."""
     anywhere = region.drawn(count, rng)
-    means = np.ma.masked_invalid(examples).mean(0).filled(np.nan)  # where distances put a blank
-    examples = np.where(np.isnan(examples), means, examples)
     picks = (np.resize(rng.permutation(len(examples)), count) for _ in range(2))
     one, other = (region.positions(examples[rows], rng) for rows in picks)
     between = one + rng.uniform(0, 0.5, (count, 1)) * (other - one)
@@ -90,8 +90,19 @@ def search(
         kind(config, low, high, rng, start)
         for start in np.split(trials.positions[chosen], len(PENALTIES))
     ]
+    along = region.positions(examples, rng)
     for iteration in range(iterations):
         positions = np.vstack([swarm.ask() for swarm in swarms])
+        if iteration:
+            bests = [
+                s.personal_best[rng.permutation(PARTICLES)]
+                if objectives > 1
+                else np.tile(s.best_position, (PARTICLES, 1))
+                for s in swarms
+            ]
+            one, other = along[rng.integers(len(along), size=(2, population))]
+            jumped = np.vstack(bests) + (one - other) * SHORTEST_JUMP ** rng.random((population, 1))
+            positions = np.where(rng.random((population, 1)) < JUMPS, jumped, positions)
         mutants = np.flatnonzero(rng.random(population) < MUTATION * bool(iteration))
         redrawn = rng.integers(len(low), size=len(mutants))
         positions[mutants, redrawn] = rng.uniform(low[redrawn], high[redrawn])

@@ -11,7 +11,6 @@ from psodbn_cli.api.errors import argument_errors
 from psodbn_cli.api.subject import Subject
 from psodbn_cli.errors import InputError
 from psodbn_cli.model.ensemble import MAIN
-from psodbn_cli.model.series import Forecaster
 from psodbn_cli.report.analysis import check_output, write_explanation
 from psodbn_cli.report.drawing import DPI
 
@@ -68,8 +67,6 @@ def explain(
             raise InputError(f"rows and top must be 1 or more, and samples {FEWEST_SAMPLES:,}.")
         folder = check_output(Path(out).expanduser(), formats) if out else None
         subject, notes = Subject.of(model, name), []
-        if isinstance(subject.model, Forecaster):
-            raise InputError("explain does not suit a forecast.")
         explained = None if data is None else subject.rows(data, sheet)
         compared = None if background is None else subject.rows(background)
         if explained is None or compared is None:

@@ -54,9 +54,9 @@ class Subject:
         if self._record is None:
             raise InputError("A model by itself keeps no training data.")
         dataset, trained = read_source(self._record, bool(self.model.schema.texts))
-        rows = Rows.of_dataset(self.model, dataset)
-        in_file = rows if dataset.given_test is None else rows.take(~dataset.given_test)
-        return in_file.take(in_file.numbers.argsort(kind="stable")), rows.take(trained)
+        rows, places = Rows.of_dataset(self.model, dataset)
+        in_file = rows if dataset.given_test is None else rows.take(~dataset.given_test[places])
+        return in_file.take(in_file.numbers.argsort(kind="stable")), rows.take(trained[places])
 
     def table(self, data: Any, sheet: str | None = None) -> pd.DataFrame:
         """Return a file's rows, or rows in any container that `predict` takes."""

@@ -90,7 +90,7 @@ class Forecaster(Model):
             )
         caveat = None if interval is None else self.check_interval(interval)
         frame = as_frame(frame, self.schema)
-        history, latest, notes = self._history(frame)
+        history, latest, notes = self.history(frame)
         origins, steps = np.repeat(latest, len(ahead)), np.tile(ahead, len(latest))
         samples = Samples(self.design, self.schema, history, origins, steps)
         self._require_known(frame, samples)
@@ -120,7 +120,7 @@ class Forecaster(Model):
         row number at which it was made. Rows with too little history before them are blank.
         A warning concerns the inputs at that time. Each of several series has its `next`.
         """
-        (history, latest, _), horizon = self._history(frame), self.design.windows.horizon
+        (history, latest, _), horizon = self.history(frame), self.design.windows.horizon
         # Blank rows at the end are the future: they get forecasts, but none is made from them.
         rows = np.arange(len(history.x))
         first = history.of_rows(first_known(self.schema, history)) + self.design.windows.history
@@ -173,7 +173,7 @@ class Forecaster(Model):
             "spans": tuple(description["spans"]),
         }
 
-    def _history(self, frame: pd.DataFrame) -> tuple[History, np.ndarray, list[str]]:
+    def history(self, frame: pd.DataFrame) -> tuple[History, np.ndarray, list[str]]:
         """Return the series with rows for a whole horizon, the latest origin of each, and notes."""
         codes, labels = pd.factorize(self.keys.labels(frame))
         x, needed = self.schema.matrix(frame), self.design.windows.history + 1

@@ -5,6 +5,7 @@ import numpy as np
 from psodbn_cli.config.loading import build_config, read_settings
 from psodbn_cli.config.rfid import RfidConfig
 from psodbn_cli.data.dataset import Dataset
+from psodbn_cli.data.format1 import format_1_fingerprint
 from psodbn_cli.errors import InputError
 from psodbn_cli.io.loading import load_dataset, load_survey
 from psodbn_cli.report.record import Record
@@ -23,7 +24,8 @@ def read_source(record: Record, reads_text: bool) -> tuple[Dataset, np.ndarray]:
         dataset = load_survey(config).dataset
     else:
         dataset = load_dataset(config.dataset, reads_text)
-    if dataset.fingerprint != manifest.data.fingerprint:
+    fingerprint = format_1_fingerprint(dataset) if manifest.upgrade else dataset.fingerprint
+    if fingerprint != manifest.data.fingerprint:
         raise InputError(f"{config.dataset.path or record.source} has changed since the run.")
     tested = dataset.given_test
     if tested is None:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from psodbn_cli import explain, load_model
+from psodbn_cli import explain, load_model, search
 from psodbn_cli.errors import InputError
 
 FORMAT_1 = Path(__file__).parents[1] / "format1"
@@ -161,9 +161,15 @@ def test_a_run_whose_data_is_gone_or_changed_says_so(tmp_path, changed):
 
 
 @pytest.mark.parametrize(
-    ("mode", "data"), [("structure", "table.csv"), ("ecbo", "table.csv"), ("rfid", "tags.csv")]
+    ("mode", "data"),
+    [
+        ("structure", "table.csv"),
+        ("ecbo", "table.csv"),
+        ("rfid", "tags.csv"),
+        ("coevolution", "series.csv"),
+    ],
 )
-def test_runs_of_format_1_with_text_or_positions_are_explained(mode, data):
+def test_runs_of_format_1_of_every_mode_are_explained(mode, data):
     run, frame = FORMAT_1 / mode, pd.read_csv(FORMAT_1 / data)
     model, result = load_model(run), explain(run, samples=1000)
     prefix = "probability" if model.schema.classes else "predicted"
@@ -173,3 +179,30 @@ def test_runs_of_format_1_with_text_or_positions_are_explained(mode, data):
     assert list(result.values.loc[:, "base":])[1:] == [c.name for c in model.schema.inputs]
     given = explain(run, frame, samples=1000).values
     np.testing.assert_allclose(totals(given), expected, atol=1e-4)
+
+
+def test_a_forecast_is_shared_among_its_past_the_other_columns_and_the_calendar(tmp_path):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {"date": pd.date_range("2020-01-01", periods=200), "heat": rng.random(200)}
+    )
+    frame["load"] = 50 + 20 * frame["heat"] + rng.normal(0, 0.3, 200)
+    frame[::-1].to_csv(data := tmp_path / "load.csv", index=False)
+    config = {
+        "dataset": {"path": str(data), "target": "load", "horizon": 2, "known": ["heat"]},
+        "dbn": {"epochs": 2, "pretrain_epochs": 1},
+        "pso": {"particles": 1, "iterations": 1},
+        "finals": {"seeds": 1, "epochs": 2, "members": ["ridge"]},
+    }
+    model = search(config, out=tmp_path / "run", n_jobs=1, report=False).model
+    predicted = model.predict(pd.read_csv(data))["predicted_load"].to_numpy()
+    for rows in None, data:
+        result = explain(tmp_path / "run", rows, samples=2000)
+        assert set(result.importance["input"]) == {"heat", "load", "date"}
+        assert result.importance["input"][0] == "heat"
+        np.testing.assert_allclose(totals(result.values), predicted[result.values["row"] - 1])
+    assert (
+        result.background.numbers.min() > 30
+    )  # the newest rows, which come first, are for testing
+    effect = result.dependence.query("input == 'heat'")["predicted_load"]
+    assert effect.iloc[-1] - effect.iloc[0] > 10

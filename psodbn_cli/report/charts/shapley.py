@@ -111,10 +111,23 @@ class ShapleyCharts:
         colours = [RED if step > 0 else BLUE for step in steps]
         bars = axes.barh(range(len(steps)), steps, 0.7, ends - steps, color=colours)
         axes.bar_label(
-            bars, ["+" * int(step > 0) + number(step, 3) for step in steps], padding=3, size=8
+            bars,
+            ["+" * int(step > 0) + number(step, 3) for step in steps],
+            padding=3,
+            size=8,
+            bbox={"color": "white", "pad": 0.5},
         )
-        axes.axvline(base, color=GREY, linewidth=0.8, linestyle="--", label=f"Mean {number(base)}")
-        axes.axvline(ends[0], color=INK, linewidth=0.8, label=f"This row {number(ends[0])}")
+        axes.axvline(
+            base,
+            color=GREY,
+            linewidth=0.8,
+            linestyle="--",
+            zorder=0.9,
+            label=f"Mean {number(base)}",
+        )
+        axes.axvline(
+            ends[0], color=INK, linewidth=0.8, zorder=0.9, label=f"This row {number(ends[0])}"
+        )
         axes.use_sticky_edges = False
         axes.margins(x=0.15)
         axes.set_xlabel(self._output(output))
@@ -241,7 +254,7 @@ def _label_places(axes: Axes, column: Column, grid: np.ndarray, cells: np.ndarra
     places = pd.Index(grid).get_indexer(pd.Index(cells))
     names = [brief(shown_cell(column, code), 12) for code in grid]
     names += [OTHER] * bool((places < 0).any())
-    upright = len(names) * max(map(len, names)) > 16
+    upright = len(names) * max(map(len, names)) > 21
     axes.set_xticks(
         range(len(names)), names, rotation=90 * upright, size=8 if len(names) < 10 else 6
     )
