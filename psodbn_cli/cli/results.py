@@ -37,7 +37,8 @@ def show_result(run: Path, result: Mapping[str, Any]) -> None:
     show(f"Saved in {run}")
     if (report := Path(run, REPORT)).exists():
         show(f"Report: {report}")
-    use, output = ("forecast", "forecast.csv") if record.horizon else ("predict", "predicted.csv")
+    forecasts = record.horizon and record.config["dataset"].get("steps") == "all"
+    use, output = ("forecast", "forecast.csv") if forecasts else ("predict", "predicted.csv")
     show(f"Next: {command(use, run, 'DATA', '-o', output)}")
 
 

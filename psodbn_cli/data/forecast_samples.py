@@ -50,7 +50,7 @@ def as_samples(dataset: Dataset, split: Split) -> tuple[Dataset, Split]:
     samples = Samples(series.design, series.schema, history, origins, steps)
     rows = origins + steps
     times = history.times[rows]
-    times = as_datetimes(times) if series.clock.unit != "number" else times
+    times = as_datetimes(times) if series.time and series.time.kind == "date" else times
     said = []
     if (possible := len(split.train) * len(ahead)) > most:
         said.append(

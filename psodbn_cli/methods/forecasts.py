@@ -1,10 +1,11 @@
 """Simple forecasts as members of the ensemble, and how far a learnt one may depart from them."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
 from psodbn_cli.data.forecasting.samples import SMOOTHING
+from psodbn_cli.errors import InputError
 from psodbn_cli.methods.selection import Component, Mixture, mixed_out_of_fold, validation_error
 from psodbn_cli.methods.training_data import TrainingData
 
@@ -14,7 +15,18 @@ EVEN_HORIZONS, GAIN_POWER = 16, 4
 NEGLIGIBLE = 0.005  # of the weight
 
 
-def member_kind(forecast: str) -> str:
+def suited_kinds(kinds: Sequence[str], data: TrainingData) -> list[str]:
+    """Return these kinds of member without the simple forecasts that the data lacks."""
+    absent = {SMOOTHING, NAIVE} - set(map(_kind, data.simple_forecasts))
+    if not (suited := [kind for kind in kinds if kind not in absent]):
+        raise InputError(
+            f"finals.members: {', '.join(kinds)} is for a forecast with dataset.smoothing. "
+            "Add another member, such as nets."
+        )
+    return suited
+
+
+def _kind(forecast: str) -> str:
     return SMOOTHING if forecast == SMOOTHING else NAIVE
 
 
@@ -26,7 +38,7 @@ def simple_forecasts(
 
     components = []
     for name, columns in data.simple_forecasts.items():
-        if (kind := member_kind(name)) in kinds:
+        if (kind := _kind(name)) in kinds:
             member, outputs = SimpleForecast(data.outputs, list(columns)), data.blank_outputs()
             outputs[validated] = member(data.x[validated])
             components.append(Component(kind, member, outputs))

@@ -25,6 +25,7 @@ class History:
     series: np.ndarray  # a number for each
     source: np.ndarray  # the first row of the table that stands at this step; -1 for none
     places: np.ndarray  # for each row of the table, its row here; -1 if it has no time
+    per_day: int  # of the units of `times`
 
     @cached_property
     def bounds(self) -> np.ndarray:
@@ -77,6 +78,7 @@ class History:
             np.insert(self.series, after, self.series[after - 1]),
             np.insert(self.source, after, -1),
             np.where(self.places < 0, -1, self.places + shifts[self.places]),
+            self.per_day,
         )
 
 
@@ -135,4 +137,4 @@ def arrange(
     latest = firsts[(source >= 0).cumsum() - 1]  # the last row of the table at or before each step
     behind = np.arange(count) - place[latest]
     filled = np.where(behind > 0, clock.after(times[latest], behind), times[latest])
-    return History(values, filled, series[latest], source, places)
+    return History(values, filled, series[latest], source, places, clock.per_day)

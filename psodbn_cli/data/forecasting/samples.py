@@ -175,7 +175,8 @@ class Samples:
                 self.schema.targets, self.outputs(values, part).T, strict=True
             ):
                 yield numeric(target, label, outputs)
-        for column, values in calendar_inputs(design.calendar, self.history.times[origins + steps]):
+        days = self.history.times[origins + steps] / self.history.per_day
+        for column, values in calendar_inputs(design.calendar, days) if design.calendar else ():
             yield Derived(column, "", values)
         if len(design.steps) > 1:
             yield Derived(Column(STEP_INPUT, "numeric"), "", steps.astype(float))

@@ -1,6 +1,6 @@
 """What a Dataset with a horizon holds: its series, and the design that their size and step give."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -85,9 +85,8 @@ def as_series(
         order = sorted_rows(times, codes)
         clock = find_clock(times[order], codes[order], time.kind == "date")
         if config.clock is not None and config.clock != clock.regular:
-            clock = Clock(
-                clock.step, clock.unit, config.clock, () if config.clock else clock.weekdays
-            )
+            weekdays = () if config.clock else clock.weekdays
+            clock = replace(clock, regular=config.clock, weekdays=weekdays)
     history = arrange(schema, rows["x"], times, codes, time, clock)
     inside = period_mask(history.times, time, config) if time else np.ones(len(history.x), bool)
     design = _design(schema, history, inside, clock, config)
@@ -165,7 +164,7 @@ def _design(
     calendar = config.calendar
     if calendar is None:  # the dates to come must be foreseeable
         calendar = clock.regular or (bool(clock.weekdays) and config.difference)
-    span = float(np.ptp(history.times[inside]))
+    span = float(np.ptp(history.times[inside])) / clock.per_day
     return ForecastDesign(
         windows,
         all_steps=config.steps == "all",

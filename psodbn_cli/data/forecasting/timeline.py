@@ -1,12 +1,13 @@
 """The step between a series' times: whether it is regular, its seasons, and the times to come."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from psodbn_cli.data.dates import as_datetimes
 
 DAY, WEEK, YEAR = 1.0, 7.0, 365.25  # in days, as dates are
+UNIX_SECONDS, UNIX_TICKS = (5e8, 3e9), (1, 10**3, 10**6, 10**9)  # 1985 to 2065; s, ms, µs, ns
 JITTER = 0.05  # of a step: enough for the hour that daylight saving adds to a day
 FILLED = 0.5  # of a clock's ticks must have a row
 CYCLES = 2.5  # how often a season must fit into a series
@@ -20,9 +21,7 @@ class Clock:
     unit: str = "number"  # or `days` or `months`
     regular: bool = False
     weekdays: tuple[int, ...] = ()  # on which daily rows occur, if not on all; Monday is 0
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "weekdays", tuple(self.weekdays))  # JSON gives a list
+    per_day: int = 1  # of the time column's units, which is more than 1 for Unix times
 
     @property
     def days(self) -> float:
@@ -31,12 +30,16 @@ class Clock:
 
     def distances(self, times: np.ndarray, since: np.ndarray) -> np.ndarray:
         """Return how many steps each time lies after `since`. Off the clock, that is a fraction."""
+        times, since = times / self.per_day, since / self.per_day
         if self.unit == "months":
             return (_months(times) - _months(since)) / self.step
         return (times - since) / self.step
 
     def after(self, times: np.ndarray, steps: np.ndarray) -> np.ndarray:
         """Return the times so many steps later. Trading days skip weekends, but no holidays."""
+        if self.per_day > 1:
+            days = replace(self, per_day=1).after(times / self.per_day, steps)
+            return (days * 86_400_000).round() * (self.per_day / 86_400) / 1000
         if self.weekdays:
             days, open_on = np.floor(times), [day in self.weekdays for day in range(7)]
             later = np.busday_offset(days.astype("M8[D]"), steps, "backward", open_on)
@@ -81,6 +84,10 @@ def find_clock(times: np.ndarray, series: np.ndarray, dated: bool) -> Clock:
     It is regular if every time lies on it, most ticks have a row, and no part of the week is
     nearly always without one, as a weekend is for a market.
     """
+    for ticks in () if dated else UNIX_TICKS:
+        if times.min() > UNIX_SECONDS[0] * ticks and times.max() < UNIX_SECONDS[1] * ticks:
+            per_day = 86_400 * ticks
+            return replace(find_clock(times / per_day, series, True), per_day=per_day)
     same = np.diff(series) == 0
     gaps = np.diff(times)[same]
     if not len(gaps := gaps[gaps > 0]):

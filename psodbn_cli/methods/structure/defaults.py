@@ -9,9 +9,6 @@ from psodbn_cli.config.ranges import between, choice
 from psodbn_cli.config.structure import StructureConfig
 from psodbn_cli.data.encoding import fit_encoder
 from psodbn_cli.data.features import sample
-from psodbn_cli.data.forecasting.samples import SMOOTHING
-from psodbn_cli.errors import InputError
-from psodbn_cli.methods.forecasts import NAIVE, member_kind
 from psodbn_cli.methods.training_data import TrainingData
 
 HOLD_OUT_FROM = 60_000  # labelled training rows; fewer are cross-validated
@@ -61,9 +58,8 @@ def resolve(config: StructureConfig, data: TrainingData) -> StructureConfig:
     stopping = held >= STOPPING_ROWS
     final_steps = max(FINAL_STEPS, 20 * train / batch)
     longer = max(epochs, _epochs(final_steps, train, batch)) if stopping else epochs
-    finals = config.finals.model_copy(update={"members": _members(config, data)})
-    finals = finals.filled(
-        top_k=None if finals.other_members else MOST_FINALISTS,
+    finals = config.finals.filled(
+        top_k=None if config.finals.other_members else MOST_FINALISTS,
         seeds=1,
         epochs=longer if choice(epochs) == dbn.epochs else None,
     )
@@ -78,17 +74,6 @@ def resolve(config: StructureConfig, data: TrainingData) -> StructureConfig:
         fitness = fitness.filled(racing=pso.screens)
     sections = {"split": split, "fitness": fitness, "dbn": dbn, "finals": finals, "pso": pso}
     return config.model_copy(update=sections)
-
-
-def _members(config: StructureConfig, data: TrainingData) -> tuple[str, ...]:
-    """Return the config's kinds of member, without the simple forecasts that this data lacks."""
-    absent = {SMOOTHING, NAIVE} - set(map(member_kind, data.simple_forecasts))
-    if not (kinds := tuple(kind for kind in config.finals.members if kind not in absent)):
-        raise InputError(
-            f"finals.members: {', '.join(config.finals.members)} is for a forecast with "
-            "dataset.smoothing. Add another member, such as nets."
-        )
-    return kinds
 
 
 def _ranges(rows: int, data: TrainingData, epochs: int) -> dict[str, Any]:

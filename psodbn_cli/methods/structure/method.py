@@ -11,6 +11,7 @@ from psodbn_cli.errors import InputError
 from psodbn_cli.formatting import number
 from psodbn_cli.methods.base import Context, Fitted, Method
 from psodbn_cli.methods.dbn.hyperparameters import widths_text
+from psodbn_cli.methods.forecasts import suited_kinds
 from psodbn_cli.methods.seeds import stream
 from psodbn_cli.methods.structure.defaults import MOST_FINALISTS, resolve
 from psodbn_cli.methods.structure.space import Space
@@ -116,7 +117,7 @@ class StructureSearch(Method):
                 f"{finals.seeds} seed(s), up to {finals.epochs or epochs:,} epochs",
             ),
         ]
-        if kinds := [kind for kind in finals.members if kind in finals.other_members]:
+        if kinds := [k for k in suited_kinds(finals.members, data) if k in finals.other_members]:
             work.append(("Other members", f"{', '.join(kinds)}, on the same folds"))
         if config.budget:
             work.append(("Budget", f"cut down to fit {number(config.budget)} s"))

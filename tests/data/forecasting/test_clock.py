@@ -77,6 +77,14 @@ def test_a_date_and_a_time_column_are_joined(load, name, hours):
     assert [role.role for role in dataset.roles] == ["time", "time", "target"]
 
 
+@pytest.mark.parametrize("unit", ["s", "ms"])
+def test_unix_times_have_seasons_and_a_calendar(load, unit):
+    stamps = HOURS.as_unit(unit).astype(int)
+    found = load(series(stamps[:-2].delete(9)), horizon=2).series
+    assert found.design == load(series(HOURS), horizon=2).series.design
+    assert found.history.extended(np.array([2]), found.clock).times.tolist() == stamps.tolist()
+
+
 def test_quarters_are_dates(load):
     quarters = [f"{1981 + n // 4} Q{n % 4 + 1}" for n in range(40)]
     assert load(series(quarters), horizon=4).series.design.seasons == (4,)
