@@ -96,6 +96,13 @@ def test_alternatives_with_other_targets_are_never_ranked_together(study, tmp_pa
     assert {"validation-1", "validation-2"} <= names and "test-1" not in names
 
 
+def test_seeds_that_share_their_test_rows_say_what_the_tests_cover(study, study_copy, tmp_path):
+    words = "not that of the rows"
+    assert words not in study().out
+    reply = study("--set", "split.method=chronological", "-o", "in-order", vary=())
+    assert words in reply.out and words in (tmp_path / "in-order/methods.txt").read_text("utf-8")
+
+
 def test_taylors_statistics_give_the_centred_error_by_the_law_of_cosines():
     actual, noise = np.random.default_rng(0).normal(size=(2, 50))
     predicted = 3 + 0.7 * actual + noise

@@ -99,12 +99,15 @@ def methods(record: Record) -> Iterator[Chart]:
         return
     figure, (axes,) = panels(NARROW, 3.3)
     for name, curve in curves.groupby("method", sort=False):
+        label = record.labels.model(
+            "nets_alone" if name == "model" and record.is_mixed else str(name)
+        )
         style = series_style(_methods(record).index(str(name)))
         style["marker"] = "." if len(curve) < 30 else ""
         axes.plot(
             curve["iteration"],
             curve["validation_error"],
-            label=record.labels.model(str(name)),
+            label=label,
             **style,
         )
     log_if_wide(axes, "y", curves["validation_error"])

@@ -1,5 +1,6 @@
 """The predictions of a study's leading models: as a scatter, a confusion matrix or distances."""
 
+import textwrap
 from collections.abc import Iterator
 
 import numpy as np
@@ -67,7 +68,7 @@ def _scatter(contest: Contest) -> Chart:
         what = "change in " * forecast + column_label(record, target, 14 if forecast else 22)
         found = {entry: pairs(rows, entry, target) for entry, rows in tables.items()}
         for axes, (entry, points) in zip(grid[start:], found.items(), strict=False):
-            axes.set(title=entry.label, xlabel=f"Actual {what}")
+            axes.set(title=textwrap.fill(entry.label, 26), xlabel=f"Actual {what}")
             if not len(points):
                 continue
             dots(axes, *points.T)
@@ -86,7 +87,8 @@ def _scatter(contest: Contest) -> Chart:
     count = len(tables[leaders[0]])
     excerpt = f"{MOST_DOTS:,} of the" if count > MOST_DOTS else "The"
     unit, seed = "forecasts" if forecast else "rows", leaders[0].record.config["seed"]
-    excerpt += f" {count:,} {split} {unit} of seed {seed}."
+    excerpt += f" {count:,} {split} {unit} of seed {seed}"
+    excerpt += ", first repeat." if record.config["repeats"] > 1 else "."
     if len(targets) < len(record.targets):
         excerpt += f" The first {len(targets)} of {len(record.targets)} targets."
     caption = "A perfect prediction lies on the dashed line."

@@ -39,6 +39,10 @@ _ABLATED = {
     **{kind: f"the ensemble's {kind}" for kind in ("nets", "kernel", "trees")},
     "ridge": "the ensemble's linear model",
 }
+SAME_ROWS = (
+    "Every seed is scored on the same rows, so the SDs and tests cover the luck of training, "
+    "and not that of the rows."
+)
 _LIBRARIES = {"psodbn": "psodbn", "torch": "PyTorch", "scikit-learn": "scikit-learn"}
 
 
@@ -55,6 +59,7 @@ def findings(contest: Contest) -> list[str]:
         lines += _standing(contest, [duel for duel in contest.duels if duel.ours is ours])
     if not contest.duels:
         lines.append("One split allows no test. Give the study more seeds.")
+    lines += [SAME_ROWS] * _has_fixed_rows(contest)
     return lines + [OPTIMISM] * (contest.split != "test")
 
 
@@ -87,6 +92,11 @@ def methods(contest: Contest) -> str:
         _tests(contest),
     )
     return " ".join(sentence for part in parts for sentence in part)
+
+
+def _has_fixed_rows(contest: Contest) -> bool:
+    runs = contest.entries[0].group.runs
+    return len(runs) > 1 and len({run.scored_rows for run in runs}) == 1
 
 
 def _standing(contest: Contest, duels: Sequence[Duel]) -> Iterator[str]:
@@ -124,7 +134,6 @@ def _data(contest: Contest) -> Iterator[str]:
         size = f"{counted(inputs, 'input')} in {counted(data.rows, 'row')}"
         yield f"We predicted {targets}{classes} from {size} of {record.source}."
     seeds = [run.record.config["seed"] for run in contest.entries[0].group.runs]
-    tested = {run.scored_rows for run in contest.entries[0].group.runs}
     each = (
         f"each of {len(seeds)} seeds ({seeds[0]} to {seeds[-1]})"
         if seeds[1:]
@@ -133,7 +142,7 @@ def _data(contest: Contest) -> Iterator[str]:
     each += f" and {record.splits}" if record.result.get("repeats") else ""
     unit = "forecast" if record.horizon else "row"
     if rows["test"]:
-        which = "the latest " if record.in_time_order else "the same " * (len(tested) < len(seeds))
+        which = "the latest " if record.in_time_order else "the same " * _has_fixed_rows(contest)
         yield (
             f"For {each}, {which}{counted(rows['test'], unit)} were held out for testing and "
             f"took part in no decision; the other {rows['train']:,} were used for training."
@@ -187,12 +196,10 @@ def _structure(contest: Contest) -> Iterator[str]:
     epochs = f" for up to {finals['epochs']:,} epochs" if finals["epochs"] else ""
     several = sum(not other.arm.without for other in contest.of("net")) > 1
     name = f"Each searched net, such as {net.label}," if several else net.label
-    chosen = "the best pretrained one" if net.model == "pso-dbn" else "the best"
-    yield (
-        f"Up to {counted(finals['top_k'], 'finalist')} were then retrained{epochs} with "
-        f"{counted(finals['seeds'], 'seed')} on each fold. {name} "
-        f"is {chosen} by validation error, averaged over those seeds and folds."
-    )
+    chosen = "the best pretrained net" if net.model == "pso-dbn" else "the best net"
+    kept = f"Up to {finals['top_k']} finalists were" if finals["top_k"] > 1 else "The best was"
+    yield f"{kept} then retrained{epochs} with {counted(finals['seeds'], 'seed')} on each fold."
+    yield f"{name} is {chosen} by validation error, averaged over those seeds and folds."
     if contest.of("ensemble") and finals["save"] == "ensemble":
         members = _listed(_MEMBERS[kind] for kind in finals["members"])
         yield (
@@ -270,7 +277,7 @@ def _rivals(contest: Contest) -> Iterator[str]:
     if "tuned" in contest.record.result:
         yield "Each that has settings was tuned briefly on the same folds."
     else:
-        yield "They kept their default settings."
+        yield "They were not tuned, beyond what each chooses for itself."
 
 
 def _tests(contest: Contest) -> Iterator[str]:
@@ -287,6 +294,8 @@ def _tests(contest: Contest) -> Iterator[str]:
             f"two-sided {used} test with Holm's correction, at the {SIGNIFICANT:.0%} level; as "
             "the splits share rows, p-values are somewhat optimistic."
         )
+    if _has_fixed_rows(contest):
+        yield SAME_ROWS
     versions = contest.record.manifest.attempts[-1].versions
     used = _listed(f"{name} {versions[key]}" for key, name in _LIBRARIES.items() if key in versions)
     yield f"We used {used}."

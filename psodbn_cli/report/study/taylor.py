@@ -161,7 +161,7 @@ def _enlarged(axes: Axes, centre: np.ndarray, half: float) -> None:
     radius = np.hypot(x, y)
     for values, text, colour, dashes, nearer in (
         (x / radius, "r = {:g}", GREY, "-", (0.88, None)),
-        (radius, "SD {:g}", GREY, "--", (None, 0.08)),
+        (radius, "SD {:g}", GREY, "--", (None, 0.13)),
         (np.hypot(x - 1, y), "{:g}", GREEN, ":", (0.1, None)),
     ):
         levels = ticker.MaxNLocator(4, steps=[1, 2, 5]).tick_values(values.min(), values.max())

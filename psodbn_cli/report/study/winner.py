@@ -179,6 +179,8 @@ def _additions(winner: Entry) -> list[str]:
     settings, config = winner.settings, winner.record.config
     bins = settings.get("bins") or (config.get("ecbo") or {}).get("bins") or 1
     parts = {
+        "the several inputs that a forecast makes of each column": winner.record.horizon
+        and not winner.record.network,
         f"the encoding of each input in up to {bins} bins": bins > 1,
         f"the {settings.get('projection')} projection": settings.get("projection", "none")
         != "none",
