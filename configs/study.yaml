@@ -7,7 +7,6 @@ dataset:
 baselines: [svr, forest, knn, gp, elm]
 labels: {Strength: Strength (MPa)}
 
-# Less work than a single run's defaults, as it is done fifty times.
-pso: {particles: 8, iterations: 5}
+# More iterations than a single run's, to show how each optimiser converges, and on fewer folds.
+pso: {particles: 8, iterations: 8}
 fitness: {folds: 2}
-finals: {top_k: 2, seeds: 1}

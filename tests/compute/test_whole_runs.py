@@ -61,6 +61,14 @@ def test_a_killed_driver_is_resumed_locally(psodbn, config_file, cluster, finish
     assert len(kept) == 3 and kept == {path: path.stat().st_mtime_ns for path in kept}
 
 
+def test_a_study_killed_on_a_cluster_continues_to_the_local_tables(psodbn, config_file, cluster):
+    study = ["study", config_file, "--vary", "pso.method=[pso, de]", "--seeds", "1", "--out"]
+    remote = [*study, "dask", "--scheduler", cluster.address]
+    assert subprocess.run([sys.executable, "-c", KILLED, *remote]).returncode == -signal.SIGKILL
+    assert psodbn(*remote).code == psodbn(*study, "local", "--workers", 1).code == 0
+    assert Path("dask/summary.csv").read_bytes() == Path("local/summary.csv").read_bytes()
+
+
 def test_a_worker_without_the_gpu_asked_for_says_so(psodbn, config_file, cluster):
     if pytest.importorskip("torch").cuda.is_available():
         pytest.skip("the workers have a GPU")

@@ -55,6 +55,12 @@ def test_optimisers_share_their_splits_their_start_and_their_number_of_trials(fi
         assert len(pso) == len(gwo) == 9 and pso[:3].equals(gwo[:3]) and not pso.equals(gwo)
 
 
+def test_pso_has_no_aid_that_the_other_optimisers_lack(finished_study):
+    runs = [finished_study / f"runs/pso.method={method}/seed-0" for method in ("pso", "gwo")]
+    pso, gwo = (json.loads((run / "manifest.json").read_text())["config"] for run in runs)
+    assert pso == gwo | {"pso": gwo["pso"] | {"method": "pso"}} and pso["pso"]["moves"] == 1
+
+
 def test_what_alternatives_share_is_computed_once(study, performed):
     kinds, _ = performed
     assert study(vary=["finals.members=[[nets, ridge]]"], seeds=1).code == 0
@@ -137,9 +143,9 @@ def test_an_ablation_takes_out_one_part_at_a_time(study, tmp_path):
         path.name: set(base.index[flat(path.name) != base])
         for path in (tmp_path / "out/runs").iterdir()
     }
-    assert "pso.method" in changed.pop("no-swarm")
     assert changed == {
         "base": set(),
+        "no-swarm": {"pso.method"},
         "no-pretraining": {"dbn.pretrain_epochs"},
         "no-final-round": {"finals.epochs"},
         "no-encoding": {"dbn.encoding", "dbn.bins"},

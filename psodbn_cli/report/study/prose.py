@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 from psodbn_cli.evaluation.scoreboard import in_prose, sign
 from psodbn_cli.evaluation.verdict import OPTIMISM
@@ -9,7 +10,7 @@ from psodbn_cli.formatting import aligned, counted, first_few
 from psodbn_cli.report.labels import optimiser_label
 from psodbn_cli.report.standings import SIGNIFICANT
 from psodbn_cli.report.study.contest import Contest, Duel, Study, qualifiers
-from psodbn_cli.report.study.tables import evaluations, over
+from psodbn_cli.report.study.tables import averaged, evaluations
 from psodbn_cli.report.summary import BASELINES
 from psodbn_cli.report.wording import setting
 
@@ -160,10 +161,9 @@ def _optimisers(contest: Contest) -> str:
     """Return the optimisers that ran, and their effort if that is the same."""
     nets = [net for net in contest.of("net") if not net.arm.without] or contest.of("net")
     sections = [net.record.config["pso"] for net in nets if "pso" in net.record.config]
-    names = {pso["method"]: _optimiser(pso) for pso in sections}
     sizes = {(pso["particles"], pso["iterations"]) for pso in sections}
     counts = {count for net in nets for count in evaluations(net)}
-    text = _listed(names.values(), "or")
+    text = _listed(dict.fromkeys(map(_optimiser, sections)), "or")
     if len(sizes) == 1:
         particles, iterations = sizes.pop()
         text += f", with {counted(particles, 'candidate')} in each of "
@@ -171,10 +171,12 @@ def _optimisers(contest: Contest) -> str:
     return text + (f" ({counted(counts.pop(), 'evaluation')} per run)" if len(counts) == 1 else "")
 
 
-def _optimiser(pso: dict[str, object]) -> str:
+def _optimiser(pso: dict[str, Any]) -> str:
     method = str(pso["method"])
     short = "" if method in ("random", "grid") else f" ({optimiser_label(method)})"
-    return OPTIMISERS.get(method, method) + short
+    screens = method == "pso" and (pso.get("moves") or 1) > 1
+    aid = f" in which a surrogate model chose among {pso.get('moves')} moves of each particle"
+    return OPTIMISERS.get(method, method) + short + aid * screens
 
 
 def _structure(contest: Contest) -> Iterator[str]:
@@ -193,11 +195,14 @@ def _structure(contest: Contest) -> Iterator[str]:
             " The first iteration included built-in starting points." * config["dbn"]["warm_start"]
         )
         yield f"Fitness was the validation {fitness} on {folds} after brief training.{warm}"
+        if config["fitness"].get("racing") and config["fitness"]["folds"] > 1:
+            yield "Only the candidates that did best on one fold were trained on the others."
     epochs = f" for up to {finals['epochs']:,} epochs" if finals["epochs"] else ""
     several = sum(not other.arm.without for other in contest.of("net")) > 1
     name = f"Each searched net, such as {net.label}," if several else net.label
     chosen = "the best pretrained net" if net.model == "pso-dbn" else "the best net"
-    kept = f"Up to {finals['top_k']} finalists were" if finals["top_k"] > 1 else "The best was"
+    most = max(run.record.result["finals"]["finalists"] for run in net.group.runs)
+    kept = f"Up to {most} finalists were" if most > 1 else "The best was"
     yield f"{kept} then retrained{epochs} with {counted(finals['seeds'], 'seed')} on each fold."
     yield f"{name} is {chosen} by validation error, averaged over those seeds and folds."
     if contest.of("ensemble") and finals["save"] == "ensemble":
@@ -283,8 +288,7 @@ def _rivals(contest: Contest) -> Iterator[str]:
 def _tests(contest: Contest) -> Iterator[str]:
     shared = all(duel.test.paired for duel in contest.duels)
     yield (
-        "All models shared the same splits. " * shared
-        + f"Scores are means ± SD over {over(contest)}."
+        "All models shared the same splits. " * shared + f"Scores are given {averaged(contest)}."
     )
     if contest.duels:
         kinds = {True: "signed-rank", False: "rank-sum"}

@@ -103,7 +103,7 @@ def score_table(contest: Contest, split: str, keys: Sequence[str]) -> TextTable:
         else:
             rows.append((entry.label, means, {key: _sd(v) for key, v in columns.items()}))
     keys = [key for key in keys if any(means[key] is not None for _, means, _ in rows)]
-    caption = f"Scores on the {SPLITS[split].lower()} rows, as mean ± SD over {over(contest)}."
+    caption = f"Scores on the {SPLITS[split].lower()} rows, {averaged(contest)}."
     if split == "validation":
         caption += " These rows chose the settings, so the scores are somewhat optimistic."
     if unknown:
@@ -123,6 +123,11 @@ def over(contest: Contest) -> str:
         f"{runs[0]} to {runs[-1]} seeds" if runs[1:] else f"{runs[0]} seed" + "s" * (runs[0] > 1)
     )
     return seeds + (f" × {contest.record.splits}" if contest.record.result.get("repeats") else "")
+
+
+def averaged(contest: Contest) -> str:
+    several = any(len(entry.scores) > 1 for entry in contest.entries)
+    return f"as mean ± SD over {over(contest)}" if several else "from a single run"
 
 
 def evaluations(entry: Entry) -> list[int]:
@@ -233,7 +238,7 @@ def _part_table(contest: Contest) -> TextTable:
         for row, values in zip(rows, columns, strict=False):
             row.append(_spread(values, 0.5 if record.classes else _mean(columns[0])))
     caption = f"{SPLITS[contest.split]} {label(key, of_one_class=True)} of each "
-    caption += f"{'class' if record.classes else 'target'}, as mean ± SD over {over(contest)}."
+    caption += f"{'class' if record.classes else 'target'}, {averaged(contest)}."
     caption += f" The first {len(shown)} of {len(parts)}." * (len(shown) < len(parts))
     headings = ["Model", *map(record.labels.column, shown)]
     return TextTable(headings, rows, range(1, len(headings)), (), caption)
@@ -247,7 +252,7 @@ def _search_table(contest: Contest) -> TextTable:
         made = f"{counts[0]:,}" + f" to {counts[-1]:,}" * (len(counts) > 1)
         rows.append([net.label, made, *(_spread(curves.iloc[at], like) for at in (0, -1))])
     measure = fitness_label(nets[0].record) if nets else ""
-    caption = f"The searches. Fitness: {measure}, as mean ± SD over {over(contest)}."
+    caption = f"The searches. Fitness: {measure}, {averaged(contest)}."
     headings = ["Search", "Evaluations", "Best fitness at the start", "Best fitness at the end"]
     return TextTable(headings, rows, range(1, 4), (), caption)
 

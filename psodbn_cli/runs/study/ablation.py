@@ -5,22 +5,28 @@ from typing import Any
 
 from psodbn_cli.config.loading import settings_of
 from psodbn_cli.config.run import RunConfig
+from psodbn_cli.config.settings import Settings, flatten
 
 Ablations = dict[str, dict[str, Any]]  # by part: values by dotted key
 
-# Their defaults widen unless the config sets the encoding, which its ablation must not undo.
-_SIZED_WITH_ENCODING = ("projection", "lasso", "label_smoothing", "linear_path")
 
+def ablations(resolved: RunConfig, resolve: Callable[[Settings], RunConfig]) -> Ablations:
+    """Return the settings that take out each part that a run with this config has.
 
-def ablations(resolved: RunConfig) -> Ablations:
-    """Return the settings that take out each part that a run with this config has."""
+    `resolve` gives the config that results from some values. Other defaults may follow from those,
+    and are held at what they were, so that only the part differs.
+    """
     parts = _BY_MODE.get(resolved.mode, lambda config: {})(resolved)
-    return {part: values for part, values in parts.items() if values}
+    before, found = flatten(settings_of(resolved)), {}
+    for part, values in parts.items():
+        if values:
+            after = flatten(settings_of(resolve(values)))
+            found[part] = {key: v for key, v in before.items() if after.get(key) != v} | values
+    return found
 
 
 def _structure(config: Any) -> Ablations:
-    dbn, finals, given = config.dbn, config.finals, settings_of(config)["dbn"]
-    kept = {f"dbn.{key}": given[key] for key in _SIZED_WITH_ENCODING}
+    dbn, finals = config.dbn, config.finals
     epochs = max(dbn.epochs.values) if dbn.epochs.fixed else None
     brief = {"finals.top_k": 1, "finals.seeds": 1, "finals.epochs": epochs}
     has_round = (finals.top_k, finals.seeds, finals.epochs) != tuple(brief.values())
@@ -29,7 +35,7 @@ def _structure(config: Any) -> Ablations:
         "swarm": _if(config.pso.method != "random", {"pso.method": "random"}),
         "pretraining": _if(any(dbn.pretrain_epochs.values), {"dbn.pretrain_epochs": 0}),
         "final round": _if(has_round, brief),
-        "encoding": _if(given["encoding"] != "standard", kept | {"dbn.encoding": "standard"}),
+        "encoding": _if(dbn.encoding.values != ("standard",), {"dbn.encoding": "standard"}),
         **{kind: {"finals.members": [k for k in members if k != kind]} for kind in members},
     }
 
@@ -50,7 +56,6 @@ def _rfid(config: Any) -> Ablations:
 def _ecbo(config: Any) -> Ablations:
     ecbo = config.ecbo
     unpolished = {"ecbo.polish": 0, "ecbo.decay": ecbo.search_decay}
-    unpolished |= {"ecbo.iterations": ecbo.iterations, "ecbo.bounds": list(ecbo.bounds)}
     return {
         "search": _if(ecbo.iterations > 1, {"ecbo.iterations": 1}),
         "polish": _if(ecbo.polish, unpolished),

@@ -13,7 +13,7 @@ from psodbn_cli.compute.sharing import Work, run_together
 from psodbn_cli.compute.tasks import task_key
 from psodbn_cli.config.loading import settings_of
 from psodbn_cli.config.run import RunConfig
-from psodbn_cli.config.settings import Settings, flatten, merged
+from psodbn_cli.config.settings import Settings, flatten
 from psodbn_cli.config.yaml_text import dump_yaml
 from psodbn_cli.errors import DivergedError
 from psodbn_cli.evaluation.launch import Launch
@@ -35,6 +35,12 @@ from psodbn_cli.store.study import LOSSES, Arm, StudyManifest, require_place_for
 RUNS_PER_WORKER, MOST_RUNS = 4, 64  # under way at a time
 MOST_CELLS = 20_000_000  # of those runs' tables together, since each holds its own results
 _DATA, _SPLITS = ("mode", "dataset", "simulator"), ("seed", "split")
+_AIDS_OFF = {"pso.moves": 1, "fitness.racing": False}
+_ALL_EVALUATIONS = "pso.patience is off, so that all optimisers make as many evaluations."
+_UNAIDED = (
+    "PSO runs on the same terms as the other optimisers, without the screening of moves "
+    "(pso.moves) and the racing (fitness.racing) that a single run has by default."
+)
 
 
 @dataclass(frozen=True)
@@ -64,9 +70,8 @@ class _Runs:
         first = self.configs[0].seed
         self.seeds = [(first + number) % 2**32 for number in range(design.seeds)]
         self.first = self.plan(0, first)
-        for part, values in (ablations(self.first.config) if design.ablation else {}).items():
-            self.arms.append(Arm(name=f"no {part}", values=self.arms[0].values, without=part))
-            self.configs.append(design.config(self.arms[-1], with_values(settings[0], values)))
+        if design.ablation:
+            self._add_ablations(design, settings[0])
         for place, arm in enumerate(self.arms):
             plan = self.plan(place, first) if place else self.first
             if (folder := RunFolder(arm.run_folder(out, first))).holds_run():
@@ -86,13 +91,31 @@ class _Runs:
         config = self.config(place, seed)
         return make_plan(config, self.data(config))
 
+    def _add_ablations(self, design: Design, settings: Settings) -> None:
+        def resolve(values: Settings) -> RunConfig:
+            config = design.config(self.arms[0], with_values(settings, values))
+            return make_plan(config, self.data(config)).config
+
+        for part, values in ablations(self.first.config, resolve).items():
+            self.arms.append(Arm(name=f"no {part}", values=self.arms[0].values, without=part))
+            self.configs.append(design.config(self.arms[-1], with_values(settings, values)))
+
     def _on_equal_terms(self, settings: Settings, config: RunConfig) -> Settings:
-        """Return settings under which an optimiser uses all its evaluations, and no other aid."""
+        """Return settings under which an optimiser makes all its evaluations.
+
+        Among other optimisers, PSO also does without the aids that only it has by default.
+        """
         if config.mode not in ("structure", "rfid"):
             return settings
-        if flatten(settings).get("pso.patience"):
-            self.notes = ["pso.patience is off, so that all optimisers make as many evaluations."]
-        return merged(settings, {"pso": {"patience": None}})
+        given, terms = flatten(settings), dict[str, object]({"pso.patience": None})
+        notes = [_ALL_EVALUATIONS] * bool(given.get("pso.patience"))
+        if config.mode == "structure" and varies_optimiser(self.arms):
+            terms |= {key: off for key, off in _AIDS_OFF.items() if given.get(key) is None}
+            notes += [_UNAIDED] * (
+                _AIDS_OFF.keys() <= terms.keys() and given.get("pso.method", "pso") == "pso"
+            )
+        self.notes += [note for note in notes if note not in self.notes]
+        return with_values(settings, terms)
 
 
 def run_study(design: Design, launch: Launch, out: Path, frame: Source | None = None) -> Study:
