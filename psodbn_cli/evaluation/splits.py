@@ -12,7 +12,7 @@ from psodbn_cli.config.run import RunConfig
 from psodbn_cli.data.dataset import Dataset, with_topics
 from psodbn_cli.data.features import Features, fit_features
 from psodbn_cli.data.forecast_samples import as_samples
-from psodbn_cli.data.forecasting.samples import PERSISTENCE
+from psodbn_cli.data.forecasting.samples import PERSISTENCE, SMOOTHING
 from psodbn_cli.data.rfid.signals import SignalRange, fit_signal_range
 from psodbn_cli.data.rfid.survey import Survey
 from psodbn_cli.data.schema import Schema
@@ -76,7 +76,12 @@ class PreparedSplit:
         if self.survey and self.signal_range:
             domain = fit_signal_domain(x, schema)
             return Locator(schema, member, self.survey.reception, self.signal_range, domain=domain)
-        domain = fit_domain(x, schema, self.data.levels or ())
+        if samples := self.dataset.samples:  # near copies would make every new row look far away
+            shuffled = stream(self.data.seed("domain")).permutation(len(x))
+            due = (samples.origins + samples.steps)[shuffled]
+            x = x[shuffled[np.unique(due, return_index=True)[1]]]
+        steps = [x.shape[1] - 1] * self.data.has_steps
+        domain = fit_domain(x, schema, [*(self.data.levels or ()), *steps])
         if text:
             return TextModel(text.table, member, text.topics, domain=domain)
         if series:
@@ -139,6 +144,10 @@ def _with_target_scale(data: TrainingData, scale: str, number: int) -> TrainingD
         folds = data.splitter.folds(rows, SCALE_FOLDS, 0, stream(data.run_seed, number, "scale"))
         folds = folds if data.levels is None else folds[:1]  # later rows must not affect that fold
         transforms = choose_transforms(data.x, data.y, data.features_of(folds[0][0]), folds)
+        if (
+            SMOOTHING in data.simple_forecasts
+        ):  # its errors may have outliers, but have no logarithm
+            transforms = tuple("robust" if name == "log" else name for name in transforms)
     data = replace(data, transforms=transforms)
     if not (targets := data.target_scale(rows)).transforms:
         return data

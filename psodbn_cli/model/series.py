@@ -21,7 +21,7 @@ from psodbn_cli.data.forecasting.samples import (
 )
 from psodbn_cli.data.forecasting.series import unread_future
 from psodbn_cli.data.forecasting.timeline import Clock, find_clock
-from psodbn_cli.data.names import listed
+from psodbn_cli.data.names import listed, locate
 from psodbn_cli.data.parser import CellParser
 from psodbn_cli.data.period import time_text
 from psodbn_cli.data.schema import Column
@@ -264,7 +264,11 @@ class Forecaster(Model):
                 history.source[history.starts[rows]]
             ]
         if self.time:
-            columns[self.time.name] = self._times(history, rows)
+            times = self._times(history, rows)
+            zone = self.time.kind == "date" and _zone(frame, self.time.name)
+            columns[self.time.name] = (
+                pd.DatetimeIndex(times, tz="UTC").tz_convert(zone) if zone else times
+            )
         return pd.DataFrame(columns | {STEP + "_ahead" * (STEP in columns): steps})
 
     def _times(self, history: History, rows: np.ndarray) -> Any:
@@ -273,6 +277,17 @@ class Forecaster(Model):
             return pd.array(history.source[rows] + 1, "Int64")
         times = history.times[rows]
         return as_datetimes(times) if self.time.kind == "date" else times
+
+
+def _zone(frame: pd.DataFrame, name: str) -> Any:
+    """Return a column's time zone, if it has one. Times written with an offset count as UTC."""
+    cells = frame.iloc[:, locate([name], frame.columns)[name]]
+    if cells.dtype.kind == "M":
+        return cells.dt.tz
+    written = (
+        cells[-100:].astype("string").str.contains(r":\d\d(?:\.\d+)? ?(?:Z|[+-]\d\d(?::?\d\d)?)$")
+    )
+    return "UTC" if written.any() else None
 
 
 def _too_short(needed: int, given: int) -> InputError:

@@ -199,7 +199,7 @@ def time_axis(axes: Axes, times: Any) -> np.ndarray:
         return np.asarray(times)
     locator = dates.AutoDateLocator(minticks=3)
     axes.xaxis.set(major_locator=locator, major_formatter=dates.ConciseDateFormatter(locator))
-    return pd.to_datetime(times, format="ISO8601").to_numpy()
+    return pd.to_datetime(times, format="ISO8601").dt.tz_localize(None).to_numpy()
 
 
 def whole_ticks(axis: Axis) -> None:

@@ -99,6 +99,15 @@ def test_a_new_and_short_series_is_forecast_with_a_warning(run):
     assert forecast["predicted_sales"].between(200, 1200).all() and len(forecast) == HORIZON
 
 
+def test_times_with_a_zone_or_an_offset_keep_their_meaning(run):
+    table = seen_until(LAST)
+    zoned = table["day"].dt.tz_localize("Asia/Shanghai") + pd.Timedelta(hours=8)
+    expected = run.model.forecast(table)["day"].dt.tz_localize("UTC").tolist()
+    for days in (zoned, zoned.astype(str)):
+        assert run.model.forecast(table.assign(day=days))["day"].tolist() == expected
+    assert plot_forecast(run.model, table.assign(day=zoned)).axes
+
+
 def test_rows_between_the_models_steps_are_refused(run):
     table = seen_until(LAST)
     table.loc[5, "day"] += pd.Timedelta(hours=12)

@@ -195,11 +195,11 @@ class Samples:
             yield name, self.naive[name][part]
             phase = same_phase(origins, steps, season)
             usual = self._over_cycles(phase, season, CYCLES, starts, last)
-            yield f"mean of {CYCLES} seasons of {season}", usual
+            yield f"phase mean {season}", usual
             for cycles in (1, CYCLES):
                 change = self._over_cycles(phase, season, cycles, starts + steps, last)
                 change -= self._over_cycles(phase - steps, season, cycles, starts, last)
-                yield f"change in {cycles} season(s) of {season}", last + change
+                yield f"phase change {season}×{cycles}", last + change
 
     def _over_cycles(
         self, rows: np.ndarray, season: int, cycles: int, starts: np.ndarray, default: np.ndarray
@@ -223,7 +223,7 @@ class Samples:
         rows = origins + steps
         yield at("ahead", rows)
         for season in self.design.seasons:
-            yield at(f"a season of {season} earlier", same_phase(origins, steps, season))
+            yield at(f"at phase {season}", same_phase(origins, steps, season))
         if column.kind != "category":  # such as temperature, on which demand follows slowly
             yield at("ahead lag 1", rows - 1)
             for span in sorted({4, min(self.design.seasons, default=4)}):

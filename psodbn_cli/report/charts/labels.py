@@ -38,5 +38,8 @@ def fitness_label(record: Record) -> str:
     name = f"Validation {in_prose(metric)}"
     if metric == "log_loss":
         return name
+    dataset = record.config["dataset"]
+    if dataset.get("smoothing") or (dataset.get("series") and dataset["difference"]):
+        return f"{name} (scaled)"
     several = len(record.targets) > 1
     return f"{name} ({'standardised' if several else unit_label(record, record.targets[0], 20)})"
