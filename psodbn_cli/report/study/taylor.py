@@ -57,9 +57,9 @@ def _diagram(contest: Contest, name: str, target: str, table: pd.DataFrame) -> C
     error = np.hypot(x - 1, y)
     columns = 4 if max(len(entry.label) for entry in table.index) < 20 else 3
     # Laid out by hand, as the automatic layout cuts the labels of panels with a fixed shape.
-    height = 3.9 + 0.17 * np.ceil((len(x) + 1) / columns)
-    figure, side = Figure((WIDE, height)), (2.85 / WIDE, 2.85 / height)
-    whole, detail = (figure.add_axes((left / WIDE, 0.6 / height, *side)) for left in (0.6, 4.05))
+    height = 3.4 + 0.17 * np.ceil((len(x) + 1) / columns)
+    figure, side = Figure((WIDE, height)), (2.4 / WIDE, 2.4 / height)
+    whole, detail = (figure.add_axes((left / WIDE, 0.6 / height, *side)) for left in (0.55, 3.85))
     _frame(whole, max(1.2, 1.08 * min(ratio.max(), 3)), both_signs=bool((correlation < 0).any()))
     nets = error[[entry.role == "net" for entry in table.index]]
     close = error <= CLOSE * (np.median(nets) if len(nets) else error.min())
@@ -157,24 +157,23 @@ def _frame(axes: Axes, radius: float, both_signs: bool) -> None:
 
 
 def _enlarged(axes: Axes, centre: np.ndarray, half: float) -> None:
-    x, y = np.meshgrid(*(np.linspace(middle - half, middle + half, 80) for middle in centre))
-    radius = np.hypot(x, y)
-    for values, text, colour, dashes, nearer in (
-        (x / radius, "r = {:g}", GREY, "-", (0.88, None)),
-        (radius, "SD {:g}", GREY, "--", (None, 0.13)),
-        (np.hypot(x - 1, y), "{:g}", GREEN, ":", (0.1, None)),
+    """Draw the same lines in a square, each kind with its scale on the edge that it crosses."""
+    x, y = np.meshgrid(*(np.linspace(middle - half, middle + half, 200) for middle in centre))
+    radius, right = np.hypot(x, y), axes.secondary_yaxis("right")
+    for values, colour, dashes, axis, places, edge, name in (
+        (radius, GREY, "--", axes.xaxis, x, np.s_[0], "SD over the actual SD"),
+        (x / radius, GREY, "-", right.yaxis, y, np.s_[:, -1], "Correlation"),
+        (np.hypot(x - 1, y), GREEN, ":", axes.yaxis, y, np.s_[:, 0], ""),
     ):
-        levels = ticker.MaxNLocator(4, steps=[1, 2, 5]).tick_values(values.min(), values.max())
-        lines = axes.contour(x, y, values, levels, colors=colour, linewidths=0.6, linestyles=dashes)
-        # Each kind of line is labelled along its own edge, so that the labels do not collide.
-        edge = np.s_[:, int(80 * nearer[0])] if nearer[0] else np.s_[int(80 * (nearer[1] or 0)), :]
+        levels = ticker.MaxNLocator(5, steps=[1, 2, 5]).tick_values(values.min(), values.max())
+        axes.contour(x, y, values, levels, colors=colour, linewidths=0.6, linestyles=dashes)
         along = values[edge]
-        crossed = [level for level in levels if along[6:-6].min() < level < along[6:-6].max()]
-        places = [
-            (x[edge][at], y[edge][at]) for at in (np.abs(along - c).argmin() for c in crossed)
-        ]
-        if places:
-            axes.clabel(lines, fmt=text.format, fontsize=7, manual=places, colors=[colour])
-    axes.set(xlim=x[0, [0, -1]], ylim=y[[0, -1], 0], xticks=[], yticks=[], aspect="equal")
+        crossed = [level for level in levels if along.min() < level < along.max()]
+        ticks = [places[edge][np.abs(along - level).argmin()] for level in crossed]
+        axis.set_ticks(ticks, [f"{level:g}" for level in crossed])
+        axis.set_label_text(name)
+    axes.tick_params("y", colors=GREEN)
+    axes.set(xlim=x[0, [0, -1]], ylim=y[[0, -1], 0])
     axes.set_title("The boxed part, enlarged", y=1.045)
     axes.spines[:].set_visible(True)
+    axes.grid(False)

@@ -137,7 +137,15 @@ def losses(winner: Entry, study: Study) -> Iterator[Chart]:
         error = fitness_label(record).removeprefix("Validation ")
         error = "Reconstruction MSE" if stage == "Pretraining" else error[0].upper() + error[1:]
         axes.set(title=stage, xlabel="Epoch", ylabel=error, xlim=(0, None))
-        axes.legend()
+        axes.legend(
+            loc="lower right",
+            bbox_to_anchor=(1, 0.98),
+            ncols=3,
+            borderpad=0,
+            handlelength=1.5,
+            columnspacing=0.8,
+            handletextpad=0.4,
+        )
     caption = (
         "One net of the winner, trained again with the same seed and rows to record its losses. "
         "Each RBM's error is on the batch that it is about to learn from, in its own inputs' units."
