@@ -58,7 +58,7 @@ def decision_notes(config: DatasetConfig, schema: Schema) -> list[str]:
         return []
     rule = (
         f"A row is called {schema.classes[schema.positive]!r} from a probability of "
-        f"{number(schema.threshold, 3)}, by the baselines too."
+        f"{number(schema.threshold)}, by the baselines too."
     )
     if config.cost_ratio:
         aim = f"the least cost, with a miss as {number(config.cost_ratio)} false alarms"

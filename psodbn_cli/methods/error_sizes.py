@@ -45,7 +45,9 @@ class ErrorEstimators:
         table, count = np.hstack([x, outputs]), residuals.shape[1]
         categorical = [column.kind == "category" for column in data.schema.inputs]
         features = fit_features(table, categorical + [False] * outputs.shape[1])
-        self._x, self._inputs = x, Inputs(fit_encoder(table, features, "quantile"))
+        encoder = fit_encoder(table, features, "quantile")
+        # Its knots are stored as text, which a model reads even to predict without intervals.
+        self._x, self._inputs = x, Inputs(replace(encoder, knots=encoder.knots.round(4)))
         self._folds = stream(data.seed("intervals")).permutation(groups.max() + 1)[groups] % FOLDS
         units, predictions = self._inputs(table), np.flatnonzero(features.numeric >= x.shape[1])
         sizes = np.nan_to_num(np.stack([*map(relative_sizes, residuals.T)], 1), nan=1)

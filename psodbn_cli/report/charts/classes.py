@@ -44,7 +44,7 @@ def roc(record: Record) -> Iterator[Chart]:
     for index, (label, *rows) in enumerate(rankings):
         rates, recall, _ = curves(*rows)
         auc = ranking_scores(*rows)["auc"]
-        _curve(axes, np.r_[0, rates], np.r_[0, recall], index, f"{label} (AUC {auc:.3f})")
+        _curve(axes, np.r_[0, rates], np.r_[0, recall], index, f"{label} (AUC {auc:.4f})")
     axes.plot([0, 1], [0, 1], color=GREY, linewidth=0.8, linestyle=":")
     caption += " The dotted line is chance."
     if (called := _called(record)) is not None:
@@ -62,7 +62,7 @@ def precision_recall(record: Record) -> Iterator[Chart]:
     figure, (axes,) = panels(NARROW, 4.6)
     for index, (label, *rows) in enumerate(rankings):
         _, recall, precision = curves(*rows)
-        label += f" (AP {ranking_scores(*rows)['average_precision']:.3f})"
+        label += f" (AP {ranking_scores(*rows)['average_precision']:.4f})"
         _curve(axes, np.r_[0, recall], np.r_[precision[0], precision], index, label, "steps-pre")
     caption += " AP is the average precision."
     if (called := _called(record)) is not None:
@@ -117,6 +117,7 @@ def _rankings(record: Record) -> tuple[list[Ranking], str, str]:
     scored, actual = record.scored, _actual(record)
     if (positive := _positive(record)) is not None:
         rivals = [name for name in ranked_baselines(record.result) if name != "mean"]
+        rivals = ["pso-dbn"] * record.is_mixed + rivals
         columns = {"model": ""} | {name: f"{name}_" for name in rivals}
         found = [
             Ranking(record.labels.model(name), scored[column].to_numpy(float), actual == positive)
@@ -125,7 +126,7 @@ def _rankings(record: Record) -> tuple[list[Ranking], str, str]:
             and scored[column].notna().all()
         ]
         caption = f"Finding {column_label(record, positive)} among the {record.split} rows."
-        excerpt = f"The {MOST_CURVES - 1} best of {len(found) - 1} baselines."
+        excerpt = f"{len(found) - MOST_CURVES} weaker baseline(s) are left out."
     else:
         found = [
             Ranking(column_label(record, n, 18), scored[f"probability_{n}"].to_numpy(), actual == n)
@@ -167,5 +168,5 @@ def _curve(
 
 
 def _mark(axes: Axes, record: Record, x: float, y: float) -> None:
-    label = f"At its threshold, {number(record.result.get('threshold') or 0.5, 2)}"
+    label = f"At its threshold, {number(record.result.get('threshold') or 0.5, 3)}"
     axes.plot(x, y, "o", color=BLUE, markersize=7, markeredgecolor="white", zorder=4, label=label)
