@@ -1,5 +1,5 @@
 # psodbn search configs/rfid.yaml
-# Locates RFID tags in a simulated warehouse, with the default hybrid of swarm and gradient steps.
+# Locates RFID tags in a simulated warehouse, with the default method.
 # For your own wide table or read log, add --set dataset.path=FILE.
 mode: rfid
 
@@ -10,6 +10,7 @@ dataset:
 simulator:
   room: [10, 10, 4]  # m; two numbers make it 2-D
   readers: 4  # a count, or places such as [[0, 0, 0], [10, 0, 4], [10, 10, 0], [0, 10, 4]]
+  mounts: [ceiling, walls]  # where `psodbn place` may put them, or a list of mounting points
   spacing: 1  # m between reference points
   samples: 3  # fingerprints at each
   test_tags: 500  # anywhere in the room

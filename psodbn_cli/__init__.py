@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from psodbn_cli.api.explain import explain
     from psodbn_cli.api.forecast import plot_forecast
     from psodbn_cli.api.optimise import optimise
+    from psodbn_cli.api.place import place
     from psodbn_cli.api.result import SearchResult
     from psodbn_cli.api.search import search
     from psodbn_cli.api.study import StudyResult, study
@@ -21,6 +22,7 @@ __all__ = [
     "explain",
     "load_model",
     "optimise",
+    "place",
     "plot_forecast",
     "search",
     "study",
@@ -36,6 +38,7 @@ _MODULES = {
     "load_model": "model.saved",
     "optimise": "api.optimise",
     "plot_forecast": "api.forecast",
+    "place": "api.place",
     "search": "api.search",
     "study": "api.study",
 }

@@ -21,6 +21,10 @@ class WildValueWarning(UserWarning):
     """An input lies far beyond the training range, and the `warning` column was not asked for."""
 
 
+class ReaderWarning(UserWarning):
+    """Readers are absent or seem to have failed, or the times of their reads cannot be used."""
+
+
 class ForecastWarning(UserWarning):
     """A forecast ignores some of the given values, or rests on inputs unlike the training data."""
 

@@ -15,6 +15,7 @@ from psodbn_cli.cli import (
     forecast,
     init,
     optimise,
+    place,
     predict,
     report,
     simulate,
@@ -45,6 +46,7 @@ app.command()(explain.explain)
 app.command()(optimise.optimise)
 app.command("optimize", hidden=True)(optimise.optimise)
 app.command()(simulate.simulate)
+app.command()(place.place)
 app.command()(status.status)
 app.command()(report.report)
 app.command()(compare.compare)

@@ -14,7 +14,7 @@ import typer
 
 from psodbn_cli.cli.options import ModelOption, RunArgument, SheetOption
 from psodbn_cli.cli.terminal import show, show_json, tell
-from psodbn_cli.errors import ExtrapolatedIntervalWarning, InputError
+from psodbn_cli.errors import ExtrapolatedIntervalWarning, InputError, ReaderWarning
 from psodbn_cli.formatting import number
 
 if TYPE_CHECKING:
@@ -42,6 +42,13 @@ def predict(
         float | None,
         typer.Option(metavar="P", help="Predict the positive class from this probability on."),
     ] = None,
+    window: Annotated[
+        str | None,
+        typer.Option(metavar="TIME", help="Place the tags of a read log this often, such as 5s."),
+    ] = None,
+    smooth: Annotated[
+        bool, typer.Option("--smooth", help="Smooth each tag's track over its windows.")
+    ] = False,
     sheet: SheetOption = None,
     name: ModelOption = "model",
     as_json: Annotated[
@@ -50,6 +57,7 @@ def predict(
 ) -> None:
     """Predict each row of a file; score them if it has the target."""
     from psodbn_cli.cli.outputs import is_stdout, output_file, require_csv_name, run_inputs
+    from psodbn_cli.model.locator import Locator
     from psodbn_cli.model.saved import load_model
     from psodbn_cli.model.series import Forecaster
     from psodbn_cli.store.formats import write_csv
@@ -65,6 +73,10 @@ def predict(
         tell(caveat)
     if isinstance(model, Forecaster):
         model = replace(model, dated=True)
+    if isinstance(model, Locator):
+        model = model.tracking(window, smooth)
+    elif window is not None or smooth:
+        raise InputError("--window and --smooth are for a model that locates tags.")
     prediction = _Prediction(model, interval, keep)
     with output_file(output, [data, *run_inputs(run)]) as file:
         write_csv(file, prediction.pieces(data, sheet), for_excel=not piped)
@@ -101,6 +113,8 @@ def _summarise(
         say(f"On the {rows}, trained on or not: {score_line(scores)}")
     if scores and "intervals" in scores:
         say(coverage_sentence(scores["intervals"]))
+    if scores and "hit_rate" in scores:
+        say(f"The zone is right for {scores['hit_rate']:.1%} of those that have one.")
     if scores and "persistence" in scores:
         say(f"Persistence on the same rows: {score_line(scores['persistence'])}")
     if len(ahead) > 1:
@@ -133,6 +147,7 @@ class _Prediction:
         self._scoring = True
         self._gaps: list[int] = []  # as in a Table; those that have yet to be written
         self._labelled: list[tuple[np.ndarray, pd.DataFrame]] = []
+        self._hits: list[np.ndarray] = []  # whether each known floor or zone was predicted
 
     def pieces(self, data: Path, sheet: str | None) -> Iterator[pd.DataFrame]:
         import pandas as pd
@@ -143,6 +158,7 @@ class _Prediction:
         for frame in self._model.pieces(self._frames(data, sheet), tell):
             with naming(data), warnings.catch_warnings():
                 warnings.simplefilter("ignore", ExtrapolatedIntervalWarning)  # it has been told
+                warnings.simplefilter("ignore", ReaderWarning)  # as has this
                 predicted = self._model.predict(frame, interval=self._level, warnings=True)
             self.ahead = predicted.iloc[len(frame) :].to_dict("records")
             if self._scoring:
@@ -194,6 +210,8 @@ class _Prediction:
         scores, names = score_predictions(self._model, targets, table), self._model.schema.targets
         if self._level:
             scores["intervals"] = coverage_scores(targets, table, names, self._level)
+        if self._hits and len(hits := np.concatenate(self._hits)):
+            scores["hit_rate"] = float(hits.mean())
         return len(targets), scores
 
     def _frames(self, data: Path, sheet: str | None) -> Iterator[pd.DataFrame]:
@@ -227,6 +245,7 @@ class _Prediction:
 
     def _remember(self, frame: pd.DataFrame, predicted: pd.DataFrame) -> None:
         from psodbn_cli.evaluation.scoring import scorable
+        from psodbn_cli.model.locator import Locator
 
         try:
             actual = self._model.schema.target_matrix(frame)
@@ -239,3 +258,5 @@ class _Prediction:
         if actual is not None and (known := made & scorable(self._model, actual)).any():
             without_warnings = predicted[known].iloc[:, :-1]
             self._labelled.append((actual[known], without_warnings))
+            if isinstance(self._model, Locator) and (zones := self._model.zones):
+                self._hits.append(zones.hits(zones.codes(frame)[known], without_warnings))

@@ -15,15 +15,29 @@ from psodbn_cli.config.optimiser import SwarmConfig
 from psodbn_cli.config.run import RunConfig
 from psodbn_cli.config.section import Section, one_message
 from psodbn_cli.config.structure import MOST_LAYERS, as_seconds
-from psodbn_cli.config.warehouse import WarehouseConfig
+from psodbn_cli.config.warehouse import Place, WarehouseConfig
+from psodbn_cli.errors import InputError
 
-_OF_OTHER_MODES = ("categorical", "text", "horizon", "start", "end")
+SHORTEST_WINDOW, LONGEST_WINDOW = 0.001, 1e9  # s
+_OF_OTHER_MODES = ("text", "horizon", "start", "end")
 
 Width = Annotated[int, Field(ge=1, le=16_384, strict=True)]
 Widths = Annotated[
     tuple[Width, ...], BeforeValidator(as_list), Field(min_length=1, max_length=MOST_LAYERS)
 ]
+Encoding = Literal["standard", "squared", "minmax"]
 Epochs = Annotated[int, Field(ge=1, le=1_000_000)]
+
+
+def checked_window(given: float | str) -> float:
+    """Return the seconds in a time window such as 5 or "5s", or refuse it."""
+    try:
+        seconds = float(as_seconds(given) if str(given)[-1:].isalpha() else given)
+    except (ValueError, TypeError):
+        seconds = 0
+    if not SHORTEST_WINDOW <= seconds <= LONGEST_WINDOW:
+        raise InputError(f"A window is a time such as 5s, 0.5s or 10m. It is {given!r}.")
+    return seconds
 
 
 class SurveyConfig(DatasetConfig):
@@ -35,10 +49,16 @@ class SurveyConfig(DatasetConfig):
     reader: Names = ()  # of a log; several, such as a host and its antenna, name a reader together
     rssi: Name | None = None  # of a log
     positions_path: Path | None = None
-    window: Annotated[Annotated[float, Field(ge=0.001)] | None, BeforeValidator(as_seconds)] = None
+    window: Annotated[
+        Annotated[float, Field(ge=SHORTEST_WINDOW)] | None, BeforeValidator(as_seconds)
+    ] = None
+    zone: Name | None = None  # a column of floors or zones, to predict beside the position
+    reader_positions: dict[Name, Annotated[Place, Field(min_length=2, max_length=3)]] | None = None
 
     @model_validator(mode="after")
     def _only_positioning(self) -> Self:
+        if self.categorical:
+            raise ValueError("categorical has no use in rfid mode; to predict floors, set zone")
         if keys := [key for key in _OF_OTHER_MODES if getattr(self, key)]:
             raise ValueError(f"{keys[0]} has no use in rfid mode, so leave it out")
         if self.task == "classification":
@@ -57,7 +77,10 @@ class PositioningNet(Section):
     ] = None
     rule_constant: int = Field(10, ge=1, le=10)  # the a in √(inputs + outputs) + a
     activation: Literal["relu", "silu", "sigmoid"] = "silu"
-    encoding: Literal["standard", "squared", "minmax"] | None = None
+    encoding: Annotated[
+        Encoding | Annotated[tuple[Encoding, ...], Field(min_length=1)] | None,
+        one_message("give standard, squared or minmax, or a list for a net with each"),
+    ] = None
     pretrain_epochs: int | None = Field(None, ge=0, le=100_000)
     pretrain_rate: float | None = Field(None, gt=0)  # None stays: a stable rate
 
@@ -70,6 +93,14 @@ class PositioningNet(Section):
     reader_dropout: float | None = Field(None, ge=0, le=0.5)
     gain_noise: float | None = Field(None, ge=0)  # SD, in the signals' units
     radio_map: StrictBool | None = None
+    # The share of training rows that lose one reader. None stays: it follows from the survey.
+    reader_failure: float | None = Field(None, ge=0, le=1)
+
+    @property
+    def encodings(self) -> tuple[str, ...]:
+        """The encodings that nets are trained with. Trials and the BP net use the first."""
+        given = (self.encoding,) if isinstance(self.encoding, str) else self.encoding
+        return tuple(dict.fromkeys(given or ()))
 
 
 class WeightSwarmConfig(SwarmConfig):
@@ -80,6 +111,11 @@ class WeightSwarmConfig(SwarmConfig):
     max_position: float = Field(10.0, gt=0, le=1e6)  # x_max
     hidden_biases: StrictBool = True  # False: no part of a particle
     target_error: float | None = Field(None, ge=0)  # in the coordinates' units
+
+    @property
+    def swarms(self) -> bool:
+        """Whether the optimiser has any part in training, as it has not with one particle."""
+        return self.size[0] > 1 or not self.gradient_steps
 
     @model_validator(mode="after")
     def _method_can_run(self) -> Self:

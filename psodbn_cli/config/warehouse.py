@@ -1,15 +1,20 @@
 """The `simulator:` section: a room, its readers and its radio."""
 
+import math
 from itertools import product
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
+from psodbn_cli.config.dataset import as_list
 from psodbn_cli.config.section import Section, one_message
 
 Length = Annotated[float, Field(gt=0, le=10_000)]
 Count = Annotated[int, Field(ge=1, strict=True)]
 Place = tuple[float, ...]
+Surface = Literal["ceiling", "walls", "floor"]
+
+USUAL_READERS = {2: 8, 3: 16}  # the most that have usual places, by the room's axes
 
 
 class WarehouseConfig(Section):
@@ -20,6 +25,12 @@ class WarehouseConfig(Section):
         Count | tuple[Place, ...],
         one_message("give a count, or places as [[0, 0, 0], [10, 0, 4], …]"),
     ] = 4
+    mounts: Annotated[  # where `place` may put readers
+        Annotated[tuple[Surface, ...], Field(min_length=1)]
+        | Annotated[tuple[Place, ...], Field(min_length=1, max_length=10_000)],
+        BeforeValidator(as_list),
+        one_message("give some of ceiling, walls and floor, or places as [[0, 0, 4], …]"),
+    ] = ("ceiling", "walls")
     spacing: float = Field(1.0, ge=0.001)  # of the reference grid
     samples: int = Field(3, ge=1)  # fingerprints per reference point
     test_tags: int = Field(500, ge=1, le=100_000)
@@ -33,11 +44,23 @@ class WarehouseConfig(Section):
     @model_validator(mode="after")
     def _readers_fit_the_room(self) -> Self:
         if isinstance(self.readers, int):
-            if self.readers > (most := len(_usual_places(len(self.room)))):
+            if self.readers > (most := USUAL_READERS[len(self.room)]):
                 raise ValueError(f"for more than {most} readers, list their places")
         elif any(len(place) != len(self.room) for place in self.readers):
             raise ValueError(f"each reader needs {len(self.room)} coordinates, as the room has")
+        if any(len(place) != len(self.room) for place in self.mounting_points):
+            raise ValueError(f"each of mounts needs {len(self.room)} coordinates, as the room has")
         return self
+
+    @property
+    def mounting_points(self) -> list[Place]:
+        """The distinct places in `mounts`, or none if it names surfaces."""
+        return [place for place in dict.fromkeys(self.mounts) if isinstance(place, tuple)]
+
+    @property
+    def noise(self) -> float:
+        """The SD of a fingerprint's mean signal."""
+        return self.sigma / math.sqrt(self.reads)
 
     @property
     def places(self) -> tuple[Place, ...]:

@@ -178,7 +178,7 @@ def _calibrated(plan: Plan, split: PreparedSplit, fitted: Fitted) -> tuple[Prepa
 
 def _saved_model(split: PreparedSplit, fitted: Fitted, threads: int) -> Model:
     """Return the split's model, with its alternatives and the intervals of each."""
-    model, data = split.model(fitted.member), split.data
+    model, data = split.model(fitted.member, fitted.zone_classifier), split.data
     assert model.domain
     others = {name: calibrated(data, other) for name, other in fitted.alternatives.items()}
     out_of_fold = {MAIN: fitted.out_of_fold} | {name: o.out_of_fold for name, o in others.items()}

@@ -18,6 +18,7 @@ from psodbn_cli.evaluation.outputs import Outputs
 from psodbn_cli.evaluation.result import Result, flat_scores
 from psodbn_cli.evaluation.scoring import score_outputs
 from psodbn_cli.evaluation.splits import PreparedSplit
+from psodbn_cli.evaluation.zones import hit_rates, zone_columns
 from psodbn_cli.methods.base import Fitted, Row, Tables
 from psodbn_cli.methods.calibration import calibrated_predictor
 from psodbn_cli.methods.predictor import Predictor, ScoresOf
@@ -88,7 +89,7 @@ class Scorer:
                 "test": len(split.rows.test),
             },
             details=dict(fitted.details) | ({"tuned": tuned} if tuned else {}),
-            measures=self._filled(fitted.measures),
+            measures=self._filled(fitted.measures) | hit_rates(split, fitted),
             notes=[
                 *fitted.notes,
                 *(f"The {name} baseline diverged, and is left out." for name in self.diverged),
@@ -164,6 +165,7 @@ class Scorer:
             others = {"out_of_fold": np.concatenate([self.model.out_of_fold, untested])} | others
         columns |= target_columns(dataset.full_schema, "actual", split.actual[rows])
         columns |= predicted_columns(schema, split.predicted(rows, self._shown(self.model)))
+        columns |= zone_columns(split, self.fitted)
         for name, values in bounds.items():
             columns[name] = np.append(np.full(len(split.rows.train), np.nan), values)
         for name, outputs in others.items():

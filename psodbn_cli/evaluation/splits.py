@@ -63,10 +63,10 @@ class PreparedSplit:
             text = replace(text, table=replace(text.table, positive=positive, threshold=threshold))
         return replace(self, dataset=replace(dataset, schema=schema, text=text))
 
-    def model(self, member: Member) -> Model:
+    def model(self, member: Member, zone_classifier: Member | None = None) -> Model:
         """Return the model that reads the user's tables and predicts with `member`."""
         from psodbn_cli.model.domain import fit_domain  # these import torch
-        from psodbn_cli.model.locator import Locator, fit_signal_domain
+        from psodbn_cli.model.locator import Audibility, Locator, fit_signal_domain
         from psodbn_cli.model.series import Forecaster
         from psodbn_cli.model.table import Model
         from psodbn_cli.model.text import TextModel
@@ -74,8 +74,16 @@ class PreparedSplit:
         schema, text, series = self.dataset.schema, self.dataset.text, self.dataset.series
         x = self.data.x[: len(self.data.y)]
         if self.survey and self.signal_range:
-            domain = fit_signal_domain(x, schema)
-            return Locator(schema, member, self.survey.reception, self.signal_range, domain=domain)
+            return Locator(
+                schema,
+                member,
+                self.survey.reception,
+                self.signal_range,
+                domain=fit_signal_domain(x, schema),
+                audibility=Audibility.of(x),
+                zones=self.survey.zones,
+                zone_classifier=zone_classifier,
+            )
         if samples := self.dataset.samples:  # near copies would make every new row look far away
             shuffled = stream(self.data.seed("domain")).permutation(len(x))
             due = (samples.origins + samples.steps)[shuffled]
@@ -118,6 +126,8 @@ def prepare_split(
         signals=survey is not None,
         tested=bool(len(rows.test)),
     )
+    if survey and survey.zones and survey.zone_codes is not None:
+        data = replace(data, zones=survey.zone_codes[rows.train], zone_levels=survey.zones.levels)
     if samples := dataset.samples:
         data = replace(
             data,

@@ -1,7 +1,9 @@
 """From a config to the data that it names."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import TypeAlias
 
 import pandas as pd
@@ -10,14 +12,18 @@ from psodbn_cli.config.dataset import DatasetConfig
 from psodbn_cli.config.rfid import RfidConfig
 from psodbn_cli.data.dataset import Dataset, build_dataset
 from psodbn_cli.data.layout import ReadOptions
+from psodbn_cli.data.rfid.point_files import file_column, joined_files
 from psodbn_cli.data.rfid.survey import Survey, build_survey
 from psodbn_cli.data.rfid.warehouse import Warehouse
 from psodbn_cli.data.schema import Schema
 from psodbn_cli.data.table import Table
+from psodbn_cli.errors import InputError
 from psodbn_cli.io.builtin import read_builtin
 from psodbn_cli.io.reading import read_frame, read_sibling, read_table
 
 Loaded: TypeAlias = pd.DataFrame | Table  # a table in memory, or a file that was already read
+
+_LOG_SUFFIXES = {".csv", ".tsv", ".txt", ".log", ".dat", ".gz", ".xlsx", ".xls", ".parquet", ".mat"}
 
 
 def load_dataset(
@@ -45,11 +51,42 @@ def load_survey(config: RfidConfig, *, frame: Loaded | None = None) -> Survey:
         references, tags = Warehouse(config.simulator).survey(config.seed)
         table = Table(references, source=settings.builtin)
         return build_survey(table, settings, lambda _: Table(tags))
-    table, positions = _training_table(settings, frame), None
+    positions = None
     if settings.positions_path:
         options = ReadOptions(encoding=settings.encoding, expected=settings.target)
         positions = read_table(settings.positions_path, options)
-    return build_survey(table, settings, partial(_test_table, settings), positions)
+    of_files = positions if positions and file_column(positions) else None
+
+    def joined(path: Path | None, read: Callable[[Path], Table]) -> Table | None:
+        """Return the table of a folder or a pattern, or None if the path is one file's."""
+        if path is None or (files := survey_files(path)) == [path]:
+            return None
+        files = [file for file in files if file != settings.positions_path]
+        if not files:
+            raise InputError(f"There are no data files at {path}.")
+        return joined_files({file: read(file) for file in files}, of_files, str(path))
+
+    def read_test(schema: Schema) -> Table | None:
+        tests = joined(settings.test_path, partial(read_sibling, schema=schema))
+        return tests or _test_table(settings, schema)
+
+    path = settings.path if frame is None else None
+    files = joined(path, partial(read_table, options=_read_options(settings)))
+    by_tag = None if files and of_files else positions
+    return build_survey(files or _training_table(settings, frame), settings, read_test, by_tag)
+
+
+def survey_files(path: Path) -> list[Path]:
+    """Return the data files in a folder or matching a pattern, or else the path itself."""
+    if path.is_dir():
+        found = [file for file in path.iterdir() if file.suffix.lower() in _LOG_SUFFIXES]
+    elif not path.exists() and set("*?") & set(str(path)):
+        found = [*Path(path.anchor).glob(str(path.relative_to(path.anchor)).replace("[", "[[]"))]
+    else:
+        return [path]
+    return sorted(
+        file for file in found if file.is_file() and not file.name.startswith((".", "~$"))
+    )
 
 
 def _training_table(config: DatasetConfig, frame: Loaded | None) -> Table:
@@ -58,7 +95,11 @@ def _training_table(config: DatasetConfig, frame: Loaded | None) -> Table:
     if frame is not None:
         return read_frame(frame, config.footer_rows)
     assert config.path is not None
-    options = ReadOptions(
+    return read_table(config.path, _read_options(config))
+
+
+def _read_options(config: DatasetConfig) -> ReadOptions:
+    return ReadOptions(
         sheet=config.sheet,
         encoding=config.encoding,
         header=config.header,
@@ -67,7 +108,6 @@ def _training_table(config: DatasetConfig, frame: Loaded | None) -> Table:
         unit_rows=config.unit_rows,
         footer_rows=config.footer_rows,
     )
-    return read_table(config.path, options)
 
 
 def _test_table(config: DatasetConfig, schema: Schema) -> Table | None:

@@ -68,6 +68,8 @@ class Fitted:
     alternatives: Mapping[str, Alternative] = field(default_factory=dict)  # saved too, by name
     variants: Mapping[str, Predictor] = field(default_factory=dict)  # scored beside the model
     baselines: Mapping[str, Predictor] = field(default_factory=dict)  # besides those of the table
+    zone_classifier: Member | None = None  # of a survey's floors or zones; it is saved too
+    zones: Mapping[str, Predictor] = field(default_factory=dict)  # that, as `model`, and baselines
     baseline_options: BaselineOptions = BaselineOptions()
     baseline_tables: Callable[[str, CrossValidation], Tables] | None = None  # rows for their nets
     # Entries of result.json: those of the first split, and those that are averaged over all.

@@ -42,6 +42,6 @@ def position_scale(positions: np.ndarray) -> TargetScale:
 
 
 def _of_survey(data: TrainingData, encoding: str) -> Preprocessing:
-    return Preprocessing(
-        fit_signal_encoder(data.x[: len(data.y)], encoding), position_scale(data.y)
-    )
+    rows = np.arange(len(data.y))
+    targets = data.target_scale(rows) if data.classes else position_scale(data.y)
+    return Preprocessing(fit_signal_encoder(data.x[: len(rows)], encoding), targets)

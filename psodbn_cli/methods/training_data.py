@@ -57,6 +57,8 @@ class TrainingData:
     simple_forecasts: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
     has_steps: bool = False
     signals: bool = False  # the inputs are signal strengths, and the targets a position
+    zones: np.ndarray | None = None  # of a survey's labelled rows: a floor's index, or NaN
+    zone_levels: tuple[str, ...] = ()
     tested: bool = True  # False: there are no test rows, and the model should learn from all
     _cache: dict[Hashable, Any] = field(default_factory=dict, init=False)
 

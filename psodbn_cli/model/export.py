@@ -16,7 +16,7 @@ from psodbn_cli.model.ensemble import Ensemble, Member
 from psodbn_cli.model.graph import Graph
 from psodbn_cli.model.heads import Head
 from psodbn_cli.model.locator import Locator
-from psodbn_cli.model.neighbours import TOUCHING, Blend, Blended, Neighbours
+from psodbn_cli.model.neighbours import DIRECTION_POWER, TOUCHING, Blend, Blended, Neighbours
 from psodbn_cli.model.nets import NetEnsemble
 from psodbn_cli.model.table import Model
 from psodbn_cli.nets.net import Net
@@ -115,6 +115,13 @@ def _located(graph: Graph, model: Locator, x: str) -> str:
     above = graph("Where", heard, graph("Sub", x, wide(scale.floor)), wide(0))
     strengths = graph("Min", graph("Max", above, wide(0)), wide(scale.ceiling))
     positions = _member(graph, model.ensemble, strengths)
+    if model.zones and model.zone_classifier:
+        likeliest = graph(
+            "ArgMax", _member(graph, model.zone_classifier, strengths), axis=1, keepdims=0
+        )
+        graph.output(
+            "zone", graph("Gather", np.array(model.zones.levels, object), likeliest), object
+        )
     readers = graph("ReduceSum", graph.cast(heard, np.float32), _axes(1))
     return graph("Where", graph("Greater", readers, ZERO), positions, wide(np.nan))
 
@@ -123,6 +130,10 @@ def _blended(graph: Graph, blend: Blend, known: Neighbours, strengths: str, esti
     """`Neighbours.match` and `Blend`. Always in float64, since a close match's distance cancels."""
     queries, references = graph.cast(strengths, np.float32), known.strengths
     queries, k = graph.cast(queries, np.float64), min(blend.k, len(references))
+    if known.by_direction:
+        powed = graph("Pow", queries, np.array(DIRECTION_POWER))
+        lengths = graph("Max", graph("ReduceL2", powed, axes=[1]), np.array(np.finfo(float).tiny))
+        queries = graph.cast(graph.cast(graph("Div", powed, lengths), np.float32), np.float64)
     squares = graph("MatMul", queries, graph.cast(-2 * references.T, np.float64))
     squares = graph("Add", squares, np.square(references.astype(float)).sum(1))
     squares, nearest = graph.several(2, "TopK", squares, np.array([k], np.int64), largest=0)

@@ -1,27 +1,52 @@
 """A model that locates tags from their signal strengths."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from itertools import chain
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 from warnings import warn
 
 import numpy as np
 import pandas as pd
 
 from psodbn_cli.compute.cores import available_cores
+from psodbn_cli.config.rfid import checked_window
+from psodbn_cli.data.names import listed
+from psodbn_cli.data.rfid.logs import TAG, WINDOW, UnreadableTimeError
 from psodbn_cli.data.rfid.signals import SignalRange
 from psodbn_cli.data.rfid.tables import Reception
+from psodbn_cli.data.rfid.zones import Zones
 from psodbn_cli.data.schema import Schema
+from psodbn_cli.errors import InputError, ReaderWarning
 from psodbn_cli.model.conformal import RADIUS
 from psodbn_cli.model.domain import Domain, fit_domain
-from psodbn_cli.model.ensemble import MAIN
+from psodbn_cli.model.ensemble import MAIN, Member, prefixed, restore_member, store_member, under
 from psodbn_cli.model.plain import from_plain, to_plain
 from psodbn_cli.model.row_warnings import BEYOND, WARNING, cell_findings, warning_texts
 from psodbn_cli.model.table import Model, target_columns
 from psodbn_cli.nets.net import Arrays
 
 NOT_HEARD = "no reader heard the tag"
+NO_PLACE = "the signals fit no place"
+SILENT = "silent, though it should hear every tag"
+
+NEARLY_ALL, MOST = 0.99, 0.5  # of the survey's fingerprints
+BY_CHANCE = 0.001  # a reader's silence that is less likely than this is pointed out
+FIRST_ROWS = 1000
+FAINT = 0.5  # of the total strength that nearly all of the survey's fingerprints exceed
+
+
+@dataclass(frozen=True, eq=False)
+class Audibility:
+    """How well the survey's tags were heard."""
+
+    coverage: np.ndarray  # the share of the fingerprints that each reader heard
+    faintest: float  # a smaller sum of strengths is too little to place a tag by
+
+    @classmethod
+    def of(cls, strengths: np.ndarray) -> Self:
+        usual = np.quantile(strengths.sum(axis=1, dtype=float), 1 - NEARLY_ALL)
+        return cls((strengths > 0).mean(axis=0), FAINT * float(usual))
 
 
 @dataclass(frozen=True, repr=False)
@@ -32,56 +57,138 @@ class Locator(Model):
 
     reception: Reception
     signal_range: SignalRange
+    _: KW_ONLY
+    audibility: Audibility | None = None  # format 1 had none, and knew no stays
+    zones: Zones | None = None
+    zone_classifier: Member | None = None
+    # These two are set by `tracking`, and are not saved.
+    window: float | None = None
+    smooth: bool = False
 
-    def _predict(self, frame: pd.DataFrame, level: float | None, warnings: bool) -> pd.DataFrame:
-        """Return a row per row of a wide table, or per tag (and time window) of a read log.
+    def predict(
+        self,
+        frame: Any,
+        *,
+        interval: float | None = None,
+        warnings: bool = False,
+        window: float | str | None = None,
+        smooth: bool = False,
+    ) -> pd.DataFrame:
+        """Return a row for each row of a wide table, or for each tag and stay in a read log.
 
         Beside `predicted_<axis>` stand `tag`, `readers_heard` and `status`. A tag that no reader
-        heard has the status `not heard` and no position. With a `level`, that share of tags lie
-        within `radius` of their predicted position.
+        heard has the status `not heard` and no position. With an `interval` such as 0.9, that share
+        of tags lie within `radius` of their position. `warnings` adds a last column, `warning`.
+        A `window`, in seconds or such as "5s", gives a row for each tag and window of a log, and
+        `smooth` then smooths each tag's track.
         """
-        wide = self.reception.widened(frame, self.schema)
-        if self.reception.absent(wide, self.schema):
-            warn(" ".join(self.reception.notes(wide, self.schema)), stacklevel=3)
+        tracker = self.tracking(window, smooth)
+        return Model.predict(tracker, frame, interval=interval, warnings=warnings)
+
+    def tracking(self, window: float | str | None, smooth: bool) -> Self:
+        """Return the model with these arguments of `predict` as its defaults."""
+        seconds = self.window if window is None else checked_window(window)
+        return replace(self, window=seconds, smooth=smooth or self.smooth)
+
+    def _predict(self, frame: pd.DataFrame, level: float | None, warnings: bool) -> pd.DataFrame:
+        notes: list[str] = []
+        wide = self._widened(frame, notes.append)
         signals = self.reception.signals(wide, self.schema)
+        if absent := self.reception.absent(wide, self.schema):
+            notes += self.reception.notes(wide, self.schema)
+        if notes := notes + self._failure_notes(signals, absent):
+            warn(" ".join(notes), ReaderWarning, stacklevel=4)
         known_readers = self.signal_range.ceiling > 0
         heard = (~np.isnan(signals) & known_readers).sum(axis=1)
-        strengths = self.signal_range.strengths(signals)
-        positions = np.where(
-            heard[:, None] > 0, self.ensemble(strengths, available_cores()), np.nan
-        )
-        columns = target_columns(self.schema, "predicted", positions)
+        strengths, placed = self.signal_range.strengths(signals), heard > 0
+        positions = np.where(placed[:, None], self.ensemble(strengths, available_cores()), np.nan)
+        labels = self.reception.labels(wide)
+        shown = self._smoothed(wide, labels, positions) if self.smooth else positions
+        columns = target_columns(self.schema, "predicted", shown)
         if level:
             radius = self.intervals[MAIN].radius(strengths, positions, level)
-            columns[RADIUS] = np.where(heard > 0, radius, np.nan)
-        predicted = self.reception.labels(wide).assign(
-            **columns,
-            readers_heard=heard,
-            status=np.where(heard > 0, "placed", "not heard"),
-        )
+            columns[RADIUS] = np.where(placed, radius, np.nan)
+        if self.zones and self.zone_classifier:
+            probabilities = self.zone_classifier(strengths, available_cores())
+            columns |= self.zones.columns(np.where(placed[:, None], probabilities, np.nan))
+        status = np.where(placed, "placed", "not heard")
+        predicted = labels.assign(**columns, readers_heard=heard, status=status)
         if warnings:
-            predicted[WARNING] = np.where(heard > 0, self._warnings(strengths), NOT_HEARD)
+            predicted[WARNING] = np.where(placed, self._warnings(signals, strengths), NOT_HEARD)
         return predicted
 
-    def _warnings(self, strengths: np.ndarray) -> np.ndarray:
-        clipped = (strengths >= self.signal_range.ceiling) & (self.signal_range.ceiling > 0)
-        found = self.domain.findings(strengths) if self.domain else {}
-        found |= cell_findings(BEYOND, self._input_names, clipped)
-        return warning_texts(found, len(strengths))
+    def _widened(self, frame: pd.DataFrame, say: Callable[[str], None]) -> pd.DataFrame:
+        """Return a log as a wide table, by windows or else by stays."""
+        reception = replace(self.reception, window=self.window or self.reception.window)
+        kept = [self.zones.name] if self.zones else []
+        try:
+            wide = reception.widened(frame, self.schema, kept, by_stay=bool(self.audibility))
+        except UnreadableTimeError as error:
+            say(f"Each tag's reads make one position, even if it has moved, since {error}")
+            wide = reception.widened(frame, self.schema, kept)
+        if self.window and WINDOW not in wide:
+            raise InputError(
+                "a window needs a read log with the time of each read, in a column such as "
+                f"timestamp. There are: {listed(frame.columns)}."
+            )
+        return wide
+
+    def _smoothed(
+        self, wide: pd.DataFrame, labels: pd.DataFrame, positions: np.ndarray
+    ) -> np.ndarray:
+        from psodbn_cli.model.tracks import smoothed  # imports SciPy
+
+        times = self.reception.seconds(wide, self.schema)
+        if times is None or TAG not in labels:
+            raise InputError(
+                "smoothing needs each row's tag and time. Give a read log and a window, such as "
+                "5s, or a wide table with the columns tag and timestamp."
+            )
+        return smoothed(labels[TAG].to_numpy(), times, positions)
+
+    def _failure_notes(self, signals: np.ndarray, absent: list[str]) -> list[str]:
+        """Name the readers that heard most of the survey, and none of these tags."""
+        heard = ~np.isnan(signals)
+        if not self.audibility or not (tags := int(heard.any(axis=1).sum())):
+            return []
+        coverage = self.audibility.coverage
+        failed = ~heard.any(axis=0) & (coverage > MOST) & ((1 - coverage) ** tags < BY_CHANCE)
+        if not (names := [n for n in np.array(self._input_names)[failed] if n not in absent]):
+            return []
+        return [f"{listed(names)} may have failed: heard most tags in the survey, and none here."]
+
+    def _warnings(self, signals: np.ndarray, strengths: np.ndarray) -> np.ndarray:
+        names, ceiling = self._input_names, self.signal_range.ceiling
+        found = cell_findings(BEYOND, names, (strengths >= ceiling) & (ceiling > 0))
+        if not (self.domain and self.audibility):
+            return warning_texts(found, len(strengths))
+        silent = np.isnan(signals) & (self.audibility.coverage >= NEARLY_ALL)
+        texts = warning_texts(found | cell_findings(SILENT, names, silent), len(strengths))
+        unfit = self.domain.distances(strengths) > self.domain.radius
+        unfit |= strengths.sum(axis=1) < self.audibility.faintest
+        unfit &= silent.sum(axis=1) != 1  # which explains it, and the nets are trained for that
+        texts[unfit] = np.where(texts[unfit] == "", NO_PLACE, f"{NO_PLACE}; " + texts[unfit])
+        return texts
 
     def pieces(
         self, frames: Iterator[pd.DataFrame], say: Callable[[str], None]
     ) -> Iterator[pd.DataFrame]:
         first = next(frames)
         frames, said = chain([first], frames), set()
-        if self.reception.is_log(first):
-            frames = iter([self.reception.widened(pd.concat(frames), self.schema)])
+        if self.reception.is_log(first) or self.smooth:
+            frames = iter([self._widened(pd.concat(frames), say)])
         for wide in frames:
-            for note in self.reception.notes(wide, self.schema):
+            absent = self.reception.absent(wide, self.schema)
+            notes = self.reception.notes(wide, self.schema)
+            for rows in (wide[:FIRST_ROWS], wide):  # the first rows usually clear every reader
+                if not (
+                    failed := self._failure_notes(self.reception.signals(rows, self.schema), absent)
+                ):
+                    break
+            for note in notes + failed:
                 if note not in said:
                     say(note)
                 said.add(note)
-            absent = self.reception.absent(wide, self.schema)
             yield wide.reindex(columns=[*wide.columns, *absent]) if absent else wide
 
     def aggregates(self, frame: pd.DataFrame) -> bool:
@@ -89,15 +196,29 @@ class Locator(Model):
 
     def store(self) -> tuple[dict[str, Any], Arrays]:
         description, arrays = super().store()
-        parts = {name: to_plain(getattr(self, name)) for name in ("reception", "signal_range")}
-        return description | parts, arrays
+        description |= {name: to_plain(getattr(self, name)) for name in _PLAIN_PARTS}
+        if self.zone_classifier:
+            description["zone_classifier"], zone_arrays = store_member(self.zone_classifier)
+            arrays |= prefixed("zone_classifier", zone_arrays)
+        return description, arrays
 
     @classmethod
     def _restored_fields(cls, description: dict[str, Any], arrays: Arrays) -> dict[str, Any]:
-        return super()._restored_fields(description, arrays) | {
-            "reception": from_plain(Reception, description["reception"]),
-            "signal_range": from_plain(SignalRange, description["signal_range"]),
-        }
+        fields = super()._restored_fields(description, arrays)
+        for name, kind in _PLAIN_PARTS.items():
+            if plain := description.get(name):
+                fields[name] = from_plain(kind, plain)
+        if stored := description.get("zone_classifier"):
+            fields["zone_classifier"] = restore_member(stored, under("zone_classifier", arrays))
+        return fields
+
+
+_PLAIN_PARTS: dict[str, type] = {
+    "reception": Reception,
+    "signal_range": SignalRange,
+    "audibility": Audibility,
+    "zones": Zones,
+}
 
 
 def fit_signal_domain(strengths: np.ndarray, schema: Schema) -> Domain:

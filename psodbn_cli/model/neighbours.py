@@ -13,6 +13,7 @@ from psodbn_cli.nets.inference import on_threads
 from psodbn_cli.nets.net import Arrays
 
 TREE_READERS, TREE_FROM = 16, 4000  # a k-d tree pays with so few readers and so many references
+DIRECTION_POWER = 1.5  # stresses strong signals, which fewer places share
 TOUCHING = 1e-6  # added to a distance, so that an exact match has a finite weight
 
 
@@ -29,10 +30,18 @@ class Matches:
         return (weights * self.positions[:, :k]).sum(1) / weights.sum(1)
 
 
+def directions(strengths: np.ndarray) -> np.ndarray:
+    """Return fingerprints as unit vectors, on which a device's gain has little effect."""
+    powed = strengths.astype(float) ** DIRECTION_POWER
+    lengths = np.linalg.norm(powed, axis=1, keepdims=True)
+    return (powed / np.maximum(lengths, np.finfo(float).tiny)).astype(np.float32)
+
+
 @dataclass(frozen=True, eq=False)
 class Neighbours:
     strengths: np.ndarray  # (references, readers), float32
     positions: np.ndarray
+    by_direction: bool = False  # `strengths` are `directions`, and queries become such
 
     def match(
         self, queries: np.ndarray, k: int, barred: tuple[np.ndarray, np.ndarray] | None = None
@@ -43,6 +52,7 @@ class Neighbours:
         """
         k, (references, readers) = min(k, len(self.positions)), self.strengths.shape
         queries = queries.astype(np.float32)  # rounded as the references
+        queries = directions(queries) if self.by_direction else queries
         if not barred and readers <= TREE_READERS and references >= TREE_FROM:
             distances, nearest = self._tree.query(
                 queries, [*range(1, k + 1)], workers=available_cores()
@@ -109,11 +119,13 @@ class Blended:
             "strengths": self.neighbours.strengths,
             "positions": self.neighbours.positions,
         }
-        description = {"member": member, "blend": asdict(self.blend)}
+        description: dict[str, Any] = {"member": member, "blend": asdict(self.blend)}
+        description["by_direction"] = self.neighbours.by_direction
         return description, prefixed("member", arrays) | references
 
     @classmethod
     def restore(cls, description: dict[str, Any], arrays: Arrays) -> Self:
         member = restore_member(description["member"], under("member", arrays))
-        neighbours = Neighbours(arrays["strengths"], arrays["positions"])
+        by_direction = description.get("by_direction", False)
+        neighbours = Neighbours(arrays["strengths"], arrays["positions"], by_direction)
         return cls(member, Blend(**description["blend"]), neighbours)

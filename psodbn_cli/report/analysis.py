@@ -1,8 +1,10 @@
-"""The folders that `explain` and `optimise` write: their tables and their figures."""
+"""The folders that `explain`, `optimise` and `place` write: their tables and their figures."""
 
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -15,12 +17,16 @@ from psodbn_cli.errors import InputError
 from psodbn_cli.model.row_warnings import WARNING
 from psodbn_cli.report import page
 from psodbn_cli.report.charts.designs import DesignCharts
+from psodbn_cli.report.charts.error_maps import errors_by_count, expected_errors
 from psodbn_cli.report.charts.shapley import ShapleyCharts
 from psodbn_cli.report.drawing import Chart, styled
 from psodbn_cli.report.run import MOST_WORKERS
 from psodbn_cli.store import atomic
 from psodbn_cli.store.folder import MANIFEST, is_run_file
 from psodbn_cli.store.formats import write_csv
+
+if TYPE_CHECKING:
+    from psodbn_cli.analysis.placement import Placement
 
 Drawer = Callable[[], Chart]
 
@@ -71,6 +77,23 @@ def write_designs(
     names = [*designs.table.columns, *labels.values()]
     names += [level for column in designs.inputs for level in column.levels]
     return _draw_all(DesignCharts(designs, labels).drawers(), names, folder, formats, dpi)
+
+
+def write_placement(placement: "Placement", folder: Path, formats: Sequence[str], dpi: int) -> None:
+    """Write readers.csv and the figures."""
+    _write_tables(folder, {"readers": placement.readers})
+    draw_placement(placement, folder, "", formats, dpi)
+
+
+def draw_placement(
+    placement: "Placement", folder: Path, prefix: str, formats: Sequence[str], dpi: int
+) -> list[Path]:
+    """Write the figures with a prefix to their names, and return the PNGs."""
+    with styled([]):
+        charts = [draw(placement) for draw in (expected_errors, errors_by_count)]
+        for chart in charts:
+            page.draw(replace(chart, name=prefix + chart.name), dpi, folder, formats)
+    return [folder / f"{prefix}{chart.name}.png" for chart in charts]
 
 
 def _write_tables(folder: Path, tables: Mapping[str, pd.DataFrame]) -> None:

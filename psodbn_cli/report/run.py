@@ -34,6 +34,7 @@ SECTIONS: dict[str, list[Drawer]] = {
         scores.baselines,
         positions.error_cdf,
         positions.floor_plan,
+        positions.validation_map,
         scores.repeats,
         scores.confusion,
         classes.roc,

@@ -9,6 +9,7 @@ from psodbn_cli.config.settings import Settings, override
 from psodbn_cli.errors import InputError
 from psodbn_cli.evaluation.launch import Launch
 from psodbn_cli.evaluation.plan import Plan, Source, make_plan
+from psodbn_cli.io.loading import survey_files
 from psodbn_cli.runs.attempt import Outcome, draw_report, train
 from psodbn_cli.runs.format1 import upgraded, with_pins
 from psodbn_cli.runs.identity import require_same_run
@@ -98,7 +99,7 @@ def _replan(folder: RunFolder, manifest: Manifest, changes: Settings) -> Plan:
         )
     config = with_pins(build_config(settings, str(source)), manifest)
     for key, path in config.dataset:
-        if isinstance(path, Path) and not path.exists():
+        if isinstance(path, Path) and not any(map(Path.exists, survey_files(path))):
             raise InputError(
                 f"The run's data is not at {path}. If it has moved, add --set dataset.{key}=FILE."
             )

@@ -1,4 +1,4 @@
-"""A read log as a wide table: a row per tag, or per tag and time window."""
+"""A read log as a wide table: a row for each tag, or for each of its stays or time windows."""
 
 from collections.abc import Sequence
 
@@ -11,17 +11,28 @@ from psodbn_cli.data.names import fold, listed
 from psodbn_cli.data.parser import CellParser
 from psodbn_cli.data.rfid.headings import Headings, date_among, ticks_per_second
 from psodbn_cli.data.rfid.signals import Hearing, read_signals
+from psodbn_cli.data.rfid.stays import number_stays
 from psodbn_cli.errors import InputError
 
-TAG, WINDOW = "tag", "window_start"
+TAG, WINDOW, STAY_START, STAY_END = "tag", "window_start", "stay_start", "stay_end"
+
+
+class UnreadableTimeError(InputError):
+    """A log's times cannot divide it into stays."""
 
 
 def aggregate(
-    parser: CellParser, names: Headings, hearing: Hearing, window: float | None, kept: Sequence[str]
+    parser: CellParser,
+    names: Headings,
+    hearing: Hearing,
+    window: float | None,
+    kept: Sequence[str],
+    by_stay: bool = False,
 ) -> pd.DataFrame:
     """Return each reader's mean signal, in the order of the first reads and indexed by their rows.
 
-    Reads that differ in a `kept` column, such as those of a tag that was moved, stay apart.
+    Reads that differ in a `kept` column, such as those of a tag that was moved, stay apart. So
+    do those of different windows or else, with `by_stay`, of different stays.
     """
     frame = parser.frame
     if names.tag is None and not kept:
@@ -38,6 +49,15 @@ def aggregate(
             raise cell_error(frame[names.tag], blank, "is no tag ID", "Give every read its tag.")
     if window and names.time:
         keys[WINDOW] = _window_starts(frame[names.time], parser, window)
+    elif by_stay and names.time and names.tag and len(frame):
+        try:
+            seconds, dated = read_seconds(frame[names.time], parser)
+        except InputError as error:
+            raise UnreadableTimeError(str(error)) from error
+        stays = number_stays(pd.factorize(keys[TAG])[0], seconds, readers.codes, signals)
+        for name, end in ((STAY_START, "min"), (STAY_END, "max")):
+            ends = pd.Series(seconds).groupby(stays).transform(end).to_numpy()
+            keys[name] = _as_times(np.round(ends * 1000), dated)
     for name in kept:
         keys[name] = _spread_over_tags(frame[name], parser, keys.get(TAG))
     if clash := [name for name in readers.categories if fold(name) in map(fold, keys.columns)]:
@@ -94,6 +114,16 @@ def _spread_over_tags(cells: pd.Series, parser: CellParser, tags: pd.Series | No
 
 def _window_starts(cells: pd.Series, parser: CellParser, window: float) -> np.ndarray:
     """Return each read's window start: a multiple of its length, wherever the file begins."""
+    (seconds, dated), length = read_seconds(cells, parser), round(window * 1000)
+    return _as_times(np.round(seconds * 1000) // length * length, dated)
+
+
+def _as_times(milliseconds: np.ndarray, dated: bool) -> np.ndarray:
+    return milliseconds.astype("datetime64[ms]") if dated else milliseconds / 1000
+
+
+def read_seconds(cells: pd.Series, parser: CellParser) -> tuple[np.ndarray, bool]:
+    """Return a column's times in seconds, and whether they count from 1970."""
     hours = parser.hours(cells)
     dated = hours is None and parser.holds_dates(cells)
     if hours is not None:
@@ -108,10 +138,7 @@ def _window_starts(cells: pd.Series, parser: CellParser, window: float) -> np.nd
         name = str(cells.name)
         seconds = parser.values(cells, "numeric") / ticks_per_second(name)
     if (blank := np.isnan(seconds)).any():
-        raise cell_error(cells, blank, "is no time", "dataset.window needs the time of every read.")
+        raise cell_error(cells, blank, "is no time", "Give every read its time.")
     while seconds.max(initial=0) > 1e11:  # Unix time in milli-, micro- or nanoseconds
         seconds = seconds / 1000
-    milliseconds = np.round(seconds * 1000) // round(window * 1000) * round(window * 1000)
-    if dated or seconds.max(initial=0) > 1e9:
-        return milliseconds.astype("datetime64[ms]")
-    return milliseconds / 1000
+    return seconds, bool(dated or seconds.max(initial=0) > 1e9)

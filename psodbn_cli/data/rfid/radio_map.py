@@ -1,6 +1,8 @@
-"""A smooth map from position to signal strengths, to draw fingerprints between surveyed points."""
+"""Smooth maps from position to signal strengths, for fingerprints between surveyed points."""
 
 import numpy as np
+import pandas as pd
+from scipy.linalg import solve
 from scipy.optimize import least_squares
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
@@ -9,6 +11,11 @@ from psodbn_cli.nets.ridge import ridge
 
 LANDMARKS = 200
 FITTED_POINTS = 3000
+
+# Of kriging. Lengths are in spacings of the survey.
+CORRELATION_LENGTH, NUGGET, SCATTER = 8, 0.1, 0.6
+FLOOR_STRETCH = 4  # a metre upwards changes signals as much as several across, as floors absorb
+FEWEST_KRIGED = 2000
 
 
 class RadioMap:
@@ -20,11 +27,9 @@ class RadioMap:
     def __init__(
         self, positions: np.ndarray, strengths: np.ndarray, rng: np.random.Generator
     ) -> None:
-        self.points, point_of = np.unique(positions.astype(float), axis=0, return_inverse=True)
-        # Repeated reads share their point's shadowing, so only their mean is evidence for the map.
-        sums = np.stack([np.bincount(point_of, reader) for reader in strengths.T], axis=1)
+        self.points, means, point_of = _point_means(positions, strengths)
         chosen = rng.permutation(len(self.points))[:FITTED_POINTS]
-        points, means = self.points[chosen], (sums / np.bincount(point_of)[:, None])[chosen]
+        points, means = self.points[chosen], means[chosen]
         self.laws = [_fit_law(points, reader) for reader in means.T]
         self.landmarks = points[:LANDMARKS]
         distances = cdist(points, self.landmarks)
@@ -50,10 +55,43 @@ class RadioMap:
         return np.stack([_law(law, positions) for law in self.laws], axis=1)
 
 
-def spacing(positions: np.ndarray) -> float:
-    """Return the usual distance from a surveyed point to the next."""
+def kriged_references(
+    positions: np.ndarray, strengths: np.ndarray, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return positions around the surveyed points, and the strengths to expect there.
+
+    This suits hundreds of readers behind walls, to which no law of path loss can be fitted.
+    """
+    points, means, _ = _point_means(positions, strengths)
+    chosen = rng.permutation(len(points))[:FITTED_POINTS]
+    points, means, stretch = points[chosen], means[chosen], np.array([1, 1, FLOOR_STRETCH])
+    stretch = stretch[: points.shape[1]]
+    step = spacing(points * stretch, neighbour=2)
+
+    def covariance(places: np.ndarray) -> np.ndarray:
+        return np.exp(cdist(places * stretch, points * stretch) / (-CORRELATION_LENGTH * step))
+
+    weights = solve(covariance(points) + NUGGET * np.eye(len(points)), means, assume_a="pos")
+    places = points[np.arange(max(FEWEST_KRIGED, 2 * len(points))) % len(points)]
+    places[:, :2] += rng.normal(0, SCATTER * step, places[:, :2].shape)
+    return places, np.maximum(covariance(places) @ weights, 0)
+
+
+def spacing(positions: np.ndarray, neighbour: int = 1) -> float:
+    """Return the usual distance from a surveyed point to the next, or to a later neighbour."""
     points = np.unique(positions, axis=0)
-    return float(np.median(KDTree(points).query(points, 2)[0][:, 1]))
+    return float(np.median(KDTree(points).query(points, [neighbour + 1])[0]))
+
+
+def _point_means(
+    positions: np.ndarray, strengths: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the distinct points, their mean strengths, and each row's point.
+
+    Repeated reads share their point's shadowing, so only their mean is evidence for a map.
+    """
+    points, point_of = np.unique(positions.astype(float), axis=0, return_inverse=True)
+    return points, pd.DataFrame(strengths).groupby(point_of).mean().to_numpy(float), point_of
 
 
 def _law(law: np.ndarray, positions: np.ndarray) -> np.ndarray:

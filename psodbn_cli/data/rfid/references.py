@@ -7,7 +7,7 @@ import pandas as pd
 
 from psodbn_cli.config.rfid import SurveyConfig
 from psodbn_cli.data.conventions import Conventions
-from psodbn_cli.data.names import listed
+from psodbn_cli.data.names import listed, locate
 from psodbn_cli.data.rfid.headings import Headings
 from psodbn_cli.data.rfid.logs import tag_ids
 from psodbn_cli.data.rfid.roles import choose_axes
@@ -19,6 +19,7 @@ from psodbn_cli.errors import InputError
 @dataclass(frozen=True)
 class References:
     positions: pd.DataFrame  # a column per axis, indexed by tag ID in one letter case
+    zones: pd.Series | None = None  # likewise, if the table has the column in `dataset.zone`
 
     @property
     def axes(self) -> tuple[str, ...]:
@@ -52,6 +53,9 @@ def build_references(table: Table, config: SurveyConfig, names: Headings) -> Ref
         schema = Schema((), axes, (), conventions)
         values = schema.values(frame, [Column(axis, "numeric") for axis in axes])
         positions = pd.DataFrame(values, tag_ids(frame[tag]).str.casefold(), list(axes))
+        zones = None
+        for at in locate([config.zone] if config.zone else [], columns).values():
+            zones = frame.iloc[:, at].set_axis(positions.index)[~positions.index.duplicated()]
         positions = positions[positions.index.notna()].dropna(how="all")
         places = positions.groupby(level=0).nunique().max(axis=1)
         if (places > 1).any():
@@ -59,4 +63,4 @@ def build_references(table: Table, config: SurveyConfig, names: Headings) -> Ref
                 f"the tag {listed(places.index[places > 1])} has several positions. Keep one, or "
                 "write the positions of a tag that was moved beside its reads."
             )
-    return References(positions[~positions.index.duplicated()])
+    return References(positions[~positions.index.duplicated()], zones)

@@ -25,6 +25,7 @@ from psodbn_cli.data.rfid.roles import (
 )
 from psodbn_cli.data.rfid.signals import fit_hearing, read_signals
 from psodbn_cli.data.rfid.tables import Reception
+from psodbn_cli.data.rfid.zones import Zones
 from psodbn_cli.data.roles import Role
 from psodbn_cli.data.schema import Column, Schema
 from psodbn_cli.data.table import Table, naming
@@ -32,6 +33,7 @@ from psodbn_cli.errors import InputError
 from psodbn_cli.formatting import number
 
 FEWEST_POINTS = 4
+ZONE = "zone"  # among the labels of the fingerprints, until the survey is complete
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +41,8 @@ class Survey:
     dataset: Dataset  # `x` is NaN where not heard; `groups` are the reference points
     labels: pd.DataFrame  # each row's tag and time window, where there are any
     reception: Reception
+    zones: Zones | None
+    zone_codes: np.ndarray | None  # of each row, as `Zones.codes` gives them
 
 
 def build_survey(
@@ -74,11 +78,13 @@ def build_survey(
     dropped[UNHEARD_TESTS] = int((~heard & given).sum())
     x, y, labels, given = x[heard], y[heard], labels[heard], given[heard]
     groups = _groups(y, labels.pop("group") if config.group else None)
+    zone_codes = labels.pop(ZONE).to_numpy() if reading.zones else None
     notes.add_dropped(+dropped)
     given_test = given if test else None
     notes.omit(*_position_notes(y, labels, given_test))
     if test:
         notes.add(*repeated_test_notes(x, given))
+    contents = [x, y, given_test, groups, *([] if zone_codes is None else [zone_codes])]
     dataset = Dataset(
         config=config.model_copy(update={"target": reading.schema.targets, "task": "regression"}),
         schema=reading.schema,
@@ -92,9 +98,11 @@ def build_survey(
         dropped=dict(+dropped),
         notes=tuple(notes.sentences),
         omissions=tuple(notes.omissions),
-        fingerprint=fingerprint_of(reading.schema, x, y, given_test, groups),
+        fingerprint=fingerprint_of(reading.schema, *contents),
     )
-    return Survey(dataset, labels.reset_index(drop=True), reading.reception)
+    return Survey(
+        dataset, labels.reset_index(drop=True), reading.reception, reading.zones, zone_codes
+    )
 
 
 def count_points(positions: np.ndarray) -> int:
@@ -121,7 +129,19 @@ class _SurveyReader:
         conventions = replace(parser.conventions, shown_decimal=parser.decimal)
         axes = references.axes if references else choose_axes(columns, config)
         self.group = [find(config.group, columns, "dataset.group")] if config.group else []
-        taken = [*(() if references else axes), *self.group]
+        self.kept, self.zones = [*self.group], None  # columns that keep a log's reads apart
+        if references and references.zones is not None:
+            self.zones = Zones.of(str(references.zones.name), references.zones)
+        elif config.zone:
+            zone = find(config.zone, columns, "dataset.zone")
+            self.kept = [*dict.fromkeys([*self.group, zone])]
+            self.zones = Zones.of(zone, table.frame[zone])
+        if self.zones and self.zones.name in axes:
+            raise InputError(
+                f"dataset.zone: {self.zones.name!r} is a coordinate. Name only the others in "
+                "dataset.target."
+            )
+        taken = [*(() if references else axes), *self.kept]
 
         if names.is_log:
             if config.window and not names.time:
@@ -159,7 +179,7 @@ class _SurveyReader:
         self._drop_a_flat_axis(assumed=not config.target)
 
     def test_rows(self, table: Table) -> _Fingerprints:
-        wide = self.reception.widened(table.frame, self.schema, self.group)
+        wide = self.reception.widened(table.frame, self.schema, self.kept)
         self.notes.add_table(table, "Test data: ")
         self.notes.add(*(f"Test data: {n}" for n in self.reception.notes(wide, self.schema)))
         return self._fingerprints(wide, self.reception.signals(wide, self.schema))
@@ -174,6 +194,8 @@ class _SurveyReader:
         roles += [Role(name, "group", "category", "stays on one side") for name in self.group]
         for name, values in zip(self.schema.targets, y.T, strict=True):
             roles.append(Role(name, "target", "numeric", _span(values)))
+        if self.zones:
+            roles.append(Role(self.zones.name, "target", "category", listed(self.zones.levels)))
         return tuple(roles)
 
     def _fingerprints(self, wide: pd.DataFrame, x: np.ndarray) -> _Fingerprints:
@@ -190,6 +212,10 @@ class _SurveyReader:
             )
         for at in locate(self.group, wide.columns).values():
             labels["group"] = tag_ids(wide.iloc[:, at])
+        if self.zones and self.references and self.references.zones is not None:
+            wide = self.references.zones.reindex(labels[TAG].str.casefold()).to_frame()
+        if self.zones:
+            labels[ZONE] = self.zones.codes(wide)
         return _Fingerprints(x, y, labels)
 
     def _drop_a_flat_axis(self, assumed: bool) -> None:

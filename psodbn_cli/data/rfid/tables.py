@@ -9,7 +9,16 @@ import pandas as pd
 from psodbn_cli.data.names import listed, locate
 from psodbn_cli.data.parser import CellParser
 from psodbn_cli.data.rfid.headings import Headings, axes_among
-from psodbn_cli.data.rfid.logs import TAG, WINDOW, aggregate, leading_ids, tag_ids
+from psodbn_cli.data.rfid.logs import (
+    STAY_END,
+    STAY_START,
+    TAG,
+    WINDOW,
+    aggregate,
+    leading_ids,
+    read_seconds,
+    tag_ids,
+)
 from psodbn_cli.data.rfid.roles import is_reader
 from psodbn_cli.data.rfid.signals import Hearing, read_signals
 from psodbn_cli.data.schema import Schema
@@ -29,16 +38,20 @@ class Reception:
         return self.headings.within(_columns(frame)).is_log
 
     def widened(
-        self, frame: pd.DataFrame, schema: Schema, kept: Sequence[str] = ()
+        self, frame: pd.DataFrame, schema: Schema, kept: Sequence[str] = (), by_stay: bool = False
     ) -> pd.DataFrame:
-        """Aggregate a log into a wide table, and return a wide table as it is."""
+        """Aggregate a log into a wide table, and return a wide table as it is.
+
+        Stays are looked for only in a log that does not give the tags' positions.
+        """
         columns = _columns(frame)
         names = self.headings.within(columns)
         if not names.is_log:
             return frame
         present = [columns[at] for at in locate([*schema.targets, *kept], columns).values()]
         parser = CellParser(frame.set_axis(columns, axis=1), schema.conventions)
-        return aggregate(parser, names, self.hearing, self.window, present)
+        by_stay = by_stay and not locate(schema.targets, columns)
+        return aggregate(parser, names, self.hearing, self.window, present, by_stay)
 
     def signals(self, wide: pd.DataFrame, schema: Schema) -> np.ndarray:
         """Return the signals, (rows, readers), with NaN where not heard or the reader is absent."""
@@ -50,13 +63,21 @@ class Reception:
         return self.hearing(values)
 
     def labels(self, wide: pd.DataFrame) -> pd.DataFrame:
-        """Return the tag and the time window of each row, as far as the table has them."""
+        """Return the tag and the time window or stay of each row, as far as the table has them."""
         columns = _columns(wide)
         names = self.headings.within(columns)
         tag = TAG if TAG in columns else names.tag or leading_ids(wide, names)
         labels = {TAG: tag_ids(wide.iloc[:, columns.index(tag)]).to_numpy()} if tag else {}
-        window = {WINDOW: wide[WINDOW].to_numpy()} if WINDOW in columns else {}
-        return pd.DataFrame(labels | window, index=wide.index)
+        times = {n: wide[n].to_numpy() for n in (WINDOW, STAY_START, STAY_END) if n in columns}
+        return pd.DataFrame(labels | times, index=wide.index)
+
+    def seconds(self, wide: pd.DataFrame, schema: Schema) -> np.ndarray | None:
+        """Return the time of each row's window or fingerprint, if the table has one."""
+        columns = _columns(wide)
+        if not (name := WINDOW if WINDOW in columns else self.headings.within(columns).time):
+            return None
+        parser = CellParser(wide.set_axis(columns, axis=1), schema.conventions)
+        return read_seconds(parser.frame[name], parser)[0]
 
     def absent(self, wide: pd.DataFrame, schema: Schema) -> list[str]:
         found = self._found(wide, schema)

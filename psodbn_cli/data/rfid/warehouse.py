@@ -15,24 +15,45 @@ PRECISION = 2  # decimals of a reported strength
 FIRST_CELLS, KEPT_CELLS, ENOUGH_CELLS = 16_000, 512, 60  # of the posterior's integration grid
 
 
+def mean_signals(config: WarehouseConfig, readers: np.ndarray, positions: np.ndarray) -> np.ndarray:
+    """Return the mean signals P₀ − 10·n·log₁₀(d / 1 m), (tags, readers)."""
+    distances = np.linalg.norm(positions[:, None] - readers, axis=2)
+    return config.power - 10 * config.exponent * np.log10(np.maximum(distances, NEAREST))
+
+
+def mirrors_the_room(readers: np.ndarray, room: np.ndarray) -> bool:
+    """Tell whether two places in the room are equally far from every reader.
+
+    Readers in one plane cannot tell its two sides apart, which is harmless if the room is on one.
+    """
+    offsets = readers - readers[:1]
+    rank = np.linalg.matrix_rank(offsets) if len(readers) else 0
+    if rank != len(room) - 1:
+        return bool(rank < len(room))
+    corners = np.array(list(product((0, 1), repeat=len(room)))) * room
+    sides = ((corners - readers[0]) @ np.linalg.svd(offsets)[2][-1]).round(9)
+    return bool(sides.min() < 0 < sides.max())
+
+
 class Warehouse:
     def __init__(self, config: WarehouseConfig) -> None:
-        self.config, self.room = config, np.array(config.room)
+        self.config, self.room, self.noise = config, np.array(config.room), config.noise
         self.readers = np.array(config.places).reshape(-1, len(self.room))
-        self.noise = config.sigma / math.sqrt(config.reads)  # SD of a fingerprint's mean
-        offsets = self.readers - self.readers[:1]
-        if not len(offsets) or np.linalg.matrix_rank(offsets) < len(self.room):
+        if mirrors_the_room(self.readers, self.room):
             shape = "plane" if len(self.room) == 3 else "line"
             raise InputError(
-                f"simulator.readers: they all lie in one {shape}, so a tag and its mirror image "
-                f"sound alike. Give at least {len(self.room) + 1}, with one outside that {shape}."
+                f"simulator.readers: they all lie in one {shape} through the room, so a tag and "
+                f"its mirror image sound alike. Add a reader outside that {shape}."
             )
 
     def expected(self, positions: np.ndarray) -> np.ndarray:
-        """Return the mean signals P₀ − 10·n·log₁₀(d / 1 m), (tags, readers)."""
-        distances = np.linalg.norm(positions[:, None] - self.readers, axis=2)
-        loss = 10 * self.config.exponent * np.log10(np.maximum(distances, NEAREST))
-        return self.config.power - loss
+        """Return the mean signals, (tags, readers)."""
+        return mean_signals(self.config, self.readers, positions)
+
+    def read(self, positions: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Draw the fingerprints of tags at these positions, with NaN where not heard."""
+        signals = rng.normal(self.expected(positions), self.noise)
+        return np.where(signals < self.config.sensitivity, np.nan, signals)
 
     def survey(self, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
         """Return wide tables of the reference tags on their grid, and of test tags anywhere."""
@@ -90,8 +111,7 @@ class Warehouse:
 
     def _table(self, prefix: str, positions: np.ndarray, rng: np.random.Generator) -> pd.DataFrame:
         positions = positions.round(4)
-        signals = rng.normal(self.expected(positions), self.noise)
-        signals[signals < self.config.sensitivity] = np.nan
+        signals = self.read(positions, rng)
         return pd.DataFrame(
             {"tag": [f"{prefix}{number + 1:05}" for number in range(len(positions))]}
             | {f"reader_{n + 1}": heard.round(PRECISION) for n, heard in enumerate(signals.T)}

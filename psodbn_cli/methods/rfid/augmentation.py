@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import torch
 
+from psodbn_cli.data.encoding import Encoder
 from psodbn_cli.data.features import sample
 from psodbn_cli.methods.preprocessing import position_scale
 from psodbn_cli.methods.seeds import stream
@@ -22,6 +23,7 @@ DRAWN_ROWS = 20_000  # from a radio map
 class SignalAugmentation:
     reader_dropout: float  # the mean share of readers lost; a row's is uniform up to twice that
     gain_noise: float  # the SD of an offset on all of a row's signals, in their units
+    reader_failure: float  # the share of rows that lose one reader, whichever it is
     radio_map: bool
     drawn: Arrays | None = field(default=None, compare=False, repr=False)  # from the fold's map
 
@@ -36,41 +38,43 @@ class SignalAugmentation:
         )
 
     def loader(self, plain: BatchLoader, preprocessing: Preprocessing) -> BatchLoader:
-        if not (self.reader_dropout or self.gain_noise):
+        if not (self.reader_dropout or self.gain_noise or self.reader_failure):
             return plain
-        encoder = preprocessing.encoder
-        gain = self.gain_noise / encoder.scale[0]
-        return NoisyLoader(plain, self.reader_dropout, gain, encoder.centre, encoder.power == 2)
+        return NoisyLoader(plain, self, preprocessing.encoder)
 
 
 class NoisyLoader(BatchLoader):
-    """Drops readers from another loader's shuffled batches, and shifts their gain.
+    """Silences readers in another loader's shuffled batches, and shifts their gain."""
 
-    `gain` is in the encoder's units, and `centre` is what it subtracted after any squaring.
-    """
-
-    def __init__(
-        self, plain: BatchLoader, dropout: float, gain: float, centre: np.ndarray, squared: bool
-    ) -> None:
+    def __init__(self, plain: BatchLoader, noise: SignalAugmentation, encoder: Encoder) -> None:
         vars(self).update(vars(plain))  # the rows are encoded already
-        self.dropout, self.gain, self.centre, self.squared = dropout, gain, centre, squared
+        self.noise, self.encoder = noise, encoder
 
     def shuffled(self, seeds: Sequence[int], batch: int, start: int = 0) -> Iterator[Batch]:
-        centre = torch.tensor(self.centre, dtype=torch.float32, device=self.device)
-        units = self.units
+        noise, units, squared = self.noise, self.units, self.encoder.power == 2
+        centre = torch.tensor(self.encoder.centre, dtype=torch.float32, device=self.device)
         uniform = draw_pool(seeds, batch * units, False, centre)
         draws = windows(uniform, batch, units, 0, start)
-        rates = windows(2 * self.dropout * uniform, batch, 1, 1, start)
-        gains = windows(self.gain * draw_pool(seeds, batch, True, centre), batch, 1, 2, start)
-        signals, heard, kept = centre.new_empty(3, len(seeds), batch, units)
+        rates = windows(2 * noise.reader_dropout * uniform, batch, 1, 1, start)
+        gain = noise.gain_noise / self.encoder.scale[0]
+        gains = windows(gain * draw_pool(seeds, batch, True, centre), batch, 1, 2, start)
+        # In the rows that lose no reader, this number is beyond the last one's.
+        failed = windows((uniform * units / noise.reader_failure).floor(), batch, 1, 3, start)
+        readers = torch.arange(units).to(centre)
+        signals, mask = centre.new_empty(2, len(seeds), batch, units)
         for inputs, targets in super().shuffled(seeds, batch, start):
             torch.add(inputs.mT.expand_as(signals), centre, out=signals)
-            torch.ge(next(draws), next(rates), out=kept).mul_(torch.sign(signals, out=heard))
-            if self.squared:
-                signals.sqrt_()
-            signals.add_(next(gains)).clamp_min_(0).mul_(kept)
-            if self.squared:
-                signals.square_()
+            if gain:
+                torch.sign(signals, out=mask)
+                if squared:
+                    signals.sqrt_()
+                signals.add_(next(gains)).clamp_min_(0).mul_(mask)
+                if squared:
+                    signals.square_()
+            if noise.reader_dropout:
+                signals.mul_(torch.ge(next(draws), next(rates), out=mask))
+            if noise.reader_failure:
+                signals.mul_(torch.ne(next(failed), readers, out=mask))
             yield signals.sub_(centre).mT, targets
 
 

@@ -1,21 +1,30 @@
-"""Choosing WKNN's k, and its part in the saved model, on validation rows.
+"""Choosing WKNN's settings, and its part in the saved model, on validation rows.
 
 A tag may lie anywhere, or sit in a surveyed slot. A row stands for the first kind when its whole
 reference point is barred from its neighbours, and for the second when only the row itself is.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from psodbn_cli.data.features import sample
-from psodbn_cli.methods.training_data import TrainingData
-from psodbn_cli.model.neighbours import Blend, Matches, Neighbours
+from psodbn_cli.methods.rfid.sorensen import SorensenNeighbours
+from psodbn_cli.methods.seeds import stream
+from psodbn_cli.methods.selection import greedy_weights
+from psodbn_cli.methods.training_data import Fold, TrainingData
+from psodbn_cli.model.neighbours import Blend, Matches, Neighbours, directions
 from psodbn_cli.nets.net import Arrays
 
+EUCLIDEAN, SORENSEN = "euclidean", "sorensen"
+NEIGHBOURS: dict[str, type[Neighbours | SorensenNeighbours]] = {
+    EUCLIDEAN: Neighbours,
+    SORENSEN: SorensenNeighbours,
+}
 KS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 20, 25, 32)
-SHARES = (0.25, 0.5, 0.75, 1.0)
 REFERENCES = 50_000  # the most that are searched
+BLEND_GAIN = 0.01  # the least for a blend, which predicts more slowly and holds the survey
 SLOT_GAIN = 0.1  # the least for snapping to slots, since whether tags sit in them is a guess
 
 
@@ -28,17 +37,47 @@ def neighbours_of(data: TrainingData) -> Neighbours:
     return Neighbours(data.x[rows], data.y[rows])
 
 
+def baseline_neighbours(data: TrainingData, distance: str) -> Neighbours | SorensenNeighbours:
+    rows = reference_rows(data)
+    return NEIGHBOURS[distance](data.x[rows], data.y[rows])
+
+
 @dataclass(frozen=True, eq=False)
 class MatchTask:
     """Finds the neighbours of validation rows, at other points or at any point."""
 
     rows: np.ndarray
+    distance: str
     in_slots: bool
 
     def __call__(self, data: TrainingData) -> Arrays:
         labels = np.arange(len(data.y)) if self.in_slots else data.splitter.groups
         barred = labels[self.rows], labels[reference_rows(data)]
-        return dict(vars(neighbours_of(data).match(data.x[self.rows], KS[-1], barred)))
+        neighbours = baseline_neighbours(data, self.distance)
+        return dict(vars(neighbours.match(data.x[self.rows], KS[-1], barred)))
+
+
+@dataclass(frozen=True)
+class KrigingTask:
+    """Interpolates references between a fold's training points.
+
+    It returns them or, with `validate`, their matches with the fold's validation rows.
+    """
+
+    fold: Fold
+    validate: bool
+
+    def __call__(self, data: TrainingData) -> Arrays:
+        from psodbn_cli.data.rfid.radio_map import kriged_references  # imports SciPy
+
+        rows = sample(self.fold.train, REFERENCES)
+        rng = stream(data.seed("kriging", self.fold.name))
+        positions, strengths = kriged_references(data.y[rows], data.x[rows], rng)
+        references = {"strengths": directions(strengths), "positions": positions}
+        if not self.validate:
+            return references
+        neighbours = Neighbours(references["strengths"], positions, by_direction=True)
+        return dict(vars(neighbours.match(data.x[self.fold.validation], KS[-1])))
 
 
 @dataclass(frozen=True)
@@ -49,31 +88,46 @@ class ValidationTags:
     estimates: np.ndarray  # by nets that never saw the row's point
     matches: Matches
 
+    def distance(self, positions: np.ndarray) -> float:
+        """Return the mean distance of these positions from the true ones."""
+        return float(np.linalg.norm(positions - self.actual, axis=1).mean())
+
     def error(self, blend: Blend) -> float:
-        return float(
-            np.linalg.norm(blend(self.estimates, self.matches) - self.actual, axis=1).mean()
-        )
+        return self.distance(blend(self.estimates, self.matches))
+
+    def best_blend(self) -> Blend:
+        """Return the selected mixture of the nets and WKNN, or no blend if it gains little."""
+        blends = []
+        for k in KS:
+            outputs = np.stack([self.estimates, self.matches.wknn(k)])
+            blends.append(Blend(k, float(greedy_weights(outputs, self.distance)[1])))
+        blend = min(blends, key=self.error)
+        return blend if self.error(blend) < (1 - BLEND_GAIN) * self.error(Blend()) else Blend()
 
 
-def choose_blend(
-    anywhere: ValidationTags, in_slots: ValidationTags, slots: bool | None, margin: float
-) -> tuple[int, Blend]:
-    """Return the k of WKNN alone, and the best blend. `slots` is what the user knows of tags."""
-    weight = {False: 0.0, None: 0.5, True: 1.0}[slots]
+def choose_blend(anywhere: ValidationTags, in_slots: ValidationTags, slots: bool | None) -> Blend:
+    """Return the best blend. `slots` is what the user knows of where tags sit."""
+    blend = (in_slots if slots else anywhere).best_blend()
+    if slots is False:
+        return blend
 
     def error(blend: Blend) -> float:
-        return weight * in_slots.error(blend) + (1 - weight) * anywhere.error(blend)
+        return in_slots.error(blend) + (0 if slots else anywhere.error(blend))
 
-    main = in_slots if slots else anywhere
-    blend = min((Blend(k, share) for k in KS for share in SHARES), key=main.error)
-    if main.error(blend) > (1 - margin) * main.error(Blend()):
-        blend = Blend()
     reaches = np.quantile(in_slots.matches.distances[:, 0], np.linspace(0.05, 1, 20))
     snapping = min((replace(blend, reach=float(r) + 1e-6) for r in reaches), key=error)
-    gains = weight and error(snapping) < (1 - SLOT_GAIN) * error(blend)
-    if gains and (slots or _misses_the_slot(anywhere)):
-        return min(KS, key=lambda k: error(Blend(k, 1.0))), snapping
-    return min(KS, key=lambda k: main.error(Blend(k, 1.0))), blend
+    gains = error(snapping) < (1 - SLOT_GAIN) * error(blend)
+    return snapping if gains and (slots or _misses_the_slot(anywhere)) else blend
+
+
+def choose_wknn(actual: np.ndarray, kinds: Mapping[str, list[Matches]]) -> tuple[str, int]:
+    """Return the distance and the k with the least error, given each distance's matches."""
+
+    def error(setting: tuple[str, int]) -> float:
+        misses = [matches.wknn(setting[1]) - actual for matches in kinds[setting[0]]]
+        return float(np.linalg.norm(misses, axis=2).mean())
+
+    return min(((distance, k) for distance in kinds for k in KS), key=error)
 
 
 def _misses_the_slot(tags: ValidationTags) -> bool:

@@ -15,6 +15,11 @@ AnySection = TypeVar("AnySection", bound=Section)
 FEW_READERS, MANY_READERS = 6, 16
 MAPPED_READERS, MAPPED_POINTS = 32, 20  # a radio map has at most and at least so many
 PRETRAINING_STEPS = 50  # per layer
+READER_FAILURE = 0.2  # where most readers hear; elsewhere drop-out does the same and more
+DECAY_STEPS = 400  # weight decay times steps, so that a net forgets alike in any length of run
+
+# Setting any other `pso` key asks for a swarm. At equal work, one particle does as well.
+SINGLE_NET_KEYS = {"gradient_steps", "iterations", "patience", "restarts", "target_error"}
 
 # Stronger pulls make the particles alike, and their mean worse.
 HYBRID: dict[str, Any] = {"iterations": 20, "inertia": 0.1, "c1": 0.1, "c2": 0.1}
@@ -61,21 +66,25 @@ def resolve(config: RfidConfig, survey: SurveyShape) -> RfidConfig:
     batch = min(max(survey.rows // 4, 32), 128) if many else 128
     dbn = _unless_given(config.dbn, {"batch_size": batch})
     epoch = math.ceil(survey.rows / dbn.batch_size)
+    swarming = bool(config.pso.model_fields_set - SINGLE_NET_KEYS)
+    swarm = SWARM_ALONE if alone else HYBRID | {"particles": (2 if many else 3) if swarming else 1}
+    pso = _unless_given(config.pso, swarm | {"patience": None})
+    pso = pso.filled(particles=swarm["particles"], iterations=swarm["iterations"])
+    least = min(max(300 * survey.readers, 1200), 2000, max(5 * survey.rows, 400))
+    # Learning to do without each reader takes longer, unless there are so many that none matters.
+    steps = min(max(16 * epoch, least if many or survey.sparse else 2 * least), 10_000)
+    # Nets that read the signals in two ways err differently, so their mean is better than either.
+    sparse_encoding = "squared" if alone else ("squared", "standard")
     dbn = dbn.filled(
         layers=(128 if many else 64 if survey.readers > FEW_READERS else 32,) * 4,
-        encoding="squared" if survey.sparse else "standard",
+        encoding=sparse_encoding if survey.sparse else "standard",
         pretrain_epochs=min(10, math.ceil(PRETRAINING_STEPS / epoch)),
         learning_rate=0.01 if many else 0.03,
-        weight_decay=0.05 if many else 0.0,
+        weight_decay=round(min(DECAY_STEPS / steps, 0.3), 2) if many else 0.0,
     )
     if dbn.layers == "rule":
         width = round(math.sqrt(survey.readers + survey.axes)) + dbn.rule_constant
         dbn = dbn.model_copy(update={"layers": (width, width)})
-    swarm = SWARM_ALONE if alone else HYBRID | {"particles": 2 if many else 3}
-    pso = _unless_given(config.pso, swarm | {"patience": None})
-    pso = pso.filled(particles=swarm["particles"], iterations=swarm["iterations"])
-    least = min(max(300 * survey.readers, 1200), 2000, max(5 * survey.rows, 400))
-    steps = min(max(16 * epoch, least), 10_000)
     resolved = {
         "dbn": dbn.filled(reader_dropout=0.0, gain_noise=0.0, radio_map=False) if alone else dbn,
         "pso": pso.filled(gradient_steps=math.ceil(steps / pso.size[1])),
@@ -88,14 +97,16 @@ def resolve(config: RfidConfig, survey: SurveyShape) -> RfidConfig:
     return config.model_copy(update=resolved)
 
 
-def augmentations(dbn: PositioningNet, survey: SurveyShape) -> list[PositioningNet]:
+def augmentations(config: RfidConfig, survey: SurveyShape) -> list[PositioningNet]:
     """Return the ways to fill in what `dbn` leaves open, in order of preference among equals."""
+    fails = config.pso.gradient_steps and not survey.sparse and survey.readers > 1
+    dbn = config.dbn.filled(reader_failure=READER_FAILURE if fails else 0.0)
     low, high = (float(f"{share * survey.spread:.2g}") for share in (0.25, 0.4))
     if survey.sparse:
         options = [(False, 0.3, high), (False, 0.15, low), (False, 0.0, 0.0)]
     else:
         mapped = survey.readers <= MAPPED_READERS and survey.points >= MAPPED_POINTS
-        options = [(mapped, 0.0, 0.0), (False, 0.0, 0.0), (False, 0.15, 0.0), (False, 0.0, low)]
+        options = [(mapped, 0.0, 0.0), (False, 0.0, 0.0), (False, 0.0, low)]
     filled = [dbn.filled(radio_map=m, reader_dropout=d, gain_noise=g) for m, d, g in options]
     return list(dict.fromkeys(filled))
 

@@ -1,7 +1,8 @@
 """RFID positioning as a method: what it decides before training, and its stages."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
+from typing import Any
 
 from psodbn_cli.compute.memory import require_memory
 from psodbn_cli.compute.tasks import Routine, gather
@@ -26,19 +27,24 @@ class Positioning(Method):
         widths = (self.survey.readers, *dbn.layers, self.survey.axes)
         weights = sum(below * above for below, above in pairwise(widths))
         self.dimension = weights + self.survey.axes + sum(dbn.layers) * pso.hidden_biases
-        self.options = augmentations(dbn, self.survey)
+        self.options = augmentations(self.config, self.survey)
         self._refuse_mismatches()
+        fits = len(self.folds(data)) * pso.restarts * len(dbn.encodings)
         steps = f", each with {pso.gradient_steps:,} gradient steps" if pso.gradient_steps else ""
         self.work = [
             ("Net", f"{widths_text(widths)}, so a particle has {self.dimension:,} dimensions"),
             ("Trials", f"{len(self.options)} kinds of augmentation, trained briefly"),
             (
                 "Swarm",
-                f"{len(self.folds(data)) * pso.restarts} × {pso.method} with {pso.size[0]:,} "
-                f"particles and up to {pso.size[1]:,} iterations{steps}",
+                f"{fits} × {pso.method} with {pso.size[0]:,} particles and up to "
+                f"{pso.size[1]:,} iterations{steps}",
             ),
             ("Compared with", "WKNN, the nearest neighbour, the DBN by gradient steps alone"),
         ]
+        if not pso.swarms:
+            total = pso.size[1] * (pso.gradient_steps or 0)
+            self.work[0] = "Net", f"{widths_text(widths)}, with {self.dimension:,} parameters"
+            self.work[2] = "Training", f"{fits} nets, each with {total:,} gradient steps"
         if len(self.options) == 1:
             del self.work[1]
 
@@ -46,27 +52,38 @@ class Positioning(Method):
         from psodbn_cli.methods.rfid.results import describe  # these import torch
         from psodbn_cli.methods.rfid.stages import Stages
 
-        stages = [Stages(self.config, data, self.folds(data), context.session) for data in splits]
+        stages = [
+            Stages(self.config, data, self.folds(data), self.survey, context.session)
+            for data in splits
+        ]
         if any(option.radio_map for option in self.options):
             context.stage("Radio maps", len(splits))
             yield from gather(split.draw_radio_maps() for split in stages)
         if self.options[1:]:
             context.stage("Trials", len(splits))
-        choices = (split.choose_augmentation(self.options, self.survey.margin) for split in stages)
-        yield from gather(choices)
-        context.stage("Swarms", len(splits))
+        yield from gather(split.choose_augmentation(self.options) for split in stages)
+        context.stage("Swarms" if self.config.pso.swarms else "Nets", len(splits))
         trained = yield from gather(split.train() for split in stages)
         return [
-            describe(*pair, self.survey, self.dimension)
-            for pair in zip(stages, trained, strict=True)
+            describe(split, *results, self.dimension)
+            for split, results in zip(stages, trained, strict=True)
+        ]
+
+    def summary(self, measures: Mapping[str, Any]) -> list[str]:
+        if not (rates := measures.get("hit_rate")):
+            return []
+        return [
+            f"Hit rate for {self.config.dataset.zone!r}: {rates['model']:.1%} of the scored rows "
+            f"that have one, against {rates['wknn']:.1%} by wknn."
         ]
 
     def _refuse_mismatches(self) -> None:
         dbn, pso, points = self.config.dbn, self.config.pso, self.survey.points
-        if pso.gradient_steps == 0 and (dbn.reader_dropout or dbn.gain_noise or dbn.radio_map):
+        augmented = dbn.reader_dropout or dbn.reader_failure or dbn.gain_noise or dbn.radio_map
+        if pso.gradient_steps == 0 and augmented:
             raise InputError(
-                "dbn.reader_dropout, gain_noise and radio_map change gradient steps, and "
-                "pso.gradient_steps is 0. Leave them out."
+                "dbn.reader_dropout, reader_failure, gain_noise and radio_map change gradient "
+                "steps, and pso.gradient_steps is 0. Leave them out."
             )
         if dbn.radio_map and points < MAPPED_POINTS:
             raise InputError(

@@ -16,41 +16,49 @@ from psodbn_cli.methods.base import Alternative, BaselineOptions, Fitted, Tables
 from psodbn_cli.methods.dbn.cross_validation import CrossValidation
 from psodbn_cli.methods.predictor import Predictor
 from psodbn_cli.methods.preprocessing import fit_preprocessing
-from psodbn_cli.methods.rfid.blending import ValidationTags, choose_blend, neighbours_of
-from psodbn_cli.methods.rfid.defaults import SurveyShape
-from psodbn_cli.methods.rfid.stages import KEEP_WEIGHTS, Stages, TrainedSwarms
+from psodbn_cli.methods.rfid.blending import (
+    EUCLIDEAN,
+    ValidationTags,
+    baseline_neighbours,
+    choose_blend,
+    choose_wknn,
+    neighbours_of,
+)
+from psodbn_cli.methods.rfid.stages import KEEP_WEIGHTS, FoundNeighbours, Stages, TrainedSwarms
 from psodbn_cli.methods.rfid.swarm import HISTORY
+from psodbn_cli.methods.rfid.zones import wknn_zones
 from psodbn_cli.methods.training_data import Fold
-from psodbn_cli.model.ensemble import Member, under
-from psodbn_cli.model.neighbours import Blend, Blended
+from psodbn_cli.model.ensemble import MAIN, Member, under
+from psodbn_cli.model.neighbours import Blend, Blended, Neighbours
 from psodbn_cli.model.nets import NetEnsemble, WeightedNet, split_arrays
 from psodbn_cli.nets.net import Net
 
 
-def describe(stages: Stages, trained: TrainedSwarms, survey: SurveyShape, dimension: int) -> Fitted:
+def describe(
+    stages: Stages, trained: TrainedSwarms, found: FoundNeighbours, dimension: int
+) -> Fitted:
     config, data, rows = stages.config, stages.data, stages.validated
     if not all(np.isfinite(swarm["history"][-1, -1]) for _, swarm in trained.swarms):
         raise DivergedError("Training diverged. Lower dbn.learning_rate or dbn.pretrain_rate.")
     nets = _mean_of_nets(stages, trained, stages.refit or stages.folds)
     alone = Predictor(nets, _out_of_fold(stages, trained))
     tags = partial(ValidationTags, data.y[rows], alone.out_of_fold[rows])
-    kinds = tags(trained.elsewhere), tags(trained.in_slots)
-    k, blend = choose_blend(*kinds, config.blend.slots, survey.margin)
-    blend, neighbours = blend if config.blend.wknn else Blend(), neighbours_of(data)
+    neighbours, elsewhere = found.kriged or (neighbours_of(data), found.elsewhere[EUCLIDEAN])
+    blend = Blend()
+    if config.blend.wknn:
+        kinds = tags(elsewhere), tags(found.in_slots.get(EUCLIDEAN, elsewhere))
+        blend = choose_blend(*kinds, config.blend.slots)
     member: Member = nets if blend == Blend() else Blended(nets, blend, neighbours)
     out_of_fold = alone.out_of_fold.copy()
-    out_of_fold[rows] = blend(out_of_fold[rows], trained.elsewhere)
+    out_of_fold[rows] = blend(out_of_fold[rows], elsewhere)
 
-    def wknn(k: int, seconds: float | None) -> Predictor:
-        positions = data.blank_outputs()
-        positions[rows] = trained.elsewhere.wknn(k)
-        return Predictor(lambda x: neighbours.match(x, k).wknn(k), positions, seconds)
-
-    baselines = {"wknn": wknn(k, 0.0), "nearest": wknn(1, None)}
-    history = _history([swarm for fold, swarm in trained.swarms if fold in stages.folds])
+    distance, k, baselines = _wknn_baselines(stages, found, snaps=bool(blend.reach))
+    history = _history([swarm for spec, swarm in trained.swarms if spec.fold in stages.folds])
+    dbn = "the same net trained" if trained.descent else "the model's own nets, which are trained"
     notes = [
-        f"Errors are distances in the coordinates' units. wknn has k = {k}, chosen on validation "
-        "rows; dbn is the same net trained by gradient steps alone.",
+        f"Errors are distances in the coordinates' units. wknn has k = {k} and the "
+        f"{'Euclidean' if distance == EUCLIDEAN else 'Sørensen'} distance, chosen on validation "
+        f"rows; dbn is {dbn} by gradient steps alone.",
         *_target_notes(config, history),
     ]
     curve = history[["iteration", "validation_error"]].to_dict("records")
@@ -58,34 +66,46 @@ def describe(stages: Stages, trained: TrainedSwarms, survey: SurveyShape, dimens
         "history": history.to_dict("records"),
         "convergence": [{"method": "model"} | row for row in curve],
     }
-    if (descent := trained.descent).failed:
+    seconds = trained.seconds + stages.seconds
+    if (descent := trained.descent) is None:
+        baselines["dbn"] = replace(alone, seconds=seconds)
+    elif descent.failed:
         notes.append("The dbn baseline diverged, and is left out.")
     else:
         baselines["dbn"] = replace(descent.predictor(), seconds=descent.seconds + stages.seconds)
         tables["convergence"] += _convergence(None, "dbn", descent)["convergence"]
-    settings = {"activation", "encoding", "radio_map", "reader_dropout", "gain_noise"}
+    settings = {"activation", "encoding", "radio_map", "gain_noise"}
+    settings |= {"reader_dropout", "reader_failure"}
     search = {"iterations": len(history), "best_fitness": history["best_fitness"].iloc[-1]}
     iterations = None if config.baselines.bp_epochs else config.pso.size[1]
+    classifier, zones = None, {}
+    if trained.zones:
+        classifier = NetEnsemble(trained.zones.weighted_nets())
+        zones[MAIN] = Predictor(classifier, trained.zones.out_of_fold)
+        zones["wknn"] = wknn_zones(data, rows, distance, k)
     return Fitted(
         member,
         out_of_fold,
-        _description(config, len(nets.members), blend),
+        _description(config, len(nets.members), blend, neighbours),
         {"hidden": list(stages.dbn.layers or ())}
-        | stages.dbn.model_dump(include=settings)
+        | stages.dbn.model_dump(mode="json", include=settings)
         | {"dimension": dimension},
         validated=rows,
         held_out=True,
         in_sample=False,  # a reference fingerprint is its own nearest neighbour
-        seconds=trained.seconds + stages.seconds,
+        seconds=seconds,
         alternatives={"nets": Alternative(nets, alone.out_of_fold)} if member is not nets else {},
         variants={} if member is nets else {"nets_alone": alone},
         baselines=baselines,
+        zone_classifier=classifier,
+        zones=zones,
         baseline_options=_baseline_options(stages),
         baseline_tables=partial(_convergence, iterations) if data.number == 0 else None,
         details={
             "search": {"fitness": config.pso.fitness} | search,
             "augmentation": stages.trials,
             "wknn_k": k,
+            "wknn_distance": distance,
             "blend": None if member is nets else asdict(blend),
         },
         tables=tables if data.number == 0 else {},
@@ -93,16 +113,38 @@ def describe(stages: Stages, trained: TrainedSwarms, survey: SurveyShape, dimens
     )
 
 
+def _wknn_baselines(
+    stages: Stages, found: FoundNeighbours, snaps: bool
+) -> tuple[str, int, dict[str, Predictor]]:
+    """Return WKNN's distance and k, chosen for the kinds of tag that the model is meant for."""
+    data, rows, slots = stages.data, stages.validated, stages.config.blend.slots
+    kinds = [found.elsewhere] * (not slots) + [found.in_slots] * (slots or snaps)
+    matches = {name: [kind[name] for kind in kinds] for name in found.elsewhere}
+    distance, k = choose_wknn(data.y[rows], matches)
+    neighbours = baseline_neighbours(data, distance)
+
+    def wknn(k: int, seconds: float | None) -> Predictor:
+        positions = data.blank_outputs()
+        positions[rows] = found.elsewhere[distance].wknn(k)
+        return Predictor(lambda x: neighbours.match(x, k).wknn(k), positions, seconds)
+
+    return distance, k, {"wknn": wknn(k, 0.0), "nearest": wknn(1, None)}
+
+
 def _mean_of_nets(stages: Stages, trained: TrainedSwarms, folds: Sequence[Fold]) -> NetEnsemble:
     """Return the mean over these folds of each fold's mean net."""
     members = []
     for fold in folds:
-        preprocessing = fit_preprocessing(stages.data, fold, str(stages.dbn.encoding))
-        swarms = [swarm for trained_on, swarm in trained.swarms if trained_on == fold]
         nets = [
-            Net(a, stages.dbn.activation) for s in swarms for a in split_arrays(under("net", s))
+            (Net(arrays, stages.dbn.activation), spec.params.encoding)
+            for spec, swarm in trained.swarms
+            if spec.fold == fold
+            for arrays in split_arrays(under("net", swarm))
         ]
-        members += [WeightedNet(net, preprocessing, 1 / len(nets)) for net in nets]
+        members += [
+            WeightedNet(net, fit_preprocessing(stages.data, fold, encoding), 1 / len(nets))
+            for net, encoding in nets
+        ]
     return NetEnsemble(members)
 
 
@@ -141,16 +183,19 @@ def _baseline_options(stages: Stages) -> BaselineOptions:
         "hidden": given.bp_layers,
         "epochs": given.bp_epochs or math.ceil(pso.size[1] * (pso.gradient_steps or 1) / batches),
         "activation": "sigmoid",
-    } | dbn.model_dump(include={"batch_size", "encoding", "learning_rate"})
+        "encoding": dbn.encodings[0],
+    } | dbn.model_dump(include={"batch_size", "learning_rate"})
     return BaselineOptions(net, folds=[stages.folds], training=KEEP_WEIGHTS)
 
 
-def _description(config: RfidConfig, nets: int, blend: Blend) -> str:
+def _description(config: RfidConfig, nets: int, blend: Blend, neighbours: Neighbours) -> str:
     method = config.pso.method.upper()
     how = f"{method} and gradient steps" if config.pso.gradient_steps else f"{method} alone"
+    how = how if config.pso.swarms else "gradient steps"
     parts = [f"{'one net' if nets == 1 else f'the mean of {nets} nets'}, trained by {how}"]
     if blend.share:
-        parts.append(f"blended with {blend.share:.0%} of WKNN (k = {blend.k})")
+        among = " on an interpolated radio map" if neighbours.by_direction else ""
+        parts.append(f"blended with {blend.share:.0%} of WKNN (k = {blend.k}){among}")
     if blend.reach:
         parts.append(
             f"a tag whose signals are within {number(blend.reach, 2)} of a reference fingerprint "

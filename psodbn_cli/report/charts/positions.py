@@ -5,12 +5,15 @@ from collections.abc import Iterator
 import numpy as np
 from matplotlib.collections import LineCollection
 
+from psodbn_cli.config.warehouse import WarehouseConfig
+from psodbn_cli.report.charts.error_maps import error_map
 from psodbn_cli.report.charts.labels import column_label
 from psodbn_cli.report.drawing import (
     BLUE,
     GREY,
     INK,
     NARROW,
+    RED,
     WIDE,
     Chart,
     evenly,
@@ -62,8 +65,10 @@ def floor_plan(record: Record) -> Iterator[Chart]:
     references = record.first("predictions.csv").query("split != 'test'")
     points = np.unique(record.values(references, "actual"), axis=0)
     known = rng.permutation(points)[:MOST_REFERENCES]
+    readers = _readers(record)[1]
     views = [(1, "From above"), (2, "From the side")][: len(record.targets) - 1]
-    spans = np.ptp(np.vstack([known, actual, estimated]), axis=0)
+    everything = np.vstack([known, actual, estimated, readers])
+    spans = np.nanmax(everything, axis=0) - np.nanmin(everything, axis=0)
     spans[spans == 0] = 1
     scale = min((WIDE - 0.8) / spans[0], 3.9 / spans[1])  # inches per unit
     inches = [np.clip(scale * spans[up], 1.3, 3.9 / up) for up, _ in views]
@@ -71,17 +76,15 @@ def floor_plan(record: Record) -> Iterator[Chart]:
     figure, grid = panels(
         max(NARROW, scale * spans[0] + 0.8), height, len(views), height_ratios=inches
     )
-    names = [
-        column_label(record, name)
-        + " (m)" * (record.distance_unit == "m" and not record.labels.unit(name))
-        for name in record.targets
-    ]
+    names = _axis_names(record)
     for axes, (up, title) in zip(grid, views, strict=True):
         pairs = np.stack([actual[:, [0, up]], estimated[:, [0, up]]], axis=1)
         axes.plot(*known[:, [0, up]].T, ".", color="#c8c8c8", markersize=3, label="Reference point")
         axes.add_collection(LineCollection(list(pairs), colors=GREY, linewidths=0.6, zorder=2))
         axes.plot(*pairs[:, 0].T, "o", color=INK, markersize=5.5, mew=0.7, mfc="none", label="True")
         axes.plot(*pairs[:, 1].T, "o", color=BLUE, markersize=3, label="Estimated")
+        if len(readers):
+            axes.plot(*readers[:, [0, up]].T, "^", color=RED, markersize=7, label="Reader")
         axes.set(xlabel=names[0], ylabel=names[up])
         axes.set_title(title if len(views) > 1 else "")
         if up == 1:
@@ -91,6 +94,22 @@ def floor_plan(record: Record) -> Iterator[Chart]:
     excerpt = f"{len(drawn)} of the {len(record.scored):,} rows, drawn at random."
     excerpt *= len(drawn) < len(record.scored)
     yield Chart("positions", "True and estimated positions", caption, figure, excerpt)
+
+
+def validation_map(record: Record) -> Iterator[Chart]:
+    if not record.locates or len(record.targets) < 2:
+        return
+    if not len(rows := record.rows_of("validation")):
+        return
+    actual = record.values(rows, "actual")
+    errors = np.linalg.norm(record.values(rows, "model") - actual, axis=1)
+    names, readers = _readers(record)
+    figure = error_map(actual, errors, readers, names, _axis_names(record), record.distance_unit)
+    caption = (
+        "The mean error of the validation rows nearby, at any height. Each was placed by nets that "
+        "never saw its point."
+    )
+    yield Chart("error-map", "Where the errors are", caption, figure)
 
 
 def methods(record: Record) -> Iterator[Chart]:
@@ -116,6 +135,25 @@ def methods(record: Record) -> Iterator[Chart]:
     legend_above(figure, axes)
     caption = "The nets alone, averaged over the folds. A baseline's iteration may be an epoch."
     yield Chart("methods", "Convergence of each method", caption, figure)
+
+
+def _axis_names(record: Record) -> list[str]:
+    return [
+        column_label(record, name)
+        + " (m)" * (record.distance_unit == "m" and not record.labels.unit(name))
+        for name in record.targets
+    ]
+
+
+def _readers(record: Record) -> tuple[list[str], np.ndarray]:
+    """Return the names and (readers, axes) positions of the readers whose places are known."""
+    dataset, axes = record.config["dataset"], len(record.targets)
+    places = dataset.get("reader_positions") or {}
+    if dataset.get("builtin") and record.targets == [*"xyz"[:axes]]:
+        simulated = WarehouseConfig(**record.config["simulator"]).places
+        places = {str(number): place for number, place in enumerate(simulated, 1)}
+    padded = [[*place, np.nan][:axes] for place in places.values()]
+    return list(places), np.array(padded, float).reshape(-1, axes)
 
 
 def _methods(record: Record) -> list[str]:

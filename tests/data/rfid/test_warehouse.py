@@ -32,8 +32,8 @@ def test_a_signal_below_the_sensitivity_is_not_heard():
     assert np.isnan(signals).any() and np.nanmin(signals) >= -60
 
 
-@pytest.mark.parametrize("readers", [3, [[0, 0, 4], [9, 0, 4], [9, 9, 4], [0, 9, 4]], []])
-def test_readers_in_one_plane_are_refused(readers):
+@pytest.mark.parametrize("readers", [3, [[0, 0, 2], [9, 0, 2], [9, 9, 2], [0, 9, 2]], []])
+def test_readers_in_one_plane_through_the_room_are_refused(readers):
     with pytest.raises(InputError, match="one plane"):
         warehouse(readers=readers)
 
@@ -73,3 +73,9 @@ def test_a_radio_map_recovers_a_field_that_is_more_than_path_loss():
     assert places.min() * 3 == pytest.approx(0, abs=0.02) and len(np.unique(places)) == 8000
     assert np.abs(radio_map(places) - field(places * 3)).mean() < 0.2
     assert (drawn - radio_map(places)).std() == pytest.approx(0.5, abs=0.06)
+
+
+def test_readers_that_all_hang_from_the_ceiling_tell_heights_apart():
+    config = WarehouseConfig(readers=[[2, 2, 4], [8, 2, 4], [8, 8, 4], [2, 8, 4]], sigma=0.01)
+    room, tags = Warehouse(config), np.array([[4, 5, 0.5], [4, 5, 2.5]])
+    assert room.posterior_mean(room.expected(tags)) == pytest.approx(tags, abs=0.05)

@@ -12,7 +12,7 @@ mode: rfid
 dataset: {builtin: warehouse}
 simulator: {room: [8, 6], samples: 2, test_tags: 60}
 split: {folds: 2}
-dbn: {layers: [16, 16], batch_size: 32, pretrain_epochs: 1}
+dbn: {layers: [16, 16], batch_size: 32, pretrain_epochs: 1, reader_failure: 0}
 pso: {particles: 2, iterations: 4, gradient_steps: 40}
 """
 

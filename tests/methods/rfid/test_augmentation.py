@@ -1,19 +1,34 @@
 import numpy as np
 import pytest
 
-from psodbn_cli.methods.rfid.augmentation import NoisyLoader
+from psodbn_cli.data.encoding import fit_signal_encoder
+from psodbn_cli.methods.rfid.augmentation import NoisyLoader, SignalAugmentation
 from psodbn_cli.nets.batches import BatchLoader, RowSource
 
+STRENGTHS = np.tile(np.array([0, 5, 6, 7, 8], np.float32), (10, 1))
 
-@pytest.mark.parametrize("power", [1, 2])
-def test_readers_drop_out_and_the_rest_share_one_gain_while_silent_ones_stay_silent(power):
-    strengths, centre = np.array([0, 5, 6, 7, 8], np.float32), np.array([0, 0, 1.3, 2, 0.7])
-    x = np.tile(strengths**power - centre, (10, 1)).astype(np.float32)
-    rows = RowSource(np.arange(10), x.__getitem__, x.__getitem__)
-    loader = NoisyLoader(BatchLoader([rows], "cpu"), 0.3, 0.5, centre, squared=power == 2)
-    inputs = next(loader.shuffled([0], 4000))[0][0].numpy().T + centre.astype(np.float32)
-    heard = inputs > 0
+
+def augmented(encoding, dropout=0.0, gain=0.0, failure=0.0):
+    """Return a large batch as strengths again."""
+    encoder = fit_signal_encoder(STRENGTHS, encoding)
+    x = encoder(STRENGTHS)
+    plain = BatchLoader([RowSource(np.arange(10), x.__getitem__, x.__getitem__)], "cpu")
+    loader = NoisyLoader(plain, SignalAugmentation(dropout, gain, failure, False), encoder)
+    units = next(loader.shuffled([0], 4000))[0][0].numpy().T + encoder.centre.astype(np.float32)
+    return units ** (1 / encoder.power) * encoder.scale
+
+
+@pytest.mark.parametrize("encoding", ["standard", "squared"])
+def test_readers_drop_out_and_the_rest_share_one_gain_while_silent_ones_stay_silent(encoding):
+    strengths = augmented(encoding, dropout=0.3, gain=0.5)
+    heard = strengths > 0
     assert not heard[:, 0].any() and heard[:, 1:].mean() == pytest.approx(0.7, abs=0.02)
-    gains = np.ma.array(inputs ** (1 / power) - strengths, mask=~heard)
+    gains = np.ma.array(strengths - STRENGTHS[0], mask=~heard)
     assert gains.std(axis=1).max() < 1e-5
     assert gains.mean(axis=1).std() == pytest.approx(0.5, abs=0.03)
+
+
+def test_a_share_of_the_rows_loses_one_reader_and_never_two():
+    lost = augmented("standard", failure=0.5)[:, 1:] == 0
+    assert lost.sum(axis=1).max() == 1
+    assert lost.mean(axis=0) == pytest.approx([0.1] * 4, abs=0.02)

@@ -63,7 +63,9 @@ def test_absent_and_unknown_readers_are_named(psodbn, located, tags):
 def test_init_recognises_fingerprints_and_check_describes_the_swarm(psodbn, tags):
     assert "the mode is rfid" in psodbn("init", "grid.csv").err
     out = psodbn("check", "grid.yaml").out
-    assert "4-32-32-32-32-2, so a particle has 3,394 dimensions" in out
+    assert "4-32-32-32-32-2, with 3,394 parameters" in out
+    out = psodbn("check", "grid.yaml", "--set", "pso.method=ga").out
+    assert "a particle has 3,394 dimensions" in out and "ga with 3 particles" in out
     as_log(tags).to_csv("log.csv", index=False)
     assert "dataset.positions_path" in psodbn("init", "log.csv").err
     psodbn("init", "grid.csv", "--target", "reader_1", "-o", "table.yaml")

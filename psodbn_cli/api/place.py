@@ -1,0 +1,56 @@
+"""`place`: the positions of readers that give a simulated room the lowest error."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from psodbn_cli.analysis.placement import Placement, place_readers
+from psodbn_cli.api.errors import argument_errors
+from psodbn_cli.api.options import ConfigLike, Seed, library_settings, source_name
+from psodbn_cli.config.loading import build_config
+from psodbn_cli.config.rfid import RfidConfig
+from psodbn_cli.config.run import RunConfig
+from psodbn_cli.errors import InputError
+from psodbn_cli.report.analysis import check_output, write_placement
+from psodbn_cli.report.drawing import DPI
+
+
+def place(
+    config: ConfigLike = None,
+    *,
+    readers: int | None = None,
+    random_state: Seed = None,
+    out: str | os.PathLike[str] | None = None,
+    formats: Sequence[str] = (),
+    dpi: int = DPI,
+) -> Placement:
+    """Search for the positions of readers that give a simulated room the lowest expected error.
+
+    Parameters
+    ----------
+    config : path or dict, optional
+        A YAML file or a dict, whose `simulator` section describes the room and its radio.
+    readers : int, optional
+        How many to place. By default as many as `simulator.readers` has.
+    random_state : int, RandomState or Generator, optional
+        Replaces the config's `seed`.
+    out : path, optional
+        A folder for readers.csv and the figures; without one, nothing is written.
+    formats, dpi
+        Of the figures: `pdf` or `svg` beside the PNGs, and their resolution.
+    """
+    with argument_errors():
+        folder = check_output(Path(out).expanduser(), formats) if out else None
+        settings = {"mode": "rfid", "dataset": {}} | library_settings(config, None, random_state)
+        placement = place_in(build_config(settings, source_name(config), in_memory=True), readers)
+        if folder:
+            write_placement(placement, folder, formats, dpi)
+        return placement
+
+
+def place_in(config: RunConfig, readers: int | None) -> Placement:
+    """Place readers in the room of a loaded config."""
+    if not isinstance(config, RfidConfig):
+        raise InputError("place needs a config with mode: rfid, and the room under simulator.")
+    count = len(config.simulator.places) if readers is None else readers
+    return place_readers(config.simulator, count, config.seed)
