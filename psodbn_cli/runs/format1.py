@@ -48,7 +48,9 @@ def with_pins(config: RunConfig, manifest: Manifest) -> RunConfig:
         if dataset[key] == old or not (old or key in config.dataset.model_fields_set):
             dataset[key] = new
     for section, key in (name.split(".") for name in manifest.defaulted if name.count(".") == 1):
-        if section != "dataset" and settings.get(section, {}).get(key, ...) is None:
+        if section == "dataset" or key not in settings.get(section, {}):
+            continue
+        if settings[section][key] is None or key not in getattr(config, section).model_fields_set:
             settings[section][key] = manifest.config[section][key]
     return build_config(settings | {"labels": config.labels}, MANIFEST)
 

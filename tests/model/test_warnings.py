@@ -20,7 +20,7 @@ from psodbn_cli.errors import InputError, WildValueWarning
 from psodbn_cli.io.loading import load_dataset
 from psodbn_cli.model.domain import COMBINATION, fit_domain
 from psodbn_cli.model.files import model_files
-from psodbn_cli.model.locator import fit_signal_domain
+from psodbn_cli.model.locator import NO_PLACE, Audibility, fit_signal_domain
 from psodbn_cli.model.table import Model
 from psodbn_cli.model.text import TextModel
 
@@ -197,13 +197,13 @@ def test_a_forecast_is_flagged_if_it_is_made_from_an_odd_value(monkeypatch):
 def test_tags_are_flagged_if_unheard_too_loud_or_unlike_any_fingerprint():
     model, table = load_model(FORMAT_1 / "rfid"), pd.read_csv(FORMAT_1 / "tags.csv")
     signals = model.reception.signals(table, model.schema)
-    model = replace(
-        model, domain=fit_signal_domain(model.signal_range.strengths(signals), model.schema)
-    )
+    strengths = model.signal_range.strengths(signals)
+    domain = fit_signal_domain(strengths, model.schema)
+    model = replace(model, domain=domain, audibility=Audibility.of(strengths))
     rows = np.tile(signals[0], (4, 1))
     rows[1], rows[2, 0], rows[3] = np.nan, 20, np.nanmax(signals)
     loud = f"beyond the training range: {model.schema.inputs[0].name}"
-    assert said(model, rows) == ["", "no reader heard the tag", loud, COMBINATION]
+    assert said(model, rows) == ["", "no reader heard the tag", f"{NO_PLACE}; {loud}", NO_PLACE]
 
 
 ROW = {"a": 0.5, "b": -1.0, "colour": "red"}

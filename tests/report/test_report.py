@@ -51,7 +51,7 @@ def test_a_structure_report_opens_with_the_answer_and_has_every_figure(psodbn, r
             simulator: {room: [4, 4, 2], samples: 1, test_tags: 30},
             dbn: {layers: [8], radio_map: false},
             pso: {particles: 2, iterations: 2, gradient_steps: 5}}""",
-            {"baselines", "convergence", "methods", "error-cdf", "positions"},
+            {"baselines", "convergence", "methods", "error-cdf", "error-map", "positions"},
         ),
         (
             """{mode: ecbo, dataset: {builtin: iris}, repeats: 5, baselines: [],

@@ -75,7 +75,9 @@ def test_signals_that_fit_no_place_get_a_warning(located):
     assert warnings[0] == "" and warnings[1:].str.startswith("the signals fit no place").all()
 
 
-def test_a_failed_reader_is_named_and_the_nets_are_trained_to_do_without_it(search, psodbn):
+def test_a_failed_reader_is_named_and_the_nets_are_trained_to_do_without_it(
+    search, psodbn, located
+):
     search("dbn={reader_failure: null, layers: [32, 32]}", "pso.gradient_steps=200")
     positions = np.random.default_rng(1).random((200, 2)) * [8, 6]
     whole = fingerprints(positions)
@@ -84,8 +86,7 @@ def test_a_failed_reader_is_named_and_the_nets_are_trained_to_do_without_it(sear
     assert "'reader_3' may have failed" in reply.err
     assert out["warning"].str.endswith("silent, though it should hear every tag: reader_3").all()
     assert not out["warning"].str.contains("no place").any()
-    model = load_model("run")
-    errors = [np.linalg.norm(p[POSITION] - positions, axis=1) for p in (out, model.predict(whole))]
-    assert errors[0].mean() < 1.6 * errors[1].mean()
     with pytest.warns(ReaderWarning, match="reader_3"):
-        model.predict(pd.read_csv("in.csv"))
+        untrained = load_model(located).predict(pd.read_csv("in.csv"))
+    errors = [np.linalg.norm(p[POSITION] - positions, axis=1).mean() for p in (out, untrained)]
+    assert errors[0] < 0.5 * errors[1]
