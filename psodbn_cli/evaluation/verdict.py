@@ -68,6 +68,9 @@ def _comparison(
     result: ResultMapping, predictions: pd.DataFrame, label: Callable[[str], str]
 ) -> str:
     metric, ranked = result["metric"], ranked_baselines(result)
+    if _lacks_a_class(result):
+        where = f"The {scored_split(result)} rows" + " of a split" * bool(result.get("repeats"))
+        return f"{where} hold only one of the two classes, so they cannot judge the model."
     ours = model_scores(result).get(metric)
     if ours is None or not ranked or result["baselines"][ranked[0]].get(metric) is None:
         return ""
@@ -97,6 +100,12 @@ def _comparison(
     return f"{undecided}: {figures}, a gap within chance ({interval})."
 
 
+def _lacks_a_class(result: ResultMapping) -> bool:
+    """Return whether a run that AUC should judge has none, so that only accuracy is left."""
+    scores = model_scores(result)
+    return "positive_recall" in scores and scores["auc"] is None
+
+
 def _wins(lead: Lead | None) -> bool:
     return lead is not None and lead.low > 0
 
@@ -105,7 +114,8 @@ def _is_no_better_than_the_mean(result: ResultMapping) -> bool:
     """Classes must fail on log loss too: with a rare class, a useful model may tie on accuracy."""
     ours, mean = model_scores(result), (result.get("baselines") or {}).get("mean") or {}
     keys = [k for k in (result["metric"], "log_loss") if None not in (ours.get(k), mean.get(k))]
-    return bool(keys) and all(sign(key) * ours[key] <= sign(key) * mean[key] for key in keys)
+    worse = [sign(key) * ours[key] <= sign(key) * mean[key] for key in keys]
+    return bool(worse) and all(worse) and not _lacks_a_class(result)
 
 
 def _naive_rival(result: ResultMapping, leads: dict[str, Lead]) -> str:

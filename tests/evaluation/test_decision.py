@@ -10,6 +10,9 @@ from sklearn import metrics
 
 from psodbn_cli import load_model
 from psodbn_cli.cli.app import run
+from psodbn_cli.data.schema import Schema
+from psodbn_cli.evaluation.metrics import class_scores
+from psodbn_cli.evaluation.verdict import verdict, with_skill
 
 CONFIG = """\
 dataset: {path: table.csv, target: state}
@@ -88,3 +91,24 @@ def test_the_threshold_is_saved_and_can_be_changed_at_predict(psodbn, place):
 def test_settings_that_cannot_work_are_refused_before_training(psodbn, place, setting, words):
     reply = psodbn("check", place / "rare.yaml", "--set", setting)
     assert reply.code == 2 and words in " ".join(reply.err.split())
+
+
+@pytest.mark.parametrize(
+    ("positives", "words"),
+    [(0, "only one of the two classes"), (3, "too few rows"), (40, "The model is ahead")],
+)
+def test_a_verdict_by_auc_needs_enough_rows_of_the_rare_class(positives, words):
+    actual, noise = np.arange(400) < positives, np.random.default_rng(0).normal(size=(2, 400))
+    stated = {"": expit(noise[0] + 4 * actual - 3), "mean_": expit(noise[1] - 6)}
+    schema = Schema((), ("y",), ("no", "yes"), positive=1, threshold=0.5)
+    ours, theirs = (class_scores(actual[:, None], np.c_[1 - p, p], schema) for p in stated.values())
+    table = pd.DataFrame({f"{prefix}probability_yes": p for prefix, p in stated.items()})
+    labels = {
+        "actual_y": actual,
+        "predicted_y": stated[""] >= 0.5,
+        "mean_y": stated["mean_"] >= 0.5,
+    }
+    table = table.assign(split="test", **{n: np.where(v, "yes", "no") for n, v in labels.items()})
+    result = {"metric": "auc" if positives else "accuracy", "positive": "yes", "test": ours}
+    result = with_skill(result | {"baselines": {"mean": theirs}}, table, None)
+    assert words in verdict(result, table) and not result["notes"]
