@@ -31,6 +31,7 @@ from psodbn_cli.model.nets import NetEnsemble, Preprocessing, WeightedNet
 from psodbn_cli.nets.net import Arrays, Net
 
 TOP_COMPONENTS = 16  # more predict no better, and each takes as long as an input
+NOISE_MARGIN = 300
 TILE_ROWS = 768  # at a time, so that their covariances with a block stay in the cache
 
 
@@ -140,15 +141,20 @@ def _cells(
 
 
 def _solve(kernel: Kernel, points: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Return (covariance + noise)⁻¹ y. Only one triangle is filled, and factorised in place."""
-    covariance = np.zeros((len(points), len(points)))
+    """Return (covariance + noise)⁻¹ y. Only one triangle is filled, and factorised in place.
+
+    That is twice as fast in float32, which serves wherever the noise dwarfs its rounding.
+    """
+    rounding = np.finfo(np.float32).eps * len(points) ** 0.5 * kernel.variances.sum()
+    dtype = np.float32 if kernel.variances[3] > NOISE_MARGIN * rounding else np.float64
+    covariance = np.zeros((len(points), len(points)), dtype)
     for tile in slices(len(points), TILE_ROWS):
         factors = kernel.factors(points[tile])
         for block in slices(len(points), BLOCK_ROWS)[tile.start // BLOCK_ROWS :]:
-            covariance[block, tile] = kernel.covariance(points[block], factors)
+            covariance[block, tile] = kernel.covariance(points[block], factors, dtype)
     np.fill_diagonal(covariance, kernel.variances.sum())
     factor = cho_factor(covariance.T, overwrite_a=True, check_finite=False)
-    return cho_solve(factor, y, check_finite=False)
+    return cho_solve(factor, y.astype(dtype), check_finite=False)
 
 
 def top_layer(encoder: Encoder, dbn: Net, x: np.ndarray) -> NetEnsemble:
