@@ -84,7 +84,7 @@ class ScreeningSize(NamedTuple):
 
 def screening_size(rows: int, units: int) -> ScreeningSize:
     rows = min(rows, 1500)
-    return ScreeningSize(rows, max(8, min(100, 8000 // rows)), min(units, 1000))
+    return ScreeningSize(rows, max(8, min(100, 8000 // rows, 2 * units)), min(units, 1000))
 
 
 class BoostingSize(NamedTuple):
