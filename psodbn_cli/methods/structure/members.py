@@ -1,7 +1,7 @@
 """The final round's candidates that are no nets: kernels, trees and ridge regression.
 
 Candidates of one kind make much the same errors. So they are first compared in a short trial, and
-only the best is fitted in full, with a second if the two do clearly better together.
+only one or two that matter there are fitted in full.
 """
 
 import math
@@ -15,13 +15,13 @@ from psodbn_cli.data.features import sample
 from psodbn_cli.methods.dbn.hyperparameters import Hyperparameters
 from psodbn_cli.methods.dbn.stacks import NetSpec
 from psodbn_cli.methods.members.table import MemberTask, candidates, fitted_member, table_shape
-from psodbn_cli.methods.selection import Component, Error, validation_error
+from psodbn_cli.methods.selection import Component, greedy_weights, validation_error
 from psodbn_cli.methods.training_data import Fold, TrainingData
 
 EFFORTS = (1.0, 0.5, 0.25, 0.12, 0.06, 0.03, 0.01)  # that a budget chooses from
-TRIAL_EFFORT = 0.1
+TRIAL_EFFORT = 0.25
 TRIAL_ROWS = 400, 2000  # the validation rows that a trial wants, and the most in a fold
-PARTNER_GAIN = 0.04  # of the validation loss, which is 2% of an RMSE
+USEFUL = 0.25  # the weight in the trials' ensemble that earns a full fit
 
 
 class Members:
@@ -55,11 +55,9 @@ class Members:
 
     def seconds(self) -> float:
         """Return the expected time on one core, of the trials and of a full fit in each group."""
-        full = self._seconds(self.folds, self.effort)
-        trial = self._seconds(self._trial_folds(), TRIAL_EFFORT * self.effort)
-        return sum(map(trial.__getitem__, self._rivals())) + sum(
-            full[group[0]] for group in self.groups
-        )
+        trials = dict.fromkeys(self._rivals(), TRIAL_EFFORT * self.effort)
+        stages = (trials, self._trial_folds()), (self._first_of_each(), self.folds)
+        return sum(sum(self._seconds(*stage).values()) for stage in stages)
 
     def fit_within(self, seconds: float) -> None:
         """Lower the effort until the members fit the time."""
@@ -68,32 +66,46 @@ class Members:
             if self.seconds() <= seconds:
                 break
 
-    def choose(self, measure: str, progress_per_second: float) -> Routine[list[str]]:
-        """Run the trials, and return the names of the candidates that are worth a full fit."""
-        folds, effort = self._trial_folds(), TRIAL_EFFORT * self.effort
-        done = yield from self._run(self._rivals(), folds, effort, False, progress_per_second)
+    def choose(self, measure: str, progress_per_second: float) -> Routine[dict[str, float]]:
+        """Run the trials, and return the effort of each candidate that is to be fitted.
+
+        A group that adds nothing to the trials' ensemble still has its best fitted, more briefly.
+        """
+        folds, brief = self._trial_folds(), TRIAL_EFFORT * self.effort
+        done = yield from self._run(
+            dict.fromkeys(self._rivals(), brief), folds, False, progress_per_second
+        )
         rows = np.concatenate([fold.validation for fold in folds])
-        error, chosen = validation_error(self.data, rows, measure), []
+        tried = {name: arrays["out_of_fold"][rows] for name, arrays in done.items()}
+        tried = {name: outputs for name, outputs in tried.items() if np.isfinite(outputs).all()}
+        error, efforts = validation_error(self.data, rows, measure), {}
+        weights = greedy_weights(np.stack([*tried.values()]), error) if tried else ()
+        useful = {name for name, weight in zip(tried, weights, strict=True) if weight >= USEFUL}
         for group in self.groups:
-            tried = {name: done[name]["out_of_fold"][rows] for name in group if name in done}
-            sound = {name: outputs for name, outputs in tried.items() if np.isfinite(outputs).all()}
-            chosen += _best_and_partner(sound, error) if sound else group[:1]
-        return chosen
+            ranked = sorted(tried.keys() & group, key=lambda name: (error(tried[name]), name))
+            names = [name for name in ranked if name in useful][:2] if ranked else group[:1]
+            efforts |= dict.fromkeys(names, self.effort) or {ranked[0]: brief}
+        return efforts
 
     def fit(
-        self, names: list[str], progress_per_second: float
+        self, efforts: Mapping[str, float], progress_per_second: float
     ) -> Routine[dict[str, Component | None]]:
         """Return each of these candidates by name, or None for one whose fit failed."""
-        shared = progress_per_second * len(self.groups) / max(1, len(names))
-        done = yield from self._run(names, self.folds, self.effort, True, shared)
+        expected = sum(self._seconds(self._first_of_each(), self.folds).values())
+        planned = sum(self._seconds(efforts, self.folds).values()) or 1
+        pace = progress_per_second * expected / planned
+        done = yield from self._run(efforts, self.folds, True, pace)
         rows = np.concatenate([fold.validation for fold in self.folds])
-        fitted: dict[str, Component | None] = dict.fromkeys(names)
+        fitted: dict[str, Component | None] = dict.fromkeys(efforts)
         for name, arrays in done.items():
             candidate, outputs = self.candidates[name], arrays["out_of_fold"]
             if np.isfinite(outputs[rows]).all():
                 supervised = not (candidate.reads_dbn or candidate.self_trains)
                 fitted[name] = Component(candidate.kind, fitted_member(arrays), outputs, supervised)
         return fitted
+
+    def _first_of_each(self) -> dict[str, float]:
+        return {group[0]: self.effort for group in self.groups}
 
     def _rivals(self) -> list[str]:
         return [name for group in self.groups if group[1:] for name in group]
@@ -104,24 +116,17 @@ class Members:
         count = math.ceil(wanted / len(self.folds[-1].validation))
         return [replace(f, validation=sample(f.validation, most)) for f in self.folds[-count:]]
 
-    def _seconds(self, folds: list[Fold], effort: float) -> dict[str, float]:
+    def _seconds(self, efforts: Mapping[str, float], folds: list[Fold]) -> dict[str, float]:
         shape = self.shape._replace(folds=len(folds))
-        return {name: c.seconds(shape, effort) for name, c in self.candidates.items()}
+        return {name: self.candidates[name].seconds(shape, efforts[name]) for name in efforts}
 
     def _run(
-        self, names: list[str], folds: list[Fold], effort: float, keep: bool, progress: float
+        self, efforts: Mapping[str, float], folds: list[Fold], keep: bool, progress: float
     ) -> Routine[dict[str, Arrays]]:
-        tasks, costs, seconds = {}, {}, self._seconds(folds, effort)
-        for name in names:
+        tasks, costs = {}, {}
+        for name, seconds in self._seconds(efforts, folds).items():
             dbn = self.dbn if self.candidates[name].reads_dbn else None
-            task = MemberTask(name, tuple(folds), effort, dbn, keep)
-            tasks[key := task_key(name, task)], costs[key] = task, seconds[name] * progress
+            task = MemberTask(name, tuple(folds), efforts[name], dbn, keep)
+            tasks[key := task_key(name, task)], costs[key] = task, seconds * progress
         done = yield from self.data.run(tasks, costs)
-        return {name: arrays for name, (arrays, _) in zip(names, done.values(), strict=True)}
-
-
-def _best_and_partner(outputs: Mapping[str, np.ndarray], error: Error) -> list[str]:
-    best = min(outputs, key=lambda name: error(outputs[name]))
-    mixed = {name: error((outputs[best] + outputs[name]) / 2) for name in outputs}
-    partner = min(mixed, key=mixed.__getitem__)
-    return [best, partner] if mixed[partner] < (1 - PARTNER_GAIN) * mixed[best] else [best]
+        return {name: arrays for name, (arrays, _) in zip(efforts, done.values(), strict=True)}
