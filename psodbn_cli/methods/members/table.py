@@ -91,23 +91,23 @@ class Candidate:
         return self.estimate(shape, effort, **self.options)
 
 
-CANDIDATES = {
-    "kernel": Candidate("kernel", "kernel:fit_kernel", seconds.kernel),
+CANDIDATES = {  # the first of each kind is the one that most often does best
     "kernel-ranks": Candidate(
         "kernel",
         "kernel:fit_kernel",
         seconds.kernel,
         {"encoding": "quantile", "leave_one_out": True},
     ),
+    "kernel": Candidate("kernel", "kernel:fit_kernel", seconds.kernel),
     "kernel-dbn": Candidate("kernel", "kernel:fit_kernel", seconds.kernel, reads_dbn=True),
     "kernel-self-trained": Candidate(
         "kernel", "self_training:fit_self_trained", seconds.self_trained, self_trains=True
     ),
-    "boosting-deep": Candidate(
-        "trees", "trees:fit_boosting", seconds.boosting, {"deep": True}, most_outputs=4
-    ),
     "boosting-shallow": Candidate(
         "trees", "trees:fit_boosting", seconds.boosting, {"deep": False}, most_outputs=12
+    ),
+    "boosting-deep": Candidate(
+        "trees", "trees:fit_boosting", seconds.boosting, {"deep": True}, most_outputs=4
     ),
     "forest": Candidate("trees", "trees:fit_forest", seconds.forest),
     "ridge": Candidate("ridge", "ridge:fit_ridge", seconds.ridge),

@@ -9,6 +9,7 @@ from psodbn_cli.methods.dbn.trainer import Trainer
 
 SEARCH_SHARE = 0.4
 CLOSING_SECONDS, CLOSING_SHARE = 4.0, 0.05  # kept for scoring, saving and drawing
+LEAST_SHARE = 0.8  # of a budget of seconds, that training gets all the same
 SLACK = 1.25  # workers do not finish together, and estimates are rough
 
 
@@ -19,7 +20,9 @@ class Budget:
         self.trainer, self.number = trainer, trainer.data.number
         self.search_ends = self.finals_end = math.inf
         if seconds:
-            usable = max(seconds * (1 - CLOSING_SHARE) - CLOSING_SECONDS, seconds / 2) / splits
+            usable = (
+                max(seconds * (1 - CLOSING_SHARE) - CLOSING_SECONDS, seconds * LEAST_SHARE) / splits
+            )
             self.search_ends = usable * (self.number + SEARCH_SHARE)
             self.finals_end = usable * (self.number + 1)
 

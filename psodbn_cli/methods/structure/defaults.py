@@ -41,7 +41,7 @@ def resolve(config: StructureConfig, data: TrainingData) -> StructureConfig:
     )
     fitness = fitness.model_copy(update={"folds": min(folds, fitness.folds or 1)})
     light = min(train, fitness.rows or train)
-    dbn = config.dbn.filled(batch_size=choice(_power_of_two(light / 24, 64, 512)))
+    dbn = config.dbn.filled(batch_size=choice(_power_of_two(light / 40, 64, 512)))
     assert dbn.batch_size
     batch = max(dbn.batch_size.values)
     dbn = dbn.filled(epochs=choice(_epochs(LIGHT_STEPS, light, batch)))

@@ -21,6 +21,7 @@ from psodbn_cli.methods.training_data import Fold, TrainingData
 EFFORTS = (1.0, 0.5, 0.25, 0.12, 0.06, 0.03, 0.01)  # that a budget chooses from
 TRIAL_EFFORT = 0.25
 TRIAL_ROWS = 400, 2000  # the validation rows that a trial wants, and the most in a fold
+CLOSE = 1.15  # times the best loss; a trial is too rough to rule out the usual best within that
 USEFUL = 0.25  # the weight in the trials' ensemble that earns a full fit
 
 
@@ -82,9 +83,12 @@ class Members:
         weights = greedy_weights(np.stack([*tried.values()]), error) if tried else ()
         useful = {name for name, weight in zip(tried, weights, strict=True) if weight >= USEFUL}
         for group in self.groups:
-            ranked = sorted(tried.keys() & group, key=lambda name: (error(tried[name]), name))
-            names = [name for name in ranked if name in useful][:2] if ranked else group[:1]
-            efforts |= dict.fromkeys(names, self.effort) or {ranked[0]: brief}
+            errors = {name: error(tried[name]) for name in group if name in tried}
+            ranked, usual = sorted(errors, key=errors.__getitem__), group[0]
+            names = [name for name in ranked if name in useful] if ranked else [usual]
+            if names and usual in errors and errors[usual] <= CLOSE * errors[ranked[0]]:
+                names.insert(1, usual)
+            efforts |= dict.fromkeys([*dict.fromkeys(names)][:2], self.effort) or {ranked[0]: brief}
         return efforts
 
     def fit(
