@@ -33,7 +33,7 @@ from psodbn_cli.methods.training_data import Fold, TrainingData
 PLAIN_WIDTHS = (64, 32)
 STEPS, EPOCHS, MOST_STEPS = 500, 10, 5000  # of a plain net: so many epochs, within these steps
 RATE_FACTORS, DECAYS = (1, 3), (0.0, 0.3)  # that a tuned plain net tries
-UNCUT_SECONDS = 3  # a learner this quick is trained in full whatever the budget
+UNCUT_SECONDS = 1.5  # a learner this quick is trained in full whatever the budget
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ class FromLibrary:
 
     def seconds(self, data: TrainingData, options: BaselineOptions) -> float:
         cells = self.learner.rows(data) * len(data.features)
-        return 0.7 + cells * self.learner.seconds_per_cell * data.outputs * options.share
+        return 0.2 + cells * self.learner.seconds_per_cell * data.outputs * options.share
 
     def fit(self, name: str, inputs: BaselineInputs, progress: float) -> Routine[Outputs | None]:
         split, data, folds = inputs.split, inputs.split.data, inputs.scored_folds

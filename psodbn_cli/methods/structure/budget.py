@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from psodbn_cli.methods.dbn.stacks import NetSpec
 from psodbn_cli.methods.dbn.trainer import Trainer
 
-SEARCH_SHARE = 0.4
+SEARCH_SHARE = 0.3  # of the time that is left when the search begins
 CLOSING_SECONDS, CLOSING_SHARE = 4.0, 0.05  # kept for scoring, saving and drawing
-LEAST_SHARE = 0.8  # of a budget of seconds, that training gets all the same
+LEAST_SHARE = 0.9  # of a budget of seconds, that training gets all the same
 SLACK = 1.25  # workers do not finish together, and estimates are rough
 
 
@@ -23,8 +23,9 @@ class Budget:
             usable = (
                 max(seconds * (1 - CLOSING_SHARE) - CLOSING_SECONDS, seconds * LEAST_SHARE) / splits
             )
-            self.search_ends = usable * (self.number + SEARCH_SHARE)
-            self.finals_end = usable * (self.number + 1)
+            session, self.finals_end = trainer.session, usable * (self.number + 1)
+            begins = session.decide(f"{self.number}-begins", session.elapsed)
+            self.search_ends = begins + SEARCH_SHARE * (self.finals_end - begins)
 
     def affordable(self, decision: str, work: float, until: float) -> float:
         """Return how many times `work`, in expected core seconds, fits in before `until`."""

@@ -25,7 +25,7 @@ from psodbn_cli.model.nets import NetEnsemble
 
 FIRST_FINALISTS = 2  # unless `top_k` is set, more follow only if these earn their time:
 NETS_GAIN = 0.03  # they must lower the other members' validation error by this share
-MEMBERS_SHARE = 0.5  # of the round's time under a budget, for the members that are no nets
+MEMBERS_SHARE = 0.6  # of the round's time under a budget, for the members that are no nets
 
 
 @dataclass(frozen=True)
@@ -189,8 +189,8 @@ class Finals:
             return False
         wanted = self._work()
         allowed = wanted * self.budget.affordable("finals", wanted, self.budget.finals_end)
-        nets = wanted - self.members.seconds()
-        self.members.fit_within(max(allowed - nets, MEMBERS_SHARE * allowed))
+        for_members = max(allowed - wanted + self.members.seconds(), MEMBERS_SHARE * allowed)
+        self.members.fit_within(for_members)
         while len(self.folds) > 1 and self._work() > allowed:
             self.folds.pop()
         while len(self.candidates) > 1 and self._work() > allowed:
@@ -200,6 +200,7 @@ class Finals:
         self.share = min(1.0, max(least + 1e-9, (allowed - others) / (self._work() - others)))
         while len(self.folds[0]) > 1 and self._work() > 1.1 * allowed:
             del self.folds[0][0]  # the last fold of a chronological split has the most rows
+        self.members.fit_within(for_members)  # again, as fewer folds leave room for more effort
         return wanted > allowed
 
     def _work(self) -> float:

@@ -61,7 +61,10 @@ class Members:
         return sum(sum(self._seconds(*stage).values()) for stage in stages)
 
     def fit_within(self, seconds: float) -> None:
-        """Lower the effort until the members fit the time."""
+        """Keep two rivals in each group, and lower the effort, until the members fit the time."""
+        self.effort = EFFORTS[0]
+        if self.seconds() > seconds:
+            self.groups = [group[:2] for group in self.groups]
         for effort in EFFORTS:
             self.effort = effort
             if self.seconds() <= seconds:
@@ -79,7 +82,7 @@ class Members:
         rows = np.concatenate([fold.validation for fold in folds])
         tried = {name: arrays["out_of_fold"][rows] for name, arrays in done.items()}
         tried = {name: outputs for name, outputs in tried.items() if np.isfinite(outputs).all()}
-        error, efforts = validation_error(self.data, rows, measure), {}
+        error, efforts = validation_error(self.data, rows, measure), dict[str, float]()
         weights = greedy_weights(np.stack([*tried.values()]), error) if tried else ()
         useful = {name for name, weight in zip(tried, weights, strict=True) if weight >= USEFUL}
         for group in self.groups:
