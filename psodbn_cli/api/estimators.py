@@ -87,7 +87,7 @@ class _Estimator(BaseEstimator):
     def fit(self, X: Any, y: Any) -> Self:
         """Search for a model of y. X may hold numbers, text, categories, dates and blanks.
 
-        A row whose y is blank is used for pretraining only.
+        A row whose y is blank is unlabelled: it serves pretraining and self-training.
         """
         self.__dict__.pop("model_", None)  # a fit that fails must not leave parts of two models
         with argument_errors(), library_launch(self.n_jobs, self.verbose) as launch:

@@ -278,7 +278,7 @@ def _usable_in_order(rows: Rows, dropped: Counter[str], steps: bool) -> Rows:
 def _add_row_notes(notes: Notes, rows: Rows, schema: Schema) -> None:
     if unlabelled := int(np.isnan(rows["y"]).all(axis=1).sum()):
         notes.omit(
-            f"{unlabelled:,} row(s) have no target and are left out of fine-tuning and scores."
+            f"{unlabelled:,} row(s) have no target, so they count as unlabelled and are not scored."
         )
     if "none" in map(str.lower, schema.classes):
         notes.add("'None' is read as a class. If it means no label, list it in dataset.missing.")
