@@ -9,7 +9,7 @@ dataset: {path: table.csv, target: y}
 split: {folds: 1}
 dbn: {layers: [[4, 16]], pretrain_epochs: 1, epochs: 2}
 pso: {particles: 3, iterations: 3, patience: 1}
-finals: {top_k: 1, seeds: 1, epochs: 3, members: [nets, ridge]}
+finals: {top_k: 1, seeds: 1, epochs: 3, members: [nets, ridge, smoothing]}
 labels: {y: Load (kW)}
 """
 OPTIMISERS = "pso.method=[pso, gwo]"

@@ -1,6 +1,7 @@
 """What a study says in sentences: its findings, and a paragraph on its methods."""
 
 import math
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -32,13 +33,14 @@ _MEMBERS = {
     "kernel": "Gaussian processes",
     "trees": "tree ensembles",
     "ridge": "a linear model",
+    "smoothing": "exponential smoothing",
+    "naive": "naive forecasts",
 }
 _ABLATED = {
     "swarm": "the swarm",
     "final round": "the final round (the search's best, trained as briefly as there)",
     "encoding": "the input encoding (standardised inputs instead)",
-    **{kind: f"the ensemble's {kind}" for kind in ("nets", "kernel", "trees")},
-    "ridge": "the ensemble's linear model",
+    **{kind: "the ensemble's " + re.sub("^(a|the) ", "", text) for kind, text in _MEMBERS.items()},
 }
 SAME_ROWS = (
     "Every seed is scored on the same rows, so the SDs and tests cover the luck of training, "
@@ -205,11 +207,10 @@ def _structure(contest: Contest) -> Iterator[str]:
     kept = f"Up to {most} finalists were" if most > 1 else "The best was"
     yield f"{kept} then retrained{epochs} with {counted(finals['seeds'], 'seed')} on each fold."
     yield f"{name} is {chosen} by validation error, averaged over those seeds and folds."
-    if contest.of("ensemble") and finals["save"] == "ensemble":
-        members = _listed(_MEMBERS[kind] for kind in finals["members"])
+    if members := [_MEMBERS[k] for k in finals["members"] if k in (result.get("members") or ())]:
         yield (
-            f"The ensemble is a weighted mean of {members}, chosen greedily on out-of-fold "
-            "predictions; it is reported apart, as the optimiser tunes only its nets."
+            f"The ensemble is a weighted mean of {_listed(members)}, chosen greedily on "
+            "out-of-fold predictions; it is reported apart, as the optimiser tunes only its nets."
         )
 
 

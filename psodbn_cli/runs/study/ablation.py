@@ -6,18 +6,21 @@ from typing import Any
 from psodbn_cli.config.loading import settings_of
 from psodbn_cli.config.run import RunConfig
 from psodbn_cli.config.settings import Settings, flatten
+from psodbn_cli.evaluation.plan import Plan
+from psodbn_cli.methods.forecasts import suited_kinds
+from psodbn_cli.methods.training_data import TrainingData
 
 Ablations = dict[str, dict[str, Any]]  # by part: values by dotted key
 
 
-def ablations(resolved: RunConfig, resolve: Callable[[Settings], RunConfig]) -> Ablations:
-    """Return the settings that take out each part that a run with this config has.
+def ablations(plan: Plan, resolve: Callable[[Settings], RunConfig]) -> Ablations:
+    """Return the settings that take out each part that the planned run has.
 
     `resolve` gives the config that results from some values. Other defaults may follow from those,
     and are held at what they were, so that only the part differs.
     """
-    parts = _BY_MODE.get(resolved.mode, lambda config: {})(resolved)
-    before, found = flatten(settings_of(resolved)), {}
+    parts = _BY_MODE.get(plan.config.mode, lambda config, data: {})(plan.config, plan.first.data)
+    before, found = flatten(settings_of(plan.config)), {}
     for part, values in parts.items():
         if values:
             after = flatten(settings_of(resolve(values)))
@@ -25,22 +28,25 @@ def ablations(resolved: RunConfig, resolve: Callable[[Settings], RunConfig]) -> 
     return found
 
 
-def _structure(config: Any) -> Ablations:
+def _structure(config: Any, data: TrainingData) -> Ablations:
     dbn, finals = config.dbn, config.finals
     epochs = max(dbn.epochs.values) if dbn.epochs.fixed else None
     brief = {"finals.top_k": 1, "finals.seeds": 1, "finals.epochs": epochs}
     has_round = (finals.top_k, finals.seeds, finals.epochs) != tuple(brief.values())
-    members = finals.members if finals.mixes and len(finals.members) > 1 else ()
+    members = suited_kinds(finals.members, data) if finals.mixes else []
     return {
         "swarm": _if(config.pso.method != "random", {"pso.method": "random"}),
         "pretraining": _if(any(dbn.pretrain_epochs.values), {"dbn.pretrain_epochs": 0}),
         "final round": _if(has_round, brief),
         "encoding": _if(dbn.encoding.values != ("standard",), {"dbn.encoding": "standard"}),
-        **{kind: {"finals.members": [k for k in members if k != kind]} for kind in members},
+        **{
+            kind: _if(members[1:], {"finals.members": [k for k in members if k != kind]})
+            for kind in members
+        },
     }
 
 
-def _rfid(config: Any) -> Ablations:
+def _rfid(config: Any, data: TrainingData) -> Ablations:
     dbn, pso = config.dbn, config.pso
     plain = {"dbn.reader_dropout": 0, "dbn.gain_noise": 0, "dbn.radio_map": False}
     augments = any(getattr(dbn, key.removeprefix("dbn.")) != off for key, off in plain.items())
@@ -53,7 +59,7 @@ def _rfid(config: Any) -> Ablations:
     }
 
 
-def _ecbo(config: Any) -> Ablations:
+def _ecbo(config: Any, data: TrainingData) -> Ablations:
     ecbo = config.ecbo
     unpolished = {"ecbo.polish": 0, "ecbo.decay": ecbo.search_decay}
     return {
@@ -63,7 +69,7 @@ def _ecbo(config: Any) -> Ablations:
     }
 
 
-def _coevolution(config: Any) -> Ablations:
+def _coevolution(config: Any, data: TrainingData) -> Ablations:
     return {
         "evolution": _if(config.evolution.populations != "none", {"evolution.populations": "none"}),
         "pruning": _if(config.pruning.rule != "none", {"pruning.rule": "none"}),
@@ -74,7 +80,7 @@ def _if(present: object, values: dict[str, Any]) -> dict[str, Any]:
     return values if present else {}
 
 
-_BY_MODE: dict[str, Callable[[Any], Ablations]] = {
+_BY_MODE: dict[str, Callable[[Any, TrainingData], Ablations]] = {
     "structure": _structure,
     "rfid": _rfid,
     "ecbo": _ecbo,

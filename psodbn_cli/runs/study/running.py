@@ -96,7 +96,7 @@ class _Runs:
             config = design.config(self.arms[0], with_values(settings, values))
             return make_plan(config, self.data(config)).config
 
-        for part, values in ablations(self.first.config, resolve).items():
+        for part, values in ablations(self.first, resolve).items():
             self.arms.append(Arm(name=f"no {part}", values=self.arms[0].values, without=part))
             self.configs.append(design.config(self.arms[-1], with_values(settings, values)))
 
