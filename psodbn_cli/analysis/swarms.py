@@ -19,7 +19,9 @@ PENALTIES = (1, 3, 10, 100)
 PARTICLES, ITERATIONS = 80, 70  # of each swarm
 CANDIDATES = 8  # of which each particle starts at the best
 MUTATION = 0.1  # the share of the particles that redraw one input, which frees labels
-JUMPS = 0.25  # the share that leave a best position along the data, which few random moves do
+SPECIES, SETTLING = 20, 0.8  # in a swarm at first; the share of the iterations until one is left
+SEPARATION = 0.2  # of its range: by so much some input differs between two species
+JUMPS = 0.5  # the share that leave a best position along the data, which few random moves do
 SHORTEST_JUMP = 0.01  # of the difference between two examples
 NEARNESS = 0.005  # the cost of a unit of distance from the data: it settles inputs that do nothing
 
@@ -84,7 +86,7 @@ def search(
     config = SwarmConfig(
         particles=PARTICLES, iterations=iterations, inertia=(0.7, 0.4), walls="clip"
     )
-    kind = ParetoSwarm if objectives > 1 else ParticleSwarm
+    kind: type[_FrontSwarm | _SpeciesSwarm] = _FrontSwarm if objectives > 1 else _SpeciesSwarm
     low, high = region.box
     swarms = [
         kind(config, low, high, rng, start)
@@ -94,12 +96,7 @@ def search(
     for iteration in range(iterations):
         positions = np.vstack([swarm.ask() for swarm in swarms])
         if iteration:
-            bests = [
-                s.personal_best[rng.permutation(PARTICLES)]
-                if objectives > 1
-                else np.tile(s.best_position, (PARTICLES, 1))
-                for s in swarms
-            ]
+            bests = [swarm.leaders() for swarm in swarms]
             one, other = along[rng.integers(len(along), size=(2, population))]
             jumped = np.vstack(bests) + (one - other) * SHORTEST_JUMP ** rng.random((population, 1))
             positions = np.where(rng.random((population, 1)) < JUMPS, jumped, positions)
@@ -111,3 +108,28 @@ def search(
         for swarm, repaired, costs in zip(swarms, places, fitness(trials), strict=True):
             swarm.positions = repaired
             swarm.tell(costs)
+
+
+class _SpeciesSwarm(ParticleSwarm):
+    """Follows the best places of several separate species (Li 2004), which dwindle to one.
+
+    The supported inputs are many small regions, and a plain swarm settles in the first good one.
+    """
+
+    def leaders(self) -> np.ndarray:
+        """Return the best position of each particle's species."""
+        progress = min(1, self.generation / (SETTLING * self.iterations))
+        waiting, seeds = self.personal_costs[:, 0].argsort(kind="stable"), []
+        places = self.personal_best / np.maximum(self.span, np.finfo(float).tiny)
+        while len(waiting) and len(seeds) < round(SPECIES ** (1 - progress)):
+            seeds.append(waiting[0])
+            waiting = waiting[np.abs(places[waiting] - places[waiting[0]]).max(1) > SEPARATION]
+        return self.personal_best[np.resize(seeds, self.population)]
+
+    _leaders = leaders
+
+
+class _FrontSwarm(ParetoSwarm):
+    def leaders(self) -> np.ndarray:
+        """Return a position of the front for each particle, once there is a front."""
+        return self._leaders() if len(self.archive) else self.positions

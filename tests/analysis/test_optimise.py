@@ -48,6 +48,15 @@ def test_every_design_meets_every_constraint_and_they_differ(square):
     assert len(table) > 2 and y.is_monotonic_decreasing and np.diff(np.sort(a)).min() > 0.03
 
 
+def test_the_highest_of_many_hills_is_found(law_model):
+    def hills(*x):
+        return sum(np.cos(6 * np.pi * (value - 0.5)) - 2 * (value - 0.5) ** 2 for value in x)
+
+    frame = pd.DataFrame(np.random.default_rng(0).random((400, 4)), columns=list("abcd"))
+    best = optimise(law_model(frame, hills), MAX, data=frame).best
+    np.testing.assert_allclose(best[list("abcd")].astype(float), 0.5, atol=0.02)
+
+
 def test_a_value_is_reached_or_said_to_be_out_of_reach(square):
     assert square(goal={"y": 9.9}).best["predicted_y"] == pytest.approx(9.9, abs=1e-3)
     assert "No design reaches y = 11. The closest has 10." in square(goal={"y": 11}).notes
