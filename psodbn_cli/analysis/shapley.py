@@ -19,7 +19,7 @@ from psodbn_cli.threads import one_thread
 
 Predict = Callable[[np.ndarray], np.ndarray]  # from (rows, columns) to (rows, outputs)
 
-SAMPLES_PER_ROW, FEWEST_SAMPLES, MOST_SAMPLES = 128, 16_000, 48_000  # mixed rows, by default
+SAMPLES_PER_ROW, FEWEST_SAMPLES, MOST_SAMPLES = 256, 24_000, 56_000  # mixed rows, by default
 TRAINING_SHARE, TRAINING_CELLS = 0.6, 30_000_000  # of those, for the surrogate
 FEWEST_PAIRS = 8  # of coalitions, for each row
 RAMPS, MOST_RAMPS = 256, 32  # of the surrogate's encoding: in all, and for one column

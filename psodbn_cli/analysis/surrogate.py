@@ -12,7 +12,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 HIDDEN = 128
-BATCH, EPOCHS, FEWEST_STEPS, MOST_STEPS = 256, 20, 600, 4000
+BATCH, EPOCHS, FEWEST_STEPS, MOST_STEPS = 256, 24, 600, 4000
 RATE, WARMUP = 0.02, 50
 LASSO, MOST_LASSO = 0.001, 0.1  # for each input, and in all: the share of a step towards zero
 INITIAL_SPREAD = 0.5  # of a hidden unit's phase, in radians

@@ -65,8 +65,9 @@ def explain(
             or (samples or FEWEST_SAMPLES) < FEWEST_SAMPLES
         ):
             raise InputError(f"rows and top must be 1 or more, and samples {FEWEST_SAMPLES:,}.")
-        folder = check_output(Path(out).expanduser(), formats) if out else None
         subject, notes = Subject.of(model, name), []
+        files = subject.files(data, background)
+        folder = check_output(Path(out).expanduser(), formats, files) if out else None
         explained = None if data is None else subject.rows(data, sheet)
         compared = None if background is None else subject.rows(background)
         if explained is None or compared is None:

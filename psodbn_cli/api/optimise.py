@@ -69,8 +69,8 @@ def optimise(
         if designs is not None and not 1 <= designs <= MOST_DESIGNS:
             raise InputError(f"The number of designs lies between 1 and {MOST_DESIGNS}.")
         config = load_goal(Path(goal).expanduser() if isinstance(goal, str | os.PathLike) else goal)
-        folder = check_output(Path(out).expanduser(), formats) if out else None
         subject, level = Subject.of(model, name), checked_level(interval)
+        folder = check_output(Path(out).expanduser(), formats, subject.files(data)) if out else None
         if subject.model.kind != Model.kind:
             cause = _UNSUITED.get(subject.model.kind, "This one forecasts a series from its past.")
             raise InputError(f"optimise needs a model of a table's rows. {cause}")

@@ -10,6 +10,7 @@ from typing import Any, Self
 import pandas as pd
 
 from psodbn_cli.analysis.rows import Rows
+from psodbn_cli.config.settings import PATH_KEYS
 from psodbn_cli.data.table import naming
 from psodbn_cli.errors import InputError
 from psodbn_cli.io.reading import read_sibling
@@ -48,6 +49,12 @@ class Subject:
         """Return the run's `labels`, with the given ones over them."""
         recorded = read_labels(self._record.home) if self._record else {}
         return recorded | checked_labels(dict(given or {}), "The call")
+
+    def files(self, *given: Any) -> list[Path]:
+        """Return the run's data files, and those of the given tables that are files."""
+        dataset = self._record.config["dataset"] if self._record else {}
+        places = *given, *map(dataset.get, PATH_KEYS)
+        return [Path(p).expanduser() for p in places if isinstance(p, str | os.PathLike)]
 
     def source(self) -> tuple[Rows, Rows]:
         """Return the run's data file and its training rows. An error says why they are gone."""

@@ -36,7 +36,7 @@ def explain(
     ] = 12,
     samples: Annotated[
         int | None,
-        typer.Option(metavar="N", min=1000, help="Predictions to spend. Default: up to 48000."),
+        typer.Option(metavar="N", min=1000, help="Predictions to spend. Default: up to 56000."),
     ] = None,
     sheet: SheetOption = None,
     name: ModelOption = "model",

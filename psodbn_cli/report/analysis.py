@@ -30,15 +30,20 @@ if TYPE_CHECKING:
 
 Drawer = Callable[[], Chart]
 
+TABLES = "shap", "importance", "dependence", "background", "designs"
 DRAWN_OUTPUTS = 3  # with more, only the bar chart covers them all
 
 
-def check_output(folder: Path, formats: Sequence[str]) -> Path:
-    """Refuse, before any work, a place or a format that cannot be written."""
+def check_output(folder: Path, formats: Sequence[str], inputs: Iterable[Path] = ()) -> Path:
+    """Refuse, before any work, a format that cannot be written or a place that must not be."""
     if folder.is_file():
         raise InputError(f"The output is a folder, and {folder} is a file.")
     if (folder / MANIFEST).exists() or is_run_file(folder.resolve()):
         raise InputError(f"{folder} belongs to a run, and is left as it is. Name another folder.")
+    for path in inputs:
+        written = (folder / f"{name}.csv" for name in TABLES)
+        if path.exists() and any(table.exists() and table.samefile(path) for table in written):
+            raise InputError(f"{path} is an input, and is not replaced. Name another folder.")
     if not set(formats) <= set(page.KINDS):
         raise InputError(f"formats is a list of some of {listed(page.KINDS)}.")
     return folder

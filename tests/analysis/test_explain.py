@@ -138,7 +138,10 @@ def test_a_run_is_explained_on_its_data_against_its_training_rows(psodbn, finish
     np.testing.assert_allclose(totals(values), run["predicted_y"][values["row"]], atol=1e-6)
     assert set(pd.read_csv("why/background.csv")["row"]) == set(run.index[run["split"] != "test"])
     assert Path("why/beeswarm.svg").exists()
-    assert psodbn("explain", finished_run, "-o", finished_run).code == 2
+    assert "belongs to a run" in psodbn("explain", finished_run, "-o", finished_run).err
+    shutil.copy(finished_run.with_name("table.csv"), "background.csv")
+    reply = psodbn("explain", finished_run, "--background", "background.csv", "-o", ".")
+    assert "is an input, and is not replaced" in reply.err
 
 
 def test_a_bare_model_needs_rows_and_compares_them_with_each_other(psodbn, finished_run):

@@ -87,7 +87,9 @@ class ShapleyCharts:
         shades = np.concatenate([self._shades(index) for index in shown])
         colours = SHADES.with_extremes(bad=GREY)(shades)
         axes.axvline(0, color=GREY, linewidth=0.7, zorder=1)
-        axes.scatter(x, y, self._dot_size, colours, linewidths=0, rasterized=True)
+        order = np.random.default_rng(0).permutation(x.size)  # or the last rows would hide the rest
+        dots = x.ravel()[order], np.ravel(y)[order], self._dot_size, colours[order]
+        axes.scatter(*dots, linewidths=0, rasterized=True)
         axes.set_xlabel(f"SHAP value: {self._output(output)}")
         label = "Value of the input" + " (grey: label or blank)" * bool(np.isnan(shades).any())
         scale = figure.colorbar(ScalarMappable(cmap=SHADES), ax=axes, aspect=40, pad=0.02)
