@@ -119,7 +119,8 @@ class _SpeciesSwarm(ParticleSwarm):
     def leaders(self) -> np.ndarray:
         """Return the best position of each particle's species."""
         progress = min(1, self.generation / (SETTLING * self.iterations))
-        waiting, seeds = self.personal_costs[:, 0].argsort(kind="stable"), []
+        waiting = self.personal_costs[:, 0].argsort(kind="stable")
+        seeds: list[int] = []
         places = self.personal_best / np.maximum(self.span, np.finfo(float).tiny)
         while len(waiting) and len(seeds) < round(SPECIES ** (1 - progress)):
             seeds.append(waiting[0])
