@@ -10,6 +10,7 @@ import numpy as np
 
 from psodbn_cli.methods.pca import principal_axes
 
+ENCODING = "minmax"  # standardising would let a column that is nearly constant pick neighbours
 MOST_ROWS, MOST_CELLS = 5000, 2_000_000
 COMPONENTS, NEIGHBOURS = 48, 8
 CARRIED, STEPS = 0.97, 80  # the share of a score that is passed on at each step

@@ -9,7 +9,7 @@ from psodbn_cli.data.features import sample
 from psodbn_cli.data.targets import fit_target_scale
 from psodbn_cli.methods.dbn.stacks import NetSpec
 from psodbn_cli.methods.preprocessing import fit_preprocessing
-from psodbn_cli.methods.spreading import spread_labels, spreading_rows
+from psodbn_cli.methods.spreading import ENCODING, spread_labels, spreading_rows
 from psodbn_cli.methods.training_data import TrainingData
 from psodbn_cli.model.nets import NetEnsemble, WeightedNet
 from psodbn_cli.nets.batches import RowSource
@@ -120,7 +120,7 @@ class FoldInputs:
         x = data.x[np.concatenate([labelled, unlabelled])]
         labels = np.zeros((len(data.x), data.classes), np.float32)
         labels[fold.train] = self.preprocessing.targets.encode(data.y[fold.train])
-        spread = spread_labels(fit_encoder(x, data.features, "standard")(x), labels[labelled])
+        spread = spread_labels(fit_encoder(x, data.features, ENCODING)(x), labels[labelled])
         labels[unlabelled] = spread.probabilities[len(labelled) :]
         return unlabelled, labels
 

@@ -7,17 +7,18 @@ from psodbn_cli.methods.members.fitting import Fitting
 from psodbn_cli.methods.members.kernel import condition
 from psodbn_cli.methods.members.sizes import kernel_size
 from psodbn_cli.methods.members.table import MemberData
-from psodbn_cli.methods.spreading import spread_labels, spreading_rows
+from psodbn_cli.methods.spreading import ENCODING, spread_labels, spreading_rows
 from psodbn_cli.model.kernel import GaussianProcess, Kernel, KernelHead
 from psodbn_cli.nets.net import Arrays
 
 VARIANCES = np.array([0.3, 0, 1, 0.02])  # as in `Kernel`: pseudo-labels are smooth, and not exact
-DISTANCE = 2.0  # the root mean square between two rows, in length scales
+DISTANCE = 3.0  # the root mean square between two rows, in length scales
 
 
 def fit_self_trained(data: MemberData, seed: int, effort: float) -> Arrays:
     """Fit a `kernel` member. Each fold spreads the labels of its own training rows alone."""
-    fitting, most = Fitting(data, unlabelled=True), spreading_rows(len(data.features), effort)
+    fitting = Fitting(data, ENCODING, unlabelled=True)
+    most = spreading_rows(len(data.features), effort)
     cells = kernel_size(data.shape, effort / 8).cells
 
     def process(train: np.ndarray, unlabelled: np.ndarray) -> GaussianProcess:
