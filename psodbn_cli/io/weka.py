@@ -4,8 +4,10 @@ import re
 from collections.abc import Iterable
 from itertools import count
 
-import arff
 import pandas as pd
+
+# This is liac-arff, which by itself has no wheel. SciPy's reader takes no strings or sparse rows.
+from sklearn.externals import _arff as arff
 
 from psodbn_cli.data.layout import is_value
 from psodbn_cli.data.limits import check_size
