@@ -73,6 +73,16 @@ def test_predict_waits_for_its_output_and_then_names_it(psodbn, finished_run, ta
     assert psodbn("predict", finished_run, table_file, "-o", "out.csv").code == 0
 
 
+@pytest.mark.skipif(sys.platform != "win32", reason="other systems replace a file that is open")
+def test_a_table_that_is_really_open_costs_no_work(psodbn, config_file, finished_run):
+    assert psodbn("search", config_file, "--out", "run", "--workers", 1, "--no-finals").code == 0
+    with Path("run/trials.csv").open():
+        reply = psodbn("resume", "run", "--workers", 1)
+    assert reply.code == 1 and "trials.csv: another program" in reply.err
+    assert psodbn("resume", "run", "--workers", 1).code == 0
+    assert contents("run") == contents(finished_run)
+
+
 @pytest.mark.parametrize("busy", ["the earlier folder", "the new folder"])
 def test_a_folder_that_cannot_be_replaced_is_kept(busy, finished_run, tmp_path, held, monkeypatch):
     model = Path(shutil.copytree(finished_run / "model", tmp_path / "model"))

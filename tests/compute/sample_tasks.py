@@ -35,6 +35,15 @@ def until(condition, seconds=60):
     return value
 
 
+def is_running(pid):
+    import psutil
+
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
 def process_id(shared, task):
     return os.getpid()
 

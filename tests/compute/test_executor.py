@@ -32,15 +32,6 @@ def results(*call, on):
     return [result for _, result in sorted(on.map(*call))]
 
 
-def is_running(pid):
-    import psutil
-
-    try:
-        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
-
-
 def test_each_task_comes_back_once_with_its_index_also_after_the_data_changes(executor):
     assert results(operator.mul, 3, range(20), on=executor) == list(range(0, 60, 3))
     assert results(operator.mul, "a", [1, 2, 3], on=executor) == ["a", "aa", "aaa"]
@@ -81,7 +72,7 @@ def test_workers_start_when_needed_are_reused_and_end_with_the_block(tasks, tmp_
         first = set(results(tasks.meet, tmp_path, [2, 2], on=executor))
         assert len(first) == len(set(multiprocessing.active_children()) - before) == 2
         assert set(results(tasks.process_id, tmp_path, [0, 0], on=executor)) == first
-    assert not any(map(is_running, first))
+    assert not any(map(tasks.is_running, first))
 
 
 def test_tasks_start_in_the_order_given(pool, tasks):
@@ -106,7 +97,7 @@ def test_closing_the_iterator_stops_the_tasks_in_flight(pool, tasks, tmp_path):
     finished = pool.map(tasks.sign_in_and_hang, tmp_path, [False, True, True, True])
     assert next(finished) == (0, None)
     finished.close()
-    assert not any(is_running(int(file.name)) for file in tmp_path.iterdir())
+    assert not any(tasks.is_running(int(file.name)) for file in tmp_path.iterdir())
     assert results(operator.add, 1, [1, 2], on=pool) == [2, 3]
 
 
@@ -144,7 +135,7 @@ def test_forked_workers_do_not_keep_the_parents_lock_alive(pool, tasks, tmp_path
         fcntl.flock(file, fcntl.LOCK_EX)
         workers = results(tasks.process_id, None, [0, 0], on=pool)
     with FileLock(tmp_path / "lock", timeout=0):
-        assert all(map(is_running, workers))
+        assert all(map(tasks.is_running, workers))
 
 
 DRIVER = """
@@ -173,4 +164,4 @@ def test_no_worker_outlives_its_parent(tasks, tmp_path, name, code, fork):
         finally:
             driver.send_signal(signal.Signals[name])
         assert (driver.communicate(timeout=60)[1], driver.returncode) == (b"", code)
-    tasks.until(lambda: not any(is_running(int(file.name)) for file in tmp_path.iterdir()))
+    tasks.until(lambda: not any(tasks.is_running(int(file.name)) for file in tmp_path.iterdir()))
