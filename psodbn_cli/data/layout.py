@@ -83,6 +83,8 @@ def split_lines(lines: Iterable[str], separator: str, strict: bool = False) -> A
 
 def find_separator(lines: list[str]) -> str:
     """Return the separator that cuts the most rows into the same number of cells."""
+    if _is_one_column_with_decimal_commas(lines):
+        return ";"
     marks = [mark for mark in "\t;|," if any(mark in line for line in lines)]
     grids = {mark: list(split_lines(lines, mark)) for mark in (*marks, SPACES)}
     shapes = {mark: usual_width(rows) for mark, rows in grids.items()}
@@ -95,6 +97,20 @@ def find_separator(lines: list[str]) -> str:
     last: list[str] = next((row for row in reversed(grids[SPACES]) if row), [])
     numbers = all(is_value(cell) and cell[-1] != best and cell.count(best) < 2 for cell in last)
     return SPACES if best == "," and spaces >= shares[best] and numbers else best
+
+
+def _is_one_column_with_decimal_commas(lines: list[str]) -> bool:
+    """Tell whether lines such as 50,12 are one number each, and not two whole ones.
+
+    A single name above them shows that, and so do lines such as 50 or 50,07.
+    """
+    cells = [line.strip() for line in lines if line.strip() and line[0] != "#"]
+    named = bool(cells) and "," not in cells[0] and is_word(cells[0])
+    numbers = cells[named:]
+    if not all(re.fullmatch(r"-?\d+(,\d+)?", cell) for cell in numbers):
+        return False
+    pairs = [re.search(r",(0$|[1-9])", cell) for cell in numbers[:-1]]  # the last may be cut off
+    return any("," in cell for cell in numbers) and (named or not all(pairs))
 
 
 def find_layout(head: Sequence[Row], options: ReadOptions) -> Layout:
@@ -123,8 +139,9 @@ def find_layout(head: Sequence[Row], options: ReadOptions) -> Layout:
             "If that is wrong, set dataset.title_rows."
         )
     if not has_header:
+        named = f"columns are column_1 to column_{width}" if width > 1 else "column is column_1"
         notes.append(
-            f"The file has no header, so its columns are column_1 to column_{width}. "
+            f"The file has no header, so its {named}. "
             "If the first row holds names, set dataset.header to true."
         )
         names = [f"column_{position + 1}" for position in range(width)]

@@ -1,5 +1,6 @@
 """A MATLAB file's matrices, side by side as one table."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ import pandas as pd
 
 from psodbn_cli.data.cells import written
 from psodbn_cli.data.limits import MIN_ROWS, check_size
-from psodbn_cli.data.names import listed, locate, select
+from psodbn_cli.data.names import fold, listed, locate, select
 from psodbn_cli.data.table import Table
 from psodbn_cli.errors import InputError
 from psodbn_cli.formatting import first_few
@@ -17,6 +18,8 @@ from psodbn_cli.io.mat_variables import Variable, list_variables
 
 Matrices = dict[str, np.ndarray]
 
+_SET = "(train(ing)?|trn|test|tst)?"
+_INPUTS = re.compile(f"{_SET}(x|inputs?|features?){_SET}")
 _CONVERSION = (
     "In MATLAB, save a table T with writetable(T, 'data.csv'), and convert strings, categories or "
     "dates with cellstr and a sparse matrix with full."
@@ -26,7 +29,8 @@ _CONVERSION = (
 def read_matlab(path: Path, choice: str | None) -> Table:
     """Read the chosen variables, or all. `choice` has names or patterns, separated by commas.
 
-    Those that one pattern matches stand widest first, so that a target vector comes last.
+    Of those that one pattern matches, the ones named like inputs come first and then the widest,
+    so that the target comes last.
     """
     variables = {variable.name: variable for variable in list_variables(path)}
     ranks: dict[str, int] = {}
@@ -42,7 +46,7 @@ def read_matlab(path: Path, choice: str | None) -> Table:
     rows = _count_samples(matrices)
     upright = {name: m if len(m) == rows else m.T for name, m in matrices.items()}
     check_size(rows, sum(matrix.shape[1] for matrix in upright.values()))
-    order = sorted(upright, key=lambda name: (ranks.get(name, 0), -upright[name].shape[1]))
+    order = sorted(upright, key=lambda n: (ranks.get(n, 0), not _is_input(n), -upright[n].shape[1]))
     fields = [name.rpartition(".")[2] for name in order]
     columns = {
         stem if upright[name].shape[1] == 1 else f"{stem}_{index + 1}": cells
@@ -56,6 +60,10 @@ def read_matlab(path: Path, choice: str | None) -> Table:
             f"side, as {rows:,} samples. Choose some with a name or a list in dataset.sheet.",
         )
     return Table(pd.DataFrame(columns), has_header=False, notes=notes, omissions=omissions)
+
+
+def _is_input(name: str) -> bool:
+    return _INPUTS.fullmatch(fold(name.rpartition(".")[2])) is not None
 
 
 def _matching(pattern: str, names: Sequence[str]) -> list[str]:
@@ -90,12 +98,11 @@ def _as_matrix(variable: Variable) -> np.ndarray | None:
 
 def _skipped(variables: Sequence[Variable]) -> tuple[str, ...]:
     """Return the notes on variables that are not read."""
-    objects = [variable.name for variable in variables if not variable.load]
-    others = [variable.name for variable in variables if variable.load]
-    notes = [f"Skipped {listed(objects)}, which only MATLAB can read. {_CONVERSION}"] * bool(
-        objects
-    )
-    notes += [f"Skipped the variables {listed(others)}: they are no matrices."] * bool(others)
+    notes = []
+    if objects := [variable.name for variable in variables if not variable.load]:
+        notes.append(f"Skipped {listed(objects)}, which only MATLAB can read. {_CONVERSION}")
+    if others := [variable.name for variable in variables if variable.load]:
+        notes.append(f"Skipped the variables {listed(others)}: they are no matrices.")
     return tuple(notes)
 
 

@@ -146,6 +146,15 @@ def test_the_last_of_several_matrices_is_the_target_as_a_whole(mat):
     np.testing.assert_array_equal(dataset.x, X[:, :2])
 
 
+@pytest.mark.parametrize(("inputs", "targets"), [("X", "Y"), ("train_input", "load")])
+@pytest.mark.parametrize("width", [2, 3])
+def test_inputs_are_known_by_name_where_the_targets_are_as_wide(mat, inputs, targets, width):
+    outputs = np.random.default_rng(1).normal(size=(len(X), width))
+    dataset = load(mat(**{targets: outputs, inputs: X[:, :2]}))
+    np.testing.assert_array_equal(dataset.x, X[:, :2])
+    np.testing.assert_array_equal(dataset.y, outputs)
+
+
 def test_joined_variables_are_announced_with_the_way_to_choose(mat):
     path = mat(Dry=X, Rain=X**2, Storm=X**3)
     note = load(path).notes[0]

@@ -181,6 +181,21 @@ def test_a_table_of_text_shows_whether_it_has_a_header(save):
         assert (table.has_header, len(table.frame)) == (header, 30)
 
 
+@pytest.mark.parametrize(
+    ("text", "width"),
+    [
+        ("load\n50,1\n49,5\n-3,2\n", 1),
+        ("50,12\n49,07\n3,25\n", 1),
+        ("50,1\n49\n3,2\n7,5\n", 1),
+        ("50,1\n49,0\n3,20\n", 2),
+        ("hour,minute\n8,05\n9,30\n7,15\n", 2),
+        ("# counts\n50,1\n49,5\n3,2\n", 2),
+    ],
+)
+def test_one_column_with_decimal_commas_is_told_from_two_of_whole_numbers(text, width, save):
+    assert read_table(save(text)).frame.shape[1] == width
+
+
 def test_decimal_commas_among_commas_are_refused(save):
     with pytest.raises(InputError, match="header has 2 names but most rows have 3"):
         read_table(save("a,y\n" + "1,5,2\n1,7,3\n" * 10))

@@ -183,6 +183,14 @@ def test_ids_in_a_first_column_of_any_name_are_the_tags(load, wide):
     assert_is(load(table, ignore="pallet"), wide)
 
 
+@pytest.mark.parametrize("spelling", ["{:.1E}", "{:.18e}"])
+def test_a_first_reader_in_scientific_notation_holds_no_ids(load, wide, spelling):
+    table = wide.drop(columns="tag").assign(A1=[-50, 100, 100, 100, 100, -65])
+    written = load(table.assign(A1=table["A1"].map(spelling.format)))
+    assert written.dataset.schema.names[0] == "A1"
+    np.testing.assert_array_equal(written.dataset.x, load(table).dataset.x)
+
+
 def test_a_log_whose_reads_never_meet_is_refused(load, log):
     with pytest.raises(InputError, match="round the positions"):
         load(log.assign(x=log["x"] + np.arange(len(log)) / 1000))
