@@ -1,4 +1,4 @@
-# psodbn study configs/study.yaml --vary 'pso.method=[pso, ga, gwo, ssa, woa]' --seeds 10 --out thesis
+# psodbn study configs/study.yaml --vary "pso.method=[pso, ga, gwo, ssa, woa]" --seeds 10 --out thesis
 # The strength of 1,030 concrete mixes (I-Cheng Yeh 1998, UCI Machine Learning Repository, CC BY 4.0).
 # For your own table, replace `builtin` with `path: my.csv` and `target: my column`.
 dataset:

@@ -18,7 +18,7 @@ from psodbn_cli.api.options import (
     with_table,
 )
 from psodbn_cli.errors import InputError
-from psodbn_cli.report.study import prose, writing
+from psodbn_cli.report.study import writing
 from psodbn_cli.runs.study.design import Design
 from psodbn_cli.runs.study.running import run_study
 
@@ -93,9 +93,7 @@ def study(
         summary=pd.DataFrame(rows["summary"]),
         scores=pd.DataFrame(rows["scores"]),
         tests=pd.DataFrame(rows["tests"]),
-        findings=[line for contest in done.contests for line in prose.findings(contest)],
-        notes=prose.notes(done),
-        methods=writing.methods_text(done),
+        **writing.sentences(done),
         failed=list(done.missing),
         folder=done.folder.path,
     )

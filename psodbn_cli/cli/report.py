@@ -42,7 +42,7 @@ def report(
     if out and out.resolve() != run.resolve():
         require_free_folder(out, "--out")
     if (folder := RunFolder(run)).has(STUDY):
-        from psodbn_cli.report.study.contest import Study
+        from psodbn_cli.report.study.ranking import Study
         from psodbn_cli.report.study.writing import write_study
 
         labels = _labels(folder, assignments or [], keep=not out)

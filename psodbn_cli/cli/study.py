@@ -23,7 +23,7 @@ from psodbn_cli.errors import PsodbnError
 from psodbn_cli.formatting import counted
 
 if TYPE_CHECKING:
-    from psodbn_cli.report.study.contest import Study
+    from psodbn_cli.report.study.ranking import Study
 
 
 def study(
@@ -31,8 +31,8 @@ def study(
     vary: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="'KEY=[A, B]'",
-            help="Try each value, as in 'pso.method=[pso, gwo]'. Repeatable: all combinations.",
+            metavar='"KEY=[A, B]"',
+            help='Try each value, as in "pso.method=[pso, gwo]". Repeatable: all combinations.',
         ),
     ] = None,
     seeds: Annotated[int, typer.Option(metavar="N", help="Runs of each alternative.")] = 10,
@@ -75,34 +75,28 @@ def study(
 
 
 def _show_json(done: Study) -> None:
-    from psodbn_cli.report.study import prose, writing
+    from psodbn_cli.report.study import writing
 
     rows = writing.all_rows(done)
-    findings = [line for contest in done.contests for line in prose.findings(contest)]
-    words = {
-        "findings": findings,
-        "notes": prose.notes(done),
-        "methods": writing.methods_text(done),
-    }
-    show_json(
-        {"study": done.folder.path, "summary": rows["summary"], "tests": rows["tests"]} | words
-    )
+    tables = {"summary": rows["summary"], "tests": rows["tests"]}
+    show_json({"study": done.folder.path} | tables | writing.sentences(done))
 
 
 def _show(done: Study) -> None:
     from psodbn_cli.evaluation.metrics import headline
     from psodbn_cli.evaluation.scoreboard import model_scores
     from psodbn_cli.report import summary
-    from psodbn_cli.report.study import prose, tables
+    from psodbn_cli.report.study import tables
+    from psodbn_cli.report.study.findings import findings, notes
     from psodbn_cli.store.folder import REPORT
 
-    for contest in done.contests:
+    for ranking in done.rankings:
         table = tables.score_table(
-            contest, contest.split, headline(model_scores(contest.record.result), contest.metric)
+            ranking, ranking.split, headline(model_scores(ranking.record.result), ranking.metric)
         )
-        show(f"\n{summary.task(contest.record)}\n")
+        show(f"\n{summary.task(ranking.record)}\n")
         show_table(table.rows, table.headings, table.numeric)
-        show("\n".join([table.caption, "", *prose.findings(contest)]))
-    show("\n".join([*prose.notes(done), "", f"Saved in {done.folder.path}"]))
+        show("\n".join([table.caption, "", *findings(ranking)]))
+    show("\n".join([*notes(done), "", f"Saved in {done.folder.path}"]))
     if done.folder.has(REPORT):
         show(f"Report: {done.folder.path / REPORT}")

@@ -42,47 +42,47 @@ def run_together(works: Sequence[Work], executor: Executor, at_once: Callable[[]
 
     A job's result is kept until all runs of its family have ended, so give those in a row.
     """
-    waiting, live = deque(works), list[_Guest]()
+    waiting, live = deque(works), list[_RunThread]()
     unfinished = Counter(work.family for work in works)
     results: dict[Hashable, dict[bytes, Any]] = {family: {} for family in unfinished}
     shared: dict[Hashable, Any] = {}
 
-    def serve(guest: _Guest) -> None:
-        guest.take(results[guest.family])
-        if guest.ended:
-            live.remove(guest)
-            unfinished[guest.family] -= 1
-            if not unfinished[guest.family]:
-                del results[guest.family]
+    def serve(run: _RunThread) -> None:
+        run.take(results[run.family])
+        if run.ended:
+            live.remove(run)
+            unfinished[run.family] -= 1
+            if not unfinished[run.family]:
+                del results[run.family]
 
     try:
         while waiting or live:
             most = at_once()
             while waiting and len(live) < most:
-                live.append(_Guest(waiting.popleft(), executor))
+                live.append(_RunThread(waiting.popleft(), executor))
                 live[-1].start()
                 serve(live[-1])
-            calls = {(g.family, key): call for g in live for key, call in g.wanted.values()}
+            calls = {(r.family, key): call for r in live for key, call in r.wanted.values()}
             if any(call.data not in shared for call in calls.values()):  # else the workers have it
-                shared = {guest.data: guest.shared for guest in live}
+                shared = {run.data: run.shared for run in live}
             queue = sorted(calls, key=lambda name: -calls[name].job.cost)
             with closing(executor.map(_perform, shared, map(calls.__getitem__, queue))) as done:
                 for index, result in done:
                     family, key = queue[index]
                     results[family][key] = result
-                    for guest in [guest for guest in live if guest.family == family]:
-                        serve(guest)
+                    for run in [run for run in live if run.family == family]:
+                        serve(run)
     finally:
-        for guest in live:
-            guest.stop()
+        for run in live:
+            run.stop()
 
 
-class _Guest(Executor):
+class _RunThread(Executor):
     """One run's thread, and the executor that the run sees."""
 
-    def __init__(self, work: Work, host: Executor) -> None:
+    def __init__(self, work: Work, executor: Executor) -> None:
         super().__init__()
-        self.family, self.ended, self._host = work.family, False, host
+        self.family, self.ended, self._executor = work.family, False, executor
         self.wanted: dict[int, tuple[bytes, _Call]] = {}  # by their index in the run's `map`
         self.data: Hashable = None
         self.shared: Any = None
@@ -91,7 +91,7 @@ class _Guest(Executor):
 
     @property
     def workers(self) -> int:
-        return self._host.workers
+        return self._executor.workers
 
     def map(
         self, function: Callable[[Any, Any], Any], shared: Any, tasks: Iterable[Any]

@@ -7,7 +7,7 @@ import numpy as np
 from psodbn_cli.errors import InputError
 from psodbn_cli.report.groups import NOT_SETTINGS, Group, grouped
 from psodbn_cli.report.listing import ListedRun, differing_keys
-from psodbn_cli.report.significance import holm, wilcoxon
+from psodbn_cli.report.significance import corrected_tests
 
 
 @dataclass(frozen=True)
@@ -40,10 +40,8 @@ def compare(runs: list[ListedRun]) -> Comparison:
 
 def _test_against_leader(ranking: list[Group]) -> None:
     leader, *others = ranking
-    tests = {group: test for group in others if (test := wilcoxon(leader.scores, group.scores))}
-    p_values = holm([test.p for test in tests.values()]) if tests else []
-    for (group, test), p in zip(tests.items(), p_values, strict=True):
-        group.test = test._replace(p=p)
+    for group, test in corrected_tests(leader.scores, {g: g.scores for g in others}).items():
+        group.test = test
 
 
 def _describe(comparison: Comparison) -> None:

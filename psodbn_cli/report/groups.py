@@ -10,7 +10,7 @@ from psodbn_cli.config.settings import PATH_KEYS
 from psodbn_cli.evaluation.scoreboard import repeat_scores, sign
 from psodbn_cli.report.listing import ListedRun
 from psodbn_cli.report.record import Record
-from psodbn_cli.report.significance import PairingKey, RankTest
+from psodbn_cli.report.significance import CorrectedTest, PairingKey
 
 NOT_SETTINGS = {"seed", *(f"dataset.{key}" for key in PATH_KEYS)}
 _DATA_SECTIONS = ("dataset.", "simulator.")
@@ -56,7 +56,7 @@ class Group:
     unfinished: list[ComparedRun] = field(default_factory=list)
     name: str = ""
     settings: dict[str, Any] = field(default_factory=dict)  # those in which the groups differ
-    test: RankTest | None = None  # against the leader of its ranking
+    test: CorrectedTest | None = None  # against the leader of its ranking
 
     @property
     def first(self) -> ComparedRun:

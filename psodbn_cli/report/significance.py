@@ -1,11 +1,16 @@
 """Whether one set of scores differs from another by more than chance."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
 
+SIGNIFICANT = 0.05
 MOST_EXACT = 200  # pairs; beyond, the normal approximation is as good
+
+Rival = TypeVar("Rival")
+Standing = Literal["better", "worse", "alike", "too few"]
 
 
 class PairingKey(NamedTuple):
@@ -29,6 +34,38 @@ class RankTest(NamedTuple):
         """What p would be if one side always won."""
         ours, theirs = self.sizes
         return 2 / (2**ours if self.paired else math.comb(ours + theirs, ours))
+
+
+class CorrectedTest(NamedTuple):
+    """One of a family of tests, with Holm's correction for their number."""
+
+    alone: RankTest
+    p: float
+    family: int
+
+    def standing(self, higher_is_better: bool) -> Standing:
+        """Return how the first side compares, or that no scores this few could tell."""
+        if self.p < SIGNIFICANT:
+            return "better" if self.alone.higher == higher_is_better else "worse"
+        return "alike" if self.alone.least_p * self.family < SIGNIFICANT else "too few"
+
+
+def corrected_tests(
+    ours: dict[PairingKey, float], rivals: Mapping[Rival, dict[PairingKey, float]]
+) -> dict[Rival, CorrectedTest]:
+    """Return a test of our scores against those of each rival that has enough."""
+    tests = {rival: test for rival, theirs in rivals.items() if (test := wilcoxon(ours, theirs))}
+    p_values = holm([test.p for test in tests.values()]) if tests else []
+    return {
+        rival: CorrectedTest(test, p, len(tests))
+        for (rival, test), p in zip(tests.items(), p_values, strict=True)
+    }
+
+
+def pairs_needed(family: int) -> int:
+    """Return the fewest pairs with which one of so many tests can be significant."""
+    # Holm's correction multiplies the least p, 2 / 2 ** pairs, by the number of tests.
+    return math.floor(math.log2(2 * family / SIGNIFICANT)) + 1
 
 
 def wilcoxon(ours: dict[PairingKey, float], theirs: dict[PairingKey, float]) -> RankTest | None:

@@ -12,10 +12,9 @@ from psodbn_cli.evaluation.verdict import OPTIMISM
 from psodbn_cli.formatting import aligned, first_few, number
 from psodbn_cli.report.comparison import Comparison
 from psodbn_cli.report.groups import Group
-from psodbn_cli.report.significance import RankTest
+from psodbn_cli.report.significance import CorrectedTest, pairs_needed
 from psodbn_cli.report.wording import TextTable, assignment
 
-SIGNIFICANT = 0.05
 SETTINGS_SHOWN = 6
 
 
@@ -77,8 +76,8 @@ def notes(comparison: Comparison) -> list[str]:
     tests = [group.test for group in groups if group.test]
     if tests:
         kinds = {True: "signed-rank test on matching splits", False: "rank-sum test"}
-        used = " or ".join(kinds[paired] for paired in dict.fromkeys(test.paired for test in tests))
-        holm = ", with Holm's correction" * (max(map(_test_count, comparison.rankings)) > 1)
+        used = " or ".join(dict.fromkeys(kinds[test.alone.paired] for test in tests))
+        holm = ", with Holm's correction" * any(test.family > 1 for test in tests)
         lines.append(f"p is from Wilcoxon's {used}, on the {' or '.join(splits)} scores{holm}.")
     if any(len(group.scores) > len(group.runs) for group in groups):
         lines.append("Each repeat within a run counts as a score.")
@@ -112,15 +111,16 @@ def _scores(group: Group, leader: Group) -> dict[str, Any]:
         f"{group.split}_sd": sample_sd(values.tolist()),
         "against": leader.name if test else None,
         "p": test and test.p,
-        "paired": test and test.paired,
+        "paired": test and test.alone.paired,
         "best_run": min(group.runs, key=lambda run: group.sign * run.validation).listed.path,
     }
 
 
-def _test_text(test: RankTest | None) -> str:
+def _test_text(test: CorrectedTest | None) -> str:
     if test is None:
         return ""
-    return f"{number(test.p, 2)} ({f'{test.sizes[0]} pairs' if test.paired else 'unpaired'})"
+    pairs = f"{test.alone.sizes[0]} pairs" if test.alone.paired else "unpaired"
+    return f"{number(test.p, 2)} ({pairs})"
 
 
 def _conclusions(ranking: list[Group]) -> Iterator[str]:
@@ -132,14 +132,12 @@ def _conclusions(ranking: list[Group]) -> Iterator[str]:
     if leader.name not in unranked:
         yield f"{leader.name} ranks first, by its mean validation score."
     conclusions: dict[str, list[str]] = {}
-    # Holm's correction multiplies the least p, 2 / 2 ** pairs, by the number of tests.
-    seeds = math.floor(math.log2(2 * len(others) / SIGNIFICANT)) + 1
+    seeds = pairs_needed(len(others))
     for group in others:
-        test = group.test
-        if test and test.p < SIGNIFICANT:
-            standing = "better" if test.higher == (leader.sign < 0) else "worse"
+        standing = group.test.standing(leader.sign < 0) if group.test else "too few"
+        if standing in ("better", "worse"):
             text = f"On the {leader.split} rows, {{}} is {standing} than {{}} by more than chance."
-        elif test and test.least_p * _test_count(ranking) < SIGNIFICANT:
+        elif standing == "alike":
             text = f"The {leader.split} scores of {{}} and of {{}} differ by no more than chance."
         else:
             text = (
@@ -147,7 +145,3 @@ def _conclusions(ranking: list[Group]) -> Iterator[str]:
             )
         conclusions.setdefault(text, []).append(group.name)
     yield from (text.format(leader.name, ", ".join(names)) for text, names in conclusions.items())
-
-
-def _test_count(ranking: list[Group]) -> int:
-    return sum(group.test is not None for group in ranking)

@@ -23,7 +23,9 @@ def differences(recorded: Settings, given: Settings) -> dict[str, str]:
     }
 
 
-def require_same_run(folder: RunFolder, manifest: Manifest, plan: Plan) -> None:
+def require_same_run(
+    folder: RunFolder, manifest: Manifest, plan: Plan, in_study: bool = False
+) -> None:
     """Refuse to continue a run with another config or other data, naming what differs."""
     # Validating fills in settings that were added since the run began.
     recorded = settings_of(
@@ -31,7 +33,9 @@ def require_same_run(folder: RunFolder, manifest: Manifest, plan: Plan) -> None:
     )
     changed = differences(recorded, settings_of(plan.config))
     lines = list(changed.values())
-    advice = "Restore what changed, or start a new run in another folder."
+    advice = (
+        f"Restore what changed, or start a new {'study' if in_study else 'run'} in another folder."
+    )
     fingerprint = (
         format_1_fingerprint(plan.dataset) if manifest.upgrade else plan.dataset.fingerprint
     )
@@ -39,7 +43,7 @@ def require_same_run(folder: RunFolder, manifest: Manifest, plan: Plan) -> None:
         source = plan.config.dataset.path or plan.config.dataset.builtin or "the table"
         rows = f"{manifest.data.rows:,} rows then, {len(plan.dataset.x):,} now"
         lines.insert(0, f"the data has changed: {source} gives other values ({rows})")
-    elif all(key.startswith("finals.") for key in changed):
+    elif not in_study and all(key.startswith("finals.") for key in changed):
         advice = "For another final round, use `psodbn finals RUN --set finals.KEY=VALUE`."
     if lines:
         raise InputError(

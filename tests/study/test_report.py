@@ -9,7 +9,9 @@ import openpyxl
 import pandas as pd
 import pytest
 
+from psodbn_cli.report.study.ranking import qualifiers
 from psodbn_cli.report.study.taylor import statistics
+from psodbn_cli.store.study import Arm
 
 FIGURES = {
     "box-plots",
@@ -66,6 +68,45 @@ def test_every_figure_comes_with_its_numbers_and_every_table_in_each_format(
     assert set(losses["curve"]) == {"RBM 1", "Training", "Validation"}
 
 
+def test_a_report_of_fewer_runs_leaves_no_earlier_figure_or_table(study, study_copy):
+    figures = study_copy / "figures"
+    figures.mkdir(exist_ok=True)
+    for name in ("taylor.png", "taylor.docx", "mine.png"):
+        (figures / name).touch()
+    written = json.loads((study_copy / "written.json").read_text())
+    (study_copy / "written.json").write_text(json.dumps([*written, "figures/taylor"]))
+    assert (study_copy / "tables/paired-tests.tex").exists()
+    assert study(seeds=1).code == 0
+    assert {path.name for path in figures.iterdir()} == {"taylor.docx", "mine.png"}
+    assert not list(study_copy.glob("tables/paired-tests.*"))
+
+
+def test_labels_and_methods_claim_no_pretraining_or_shared_split_that_was_not(
+    study, finished_study, tmp_path
+):
+    claims = ("was pretrained", "shared the same splits")
+    assert all(claim in (finished_study / "methods.txt").read_text("utf-8") for claim in claims)
+    diverging = "--set", "dbn.pretrain_rate=1e9", "--set", "dbn.pretrain_epochs={choice: [0, 1]}"
+    shown = json.loads(study("--json", *diverging, vary=["split.test=[0.2, 0.3]"], seeds=1).out)
+    assert not any(claim in shown["methods"] for claim in claims)
+    nets = {row["label"] for row in shown["summary"] if row["label"].startswith("PSO")}
+    assert nets == {"PSO-BP (test 0.2)", "PSO-BP (test 0.3)"}
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "words"),
+    [
+        ("dbn.layers", [64, 32], "layers 64-32"),
+        ("dbn.layers", [[32, 64]], "layers [[32, 64]]"),
+        ("dbn.lasso", {"log": [0.00012345, 0.1]}, "lasso {log: [0.00012345, 0.1]}"),
+        ("dbn.linear_path", False, "linear path off"),
+        ("pso.patience", None, "patience null"),
+    ],
+)
+def test_a_label_gives_the_varied_value_exactly(key, value, words):
+    assert qualifiers(Arm(name="", values={key: value})) == [words]
+
+
 def test_tests_pair_the_seeds_and_the_winner_is_chosen_on_validation_rows(study, study_copy):
     for seed in range(6):
         for method, test, validation in (("pso", 1.0 + seed, 2.0), ("gwo", 1.1 * (1 + seed), 1.0)):
@@ -84,6 +125,7 @@ def test_tests_pair_the_seeds_and_the_winner_is_chosen_on_validation_rows(study,
     shown = json.loads(study("--json", seeds=6).out)
     first = shown["tests"][0]
     assert (first["rival"], first["wins"], first["p_holm"]) == ("GWO-DBN", 6, 2 / 2**6)
+    assert "| 6–0–0 |" in (study_copy / "tables/paired-tests.md").read_text("utf-8")
     assert first["mean_gap"] == pytest.approx(0.35)
     assert "GWO-DBN ranks first" in shown["findings"][0]
     assert "PSO-DBN is better than GWO-DBN" in shown["findings"][1]

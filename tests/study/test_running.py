@@ -1,6 +1,7 @@
 """Which runs a study makes, what they share, and how it continues."""
 
 import json
+import shutil
 from collections import Counter
 from pathlib import Path
 
@@ -12,6 +13,8 @@ from psodbn_cli.cli.signals import Interrupted
 from psodbn_cli.compute import sharing
 from psodbn_cli.compute.progress import LogProgress
 from psodbn_cli.runs.study.progress import RunProgress
+from psodbn_cli.store.folder import RunFolder
+from psodbn_cli.store.labels import write_labels
 
 
 def tables(folder):
@@ -61,6 +64,12 @@ def test_pso_has_no_aid_that_the_other_optimisers_lack(finished_study):
     assert pso == gwo | {"pso": gwo["pso"] | {"method": "pso"}} and pso["pso"]["moves"] == 1
 
 
+def test_a_varied_patience_is_kept_among_optimisers(study, tmp_path):
+    assert study(vary=["pso.method=[gwo]", "pso.patience=[1, null]"], seeds=1).code == 0
+    manifests = [json.loads(p.read_text()) for p in tmp_path.glob("out/runs/*/*/manifest.json")]
+    assert {manifest["config"]["pso"]["patience"] for manifest in manifests} == {1, None}
+
+
 def test_what_alternatives_share_is_computed_once(study, performed):
     kinds, _ = performed
     assert study(vary=["finals.members=[[nets, ridge]]"], seeds=1).code == 0
@@ -75,7 +84,9 @@ def test_a_stopped_study_continues_to_the_same_tables_on_more_workers(
 ):
     _, stop_at = performed
     stop_at(14)
-    assert study().code == 143 and not (tmp_path / "out/summary.csv").exists()
+    stopped = study()
+    assert stopped.code == 143 and "Finished work is kept" in stopped.err
+    assert not (tmp_path / "out/summary.csv").exists()
     states = {
         json.loads(p.read_text())["state"] for p in tmp_path.glob("out/runs/*/*/manifest.json")
     }
@@ -86,17 +97,22 @@ def test_a_stopped_study_continues_to_the_same_tables_on_more_workers(
     assert tables(tmp_path / "out") == tables(finished_study)
 
 
-def test_more_seeds_train_only_the_new_ones(study, study_copy):
+def test_more_seeds_train_only_the_new_ones_and_keep_later_labels(study, study_copy):
     before = {path: path.stat().st_mtime_ns for path in study_copy.glob("runs/*/*/*")}
+    write_labels(RunFolder(study_copy), {"GWO-DBN": "Wolves"})
     assert study(seeds=3).code == 0
+    assert "Wolves" in (study_copy / "summary.csv").read_text("utf-8")
     assert before == {path: path.stat().st_mtime_ns for path in before}
     assert set(pd.read_csv(study_copy / "summary.csv")["runs"]) == {3}
 
 
 def test_other_settings_are_refused_and_nothing_is_written(study, study_copy):
     before = (study_copy / "config.yaml").read_bytes()
-    reply = study("--set", "dbn.epochs=5")
-    assert reply.code == 2 and "dbn.epochs was 2, now 5" in reply.err
+    for first_seed in study_copy.glob("runs/*/seed-0"):
+        shutil.rmtree(first_seed)
+    reply = study("--set", "finals.epochs=5")
+    assert reply.code == 2 and "finals.epochs was 3, now 5" in reply.err
+    assert "new study" in reply.err and not list(study_copy.glob("runs/*/seed-0"))
     assert (study_copy / "config.yaml").read_bytes() == before
 
 
@@ -108,6 +124,8 @@ def test_other_settings_are_refused_and_nothing_is_written(study, study_copy):
         (["pso.method=[]"], "Give a list"),
         (["pso.method=[pso, pso]"], "twice"),
         (["pso.c1=[1]", "pso.c1=[2]"], "twice"),
+        (["pso=[{method: gwo}]", "pso.method=[ga, de]"], "vary only one"),
+        (["'pso.method=[pso,gwo]'"], '--vary "pso.method'),
         (["seed=[1, 2]"], "cannot be varied"),
         (["pso.method=[pso, wolf]"], "with pso.method=wolf"),
         (["dataset.target=[y, z]"], "z"),
@@ -131,8 +149,15 @@ def test_an_alternative_that_diverges_stops_no_other(study, tmp_path):
     assert set(pd.read_csv(tmp_path / "out/summary.csv")["dbn.pretrain_rate"]) == {0.01}
 
 
-def test_an_ablation_takes_out_one_part_at_a_time(study, tmp_path):
-    assert study("--ablation", vary=(), seeds=1).code == 0
+def test_an_ablation_can_be_added_and_takes_out_one_part_at_a_time(
+    psodbn, finished_study, tmp_path
+):
+    shutil.copy(finished_study.with_name("table.csv"), tmp_path)
+    config = finished_study.with_name("study.yaml").read_text()
+    (tmp_path / "study.yaml").write_text(config.replace(", patience: 1", ""))
+    for more in ([], ["--ablation"]):
+        reply = psodbn("study", "study.yaml", "--seeds", 1, "--workers", 1, "-o", "out", *more)
+        assert reply.code == 0, reply.err
 
     def flat(name):
         manifest = json.loads((tmp_path / f"out/runs/{name}/seed-0/manifest.json").read_text())

@@ -24,50 +24,50 @@ from psodbn_cli.report.drawing import (
     panels,
     series_style,
 )
-from psodbn_cli.report.study import predictions, tables, taylor, winner
-from psodbn_cli.report.study.contest import Contest, Study
+from psodbn_cli.report.study import predictions, taylor, winner
+from psodbn_cli.report.study.ranking import Ranking, Study
 
 
-def charts(contest: Contest, study: Study) -> Iterator[Chart]:
+def charts(ranking: Ranking, study: Study) -> Iterator[Chart]:
     for draw in (_box_plots, _gaps, _convergence, taylor.diagrams, predictions.charts):
-        yield from draw(contest)
-    yield from winner.diagram(contest.winner)
-    yield from winner.losses(contest.winner, study)
-    record = contest.winner.record
-    run = f" From {contest.winner.label} with seed {record.config['seed']}."
+        yield from draw(ranking)
+    yield from winner.diagram(ranking.winner)
+    yield from winner.losses(ranking.winner, study)
+    record = ranking.winner.record
+    run = f"From the run of {ranking.winner.label} with seed {record.config['seed']}."
     for drawer, source in (
         (network.training, "curves.csv"),
         (positions.methods, "convergence.csv"),
     ):
         for chart in drawer(record):
-            yield replace(chart, caption=chart.caption + run, data=record.table(source))
+            yield replace(chart, excerpt=run, data=record.table(source))
 
 
-def _box_plots(contest: Contest) -> Iterator[Chart]:
-    samples = {entry.label: entry.values for entry in contest.shown}
-    naive = next((entry.label for entry in contest.shown if entry.model == "mean"), "")
+def _box_plots(ranking: Ranking) -> Iterator[Chart]:
+    samples = {entry.label: entry.values for entry in ranking.shown}
+    naive = next((entry.label for entry in ranking.shown if entry.model == "mean"), "")
     shown, excerpt = on_scale(samples, {name: v.mean() for name, v in samples.items()}, naive)
     figure, (axes,) = panels(WIDE, 0.9 + 0.26 * len(shown))
-    boxes(axes, shown, [entry.label for entry in contest.shown if entry.role != "baseline"])
-    direction = "higher" if contest.metric in HIGHER_IS_BETTER else "lower"
-    axes.set_xlabel(f"{score_label(contest.record)}; {direction} is better")
-    caption = f"A dot for each of {tables.over(contest)}; boxes are quartiles and the median."
+    boxes(axes, shown, [entry.label for entry in ranking.shown if entry.role != "baseline"])
+    direction = "higher" if ranking.metric in HIGHER_IS_BETTER else "lower"
+    axes.set_xlabel(f"{score_label(ranking.record)}; {direction} is better")
+    caption = f"A dot for each of {ranking.over}; boxes are quartiles and the median."
     rows = [
-        {"model": entry.label, "seed": key.seed, "repeat": key.repeat, contest.metric: value}
-        for entry in contest.shown
+        {"model": entry.label, "seed": key.seed, "repeat": key.repeat, ranking.metric: value}
+        for entry in ranking.shown
         for key, value in entry.headline.items()
     ]
-    title = f"{contest.split.capitalize()} scores"
+    title = f"{ranking.split.capitalize()} scores"
     yield Chart("box-plots", title, caption, figure, excerpt, pd.DataFrame(rows))
 
 
-def _gaps(contest: Contest) -> Iterator[Chart]:
+def _gaps(ranking: Ranking) -> Iterator[Chart]:
     """Yield the alternatives' gaps to the first, which leave out the luck of the split."""
-    duels = [d for d in contest.duels if d.test.paired and d.ours.role == d.theirs.role]
-    if not duels:
+    contrasts = [c for c in ranking.contrasts if c.paired and c.ours.role == c.theirs.role]
+    if not contrasts:
         return
-    firsts = list(dict.fromkeys(duel.ours for duel in duels))
-    samples = [{d.theirs.label: d.gaps for d in duels if d.ours is first} for first in firsts]
+    firsts = list(dict.fromkeys(contrast.ours for contrast in contrasts))
+    samples = [{c.theirs.label: c.gaps for c in contrasts if c.ours is first} for first in firsts]
     heights = [0.2 + len(sample) for sample in samples]
     size = WIDE, 0.5 + 0.35 * len(firsts) + 0.26 * sum(heights)
     figure, grid = panels(*size, len(firsts), sharex=True, height_ratios=heights)
@@ -75,26 +75,24 @@ def _gaps(contest: Contest) -> Iterator[Chart]:
         boxes(axes, sample, sample, logarithmic=False)
         axes.axvline(0, color=INK, linewidth=0.8, linestyle="--")
         axes.set_title(f"Against {first.label}")
-    side = "right" if contest.metric in HIGHER_IS_BETTER else "left"
-    score = score_label(contest.record)
-    grid[-1].set_xlabel(
-        f"Difference in {score[0].lower()}{score[1:]}; {side} of the line is better"
-    )
-    caption = f"Each dot is a difference in {in_prose(contest.metric)} on the same split."
+    side = "right" if ranking.metric in HIGHER_IS_BETTER else "left"
+    score = _lowered(score_label(ranking.record))
+    grid[-1].set_xlabel(f"Difference in {score}; {side} of the line is better")
+    caption = f"Each dot is a difference in {in_prose(ranking.metric)} on the same split."
     rows = [
-        {"model": duel.theirs.label, "against": duel.ours.label, "difference": gap}
-        for duel in duels
-        for gap in duel.gaps
+        {"model": contrast.theirs.label, "against": contrast.ours.label, "difference": gap}
+        for contrast in contrasts
+        for gap in contrast.gaps
     ]
     yield Chart(
         "paired-differences", "Paired differences", caption, figure, data=pd.DataFrame(rows)
     )
 
 
-def _convergence(contest: Contest) -> Iterator[Chart]:
+def _convergence(ranking: Ranking) -> Iterator[Chart]:
     curves: dict[str, pd.DataFrame] = {}
-    for net in (nets := tables.searches(contest)):
-        table = tables.best_fitness(net)
+    for net in (nets := ranking.searches):
+        table = net.best_fitness
         if not (net.arm.without and any(map(table.equals, curves.values()))):
             curves[net.label] = table
     if not any(len(table) > 1 for table in curves.values()):
@@ -112,7 +110,7 @@ def _convergence(contest: Contest) -> Iterator[Chart]:
     lines = math.ceil(len(shown) / (5 if max(map(len, shown)) < 14 else 3))
     legend_above(figure, axes, columns=math.ceil(len(shown) / lines))
     caption = "The best fitness so far. The CSV file has its SD too."
-    excerpt = f"Means over {tables.over(contest)}."
+    excerpt = f"Means over {ranking.over}."
     excerpt += f" The first {len(shown)} of {len(curves)} searches." * (len(shown) < len(curves))
     data = pd.concat(
         {

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from psodbn_cli.evaluation.metrics import regression_scores
-from psodbn_cli.formatting import aligned, number
+from psodbn_cli.formatting import aligned, counted, number
 from psodbn_cli.report.charts.fit import MOST_DOTS, MOST_TARGETS, dots
 from psodbn_cli.report.charts.labels import column_label
 from psodbn_cli.report.charts.positions import MOST_STEPS
@@ -23,12 +23,12 @@ from psodbn_cli.report.drawing import (
     series_style,
 )
 from psodbn_cli.report.record import Record
-from psodbn_cli.report.study.contest import Contest, Entry
+from psodbn_cli.report.study.ranking import Entry, Ranking
 
 
-def charts(contest: Contest) -> Iterator[Chart]:
-    record = contest.record
-    yield (_confusion if record.classes else _distances if record.locates else _scatter)(contest)
+def charts(ranking: Ranking) -> Iterator[Chart]:
+    record = ranking.record
+    yield (_confusion if record.classes else _distances if record.locates else _scatter)(ranking)
 
 
 def scored_rows(entry: Entry) -> Iterator[pd.DataFrame]:
@@ -38,10 +38,20 @@ def scored_rows(entry: Entry) -> Iterator[pd.DataFrame]:
 
 
 def predicted(rows: pd.DataFrame, entry: Entry, target: str) -> pd.Series:
-    """Return an entry's column. A net has none where it is the model, nor a diverged baseline."""
-    if (name := f"{entry.model}_{target}") in rows and entry.model != "model":
-        return rows[name]
-    return rows[f"predicted_{target}"].where(np.full(len(rows), entry.role != "baseline"))
+    """Return an entry's predictions, with blanks where it diverged."""
+    name, model = f"{entry.model}_{target}", rows[f"predicted_{target}"]
+    if entry.model == "model":
+        return model
+    column = rows.reindex(columns=[name])[name]
+    if entry.role == "baseline" or entry.model == "pso-dbn":
+        return column
+    return model.where(column.isna(), column)  # it is left blank where it is the whole model
+
+
+def pooled(ranking: Ranking) -> str:
+    """Return which rows `scored_rows` gives."""
+    first = "the first repeat of " * (ranking.record.config["repeats"] > 1)
+    return f"{ranking.split.capitalize()} rows of {first}{counted(ranking.winner.seeds, 'seed')}"
 
 
 def pairs(rows: pd.DataFrame, entry: Entry, target: str) -> np.ndarray:
@@ -50,15 +60,15 @@ def pairs(rows: pd.DataFrame, entry: Entry, target: str) -> np.ndarray:
     return both.sub(rows.get(f"persistence_{target}", 0), axis=0).dropna().to_numpy(float)
 
 
-def _leaders(contest: Contest) -> list[Entry]:
+def _leaders(ranking: Ranking) -> list[Entry]:
     """Return the winning net, its alternative's ensemble and the best baseline."""
-    winner = contest.winner
-    ensembles = [entry for entry in contest.of("ensemble") if entry.arm is winner.arm]
-    return [winner, *ensembles, *contest.of("baseline")[:1]]
+    winner = ranking.winner
+    ensembles = [entry for entry in ranking.of("ensemble") if entry.arm is winner.arm]
+    return [winner, *ensembles, *ranking.of("baseline")[:1]]
 
 
-def _scatter(contest: Contest) -> Chart:
-    record, leaders, split = contest.record, _leaders(contest), contest.split
+def _scatter(ranking: Ranking) -> Chart:
+    record, leaders, split = ranking.record, _leaders(ranking), ranking.split
     tables = {entry: next(scored_rows(entry)) for entry in leaders}
     targets, forecast = record.targets[:MOST_TARGETS], bool(record.horizon)
     size = min(WIDE, 0.6 + 2.4 * len(leaders)), 2.65 * len(targets)
@@ -98,33 +108,30 @@ def _scatter(contest: Contest) -> Chart:
     )
 
 
-def _confusion(contest: Contest) -> Chart:
-    record, winner = contest.record, contest.winner
+def _confusion(ranking: Ranking) -> Chart:
+    record, winner = ranking.record, ranking.winner
     target, classes = record.targets[0], record.classes
     counts = np.zeros((len(classes),) * 2, int)
     for rows in scored_rows(winner):
         sides = rows[f"actual_{target}"], predicted(rows, winner, target)
         actual, chosen = (pd.Index(classes).get_indexer(side) for side in sides)
-        np.add.at(counts, (actual[actual >= 0], chosen[actual >= 0]), 1)
+        known = (actual >= 0) & (chosen >= 0)
+        np.add.at(counts, (actual[known], chosen[known]), 1)
     figure, excerpt = confusion_figure(record, counts)
     figure.axes[0].set_title(winner.label)
-    runs = len(winner.group.runs)
-    first = "the first repeat of " * bool(record.result.get("repeats"))
-    which = f"{contest.split.capitalize()} rows, summed over {first}{runs} seed{'s' * (runs > 1)}."
+    excerpt = f"{pooled(ranking)}, summed. {excerpt}"
     data = pd.DataFrame(
         counts, pd.Index(classes, name="actual"), [f"predicted {c}" for c in classes]
     )
     caption = "Rows by their actual and their predicted class."
-    return Chart(
-        "confusion", "Confusion matrix", caption, figure, f"{which} {excerpt}", data.reset_index()
-    )
+    return Chart("confusion", "Confusion matrix", caption, figure, excerpt, data.reset_index())
 
 
-def _distances(contest: Contest) -> Chart:
-    record, winner = contest.record, contest.winner
+def _distances(ranking: Ranking) -> Chart:
+    record = ranking.record
     figure, (axes,) = panels(NARROW, 3.6)
     data, reach = [], []
-    entries = dict.fromkeys([*_leaders(contest), *contest.of("baseline")])
+    entries = dict.fromkeys([*_leaders(ranking), *ranking.of("baseline")])
     for place, entry in enumerate(entries):
         offsets = [
             np.column_stack(
@@ -144,10 +151,10 @@ def _distances(contest: Contest) -> Chart:
         reach.append(np.quantile(errors, 0.97))
     axes.set(xlim=(0, 1.1 * max(reach[0], np.median(reach)) or 1), ylim=(0, 101))
     axes.set_xlabel(f"Position error ({record.distance_unit})")
-    axes.set_ylabel(f"{contest.split.capitalize()} rows within it (%)")
+    axes.set_ylabel(f"{ranking.split.capitalize()} rows within it (%)")
     legend_above(figure, axes, columns=3)
-    caption = f"Pooled over {len(winner.group.runs)} seeds. Further up and to the left is better."
-    excerpt = "The longest errors are off the scale."
+    caption = "Further up and to the left is better."
+    excerpt = f"{pooled(ranking)}. The longest errors are off the scale."
     return Chart(
         "error-cdf", "Distribution of the error", caption, figure, excerpt, pd.concat(data)
     )

@@ -14,8 +14,8 @@ from matplotlib.patches import Rectangle, Wedge
 from psodbn_cli.report.charts.fit import MOST_TARGETS
 from psodbn_cli.report.charts.labels import column_label
 from psodbn_cli.report.drawing import COLOURS, GREEN, GREY, INK, MARKERS, WIDE, Chart
-from psodbn_cli.report.study.contest import Contest, Entry
-from psodbn_cli.report.study.predictions import pairs, scored_rows
+from psodbn_cli.report.study.predictions import pairs, pooled, scored_rows
+from psodbn_cli.report.study.ranking import Entry, Ranking
 
 CORRELATIONS = (0.2, 0.4, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 CLOSE = 1.25  # the enlarged panel has the models within so many times the nets' centred RMSE
@@ -31,12 +31,13 @@ def statistics(points: np.ndarray) -> tuple[float, float]:
     return predicted / actual, np.corrcoef(points.T)[0, 1]
 
 
-def diagrams(contest: Contest) -> Iterator[Chart]:
-    record = contest.record
+def diagrams(ranking: Ranking) -> Iterator[Chart]:
+    record = ranking.record
     if record.classes or record.locates:
         return
     targets = record.targets[:MOST_TARGETS]
-    entries = contest.shown  # a constant prediction has no correlation, and drops out
+    # The mean changes only from fold to fold, which gives it a correlation that says nothing.
+    entries = [entry for entry in ranking.shown if entry.model != "mean"]
     found: dict[tuple[str, Entry], list[tuple[float, float]]] = {}
     for _, of_arm in groupby(sorted(entries, key=lambda e: e.arm.name), lambda e: e.arm.name):
         models = [*of_arm]
@@ -48,10 +49,10 @@ def diagrams(contest: Contest) -> Iterator[Chart]:
         table = pd.DataFrame(np.array(means), entries, ["sd_ratio", "correlation"]).dropna()
         if len(table):
             name = "taylor" + f"-target-{number}" * (len(targets) > 1)
-            yield _diagram(contest, name, target, table)
+            yield _diagram(ranking, name, target, table)
 
 
-def _diagram(contest: Contest, name: str, target: str, table: pd.DataFrame) -> Chart:
+def _diagram(ranking: Ranking, name: str, target: str, table: pd.DataFrame) -> Chart:
     ratio, correlation = table.to_numpy().T
     x, y = ratio * correlation, ratio * np.sqrt(np.maximum(1 - correlation**2, 0))
     error = np.hypot(x - 1, y)
@@ -71,36 +72,33 @@ def _diagram(contest: Contest, name: str, target: str, table: pd.DataFrame) -> C
     )
     _enlarged(detail, centre, half)
     for entry, *point in zip(table.index, x, y, strict=True):
-        whole.plot(*point, markersize=4, **_style(contest, entry))
-        detail.plot(*point, markersize=6.5, label=entry.label, **_style(contest, entry))
+        whole.plot(*point, markersize=4, **_style(ranking, entry))
+        detail.plot(*point, markersize=6.5, label=entry.label, **_style(ranking, entry))
     whole.plot(1, 0, "*", color=INK, markersize=7, clip_on=False, zorder=3)
     detail.plot(1, 0, "*", color=INK, markersize=8, label="Actual")
-    what = "Change in " * bool(contest.record.horizon) + column_label(contest.record, target)
+    what = "Change in " * bool(ranking.record.horizon) + column_label(ranking.record, target)
     whole.set_title(what, y=1.045)
     figure.legend(*detail.get_legend_handles_labels(), loc="upper center", ncols=columns)
     caption = (
-        f"On the {contest.split} rows, as means over the seeds. The nearer a model is to the "
-        "star, the better: green arcs are its centred RMSE over the actual SD. A constant bias "
-        "does not show."
+        "Means over the seeds. The nearer a model is to the star, the better. A constant bias does "
+        "not show."
     )
     data = table.assign(centred_rmse_ratio=error).rename(index=lambda entry: entry.label)
     far = [entry.label for entry in table.index[ratio > 3.2]]
-    excerpt = (
-        f"{contest.split.capitalize()} rows; green lines are the centred RMSE over the actual SD."
-    )
+    excerpt = f"{pooled(ranking)}; green lines are the centred RMSE over the actual SD."
     excerpt += f" Off the scale: {', '.join(far)}." if far else ""
     return Chart(
         name, "Taylor diagram", caption, figure, excerpt, data.rename_axis("model").reset_index()
     )
 
 
-def _style(contest: Contest, entry: Entry) -> dict[str, Any]:
+def _style(ranking: Ranking, entry: Entry) -> dict[str, Any]:
     """An alternative's net is filled and its ensemble hollow. The baselines are crosses."""
     if entry.role == "baseline":
-        place, markers = contest.of("baseline").index(entry), _CROSSES
+        place, markers = ranking.of("baseline").index(entry), _CROSSES
         colour = COLOURS[-2 - place % (len(COLOURS) - 1)]
     else:
-        place = [*dict.fromkeys(other.arm.name for other in contest.entries)].index(entry.arm.name)
+        place = [*dict.fromkeys(other.arm.name for other in ranking.entries)].index(entry.arm.name)
         markers, colour = MARKERS, COLOURS[(place + place // len(MARKERS)) % len(COLOURS)]
     fill = "none" if entry.role == "ensemble" else "full"
     style = {"linestyle": "", "zorder": 4, "markeredgewidth": 1.0, "fillstyle": fill}

@@ -22,7 +22,7 @@ from psodbn_cli.report.drawing import (
     series_style,
 )
 from psodbn_cli.report.record import Record
-from psodbn_cli.report.study.contest import Entry, Study
+from psodbn_cli.report.study.ranking import Entry, Study
 from psodbn_cli.store.study import LOSSES
 
 MOST_NAMED, MOST_HIDDEN = 12, 7  # circles in a layer; the place of one then holds an ellipsis
@@ -92,14 +92,8 @@ def diagram(winner: Entry) -> Iterator[Chart]:
     excerpt = f"{winner.label}, seed {record.config['seed']}."
     if additions := _additions(winner):
         excerpt += f" Not drawn: {', '.join(additions)}."
-    caption = (
-        "The net of the alternative with the best validation score. Other seeds find other widths."
-    )
-    caption = (
-        caption
-        if "searched" in record.result
-        else "The net of the alternative with the best validation score."
-    )
+    caption = "The net of the alternative with the best validation score."
+    caption += " Other seeds may find other widths." * ("searched" in record.result)
     names = [title.partition("\n")[0] for title in titles]
     data = pd.DataFrame({"layer": names, "units": widths})
     yield Chart("network", "The winning network", caption, figure, excerpt, data)
@@ -108,21 +102,16 @@ def diagram(winner: Entry) -> Iterator[Chart]:
 def losses(winner: Entry, study: Study) -> Iterator[Chart]:
     if not study.folder.has(LOSSES):
         return
-    record, table = (
-        winner.record,
-        pd.read_csv(study.folder.path / LOSSES, dtype={"alternative": str}),
-    )
+    record = winner.record
+    table = pd.read_csv(study.folder.path / LOSSES, dtype={"alternative": str})
     table = table[
         (table["alternative"] == winner.arm.name) & (table["seed"] == record.config["seed"])
     ]
     if table.empty:  # a report before the study's end may have another winner
         return
-    stages = {"Pretraining": table["curve"].str.startswith("RBM")}
-    stages = {
-        name: table[rows]
-        for name, rows in (stages | {"Fine-tuning": ~stages["Pretraining"]}).items()
-        if rows.any()
-    }
+    of_rbm = table["curve"].str.startswith("RBM")
+    stages = {"Pretraining": table[of_rbm], "Fine-tuning": table[~of_rbm]}
+    stages = {name: rows for name, rows in stages.items() if len(rows)}
     figure, grid = panels(WIDE if len(stages) > 1 else NARROW, 3.0, columns=len(stages))
     for axes, (stage, rows) in zip(grid, stages.items(), strict=True):
         for place, (name, curve) in enumerate(rows.groupby("curve", sort=False)):

@@ -6,25 +6,37 @@ from pathlib import Path
 from typing import Any
 
 from psodbn_cli.report import markup, summary
-from psodbn_cli.report.study import prose, tables
-from psodbn_cli.report.study.contest import Study
+from psodbn_cli.report.study import methods, tables
+from psodbn_cli.report.study.findings import findings, notes
+from psodbn_cli.report.study.ranking import Study
 from psodbn_cli.report.wording import TextTable
 from psodbn_cli.store import atomic
 from psodbn_cli.store.folder import FIGURES, REPORT, RunFolder
 from psodbn_cli.store.formats import utf8, write_csv
 from psodbn_cli.store.study import SUMMARY
 
-TABLES = "tables"
+TABLES, WRITTEN = "tables", "written.json"
+_SUFFIXES = (".csv", ".md", ".tex", ".png", ".pdf", ".svg")
 
 
 def all_rows(study: Study) -> dict[str, list[tables.Row]]:
     """Return the tables that have every digit, by the name of their files."""
-    kinds = {"summary": tables.summary_rows, "scores": tables.score_rows, "tests": tables.duel_rows}
-    return {name: [row for c in study.contests for row in of(c)] for name, of in kinds.items()}
+    kinds = {
+        "summary": tables.summary_rows,
+        "scores": tables.score_rows,
+        "tests": tables.contrast_rows,
+    }
+    return {name: [row for r in study.rankings for row in of(r)] for name, of in kinds.items()}
 
 
-def methods_text(study: Study) -> str:
-    return "\n\n".join(map(prose.methods, study.contests))
+def sentences(study: Study) -> dict[str, Any]:
+    """Return the `findings` and the `notes` as lists, and the `methods` as one text."""
+    lines = []
+    for number, ranking in enumerate(study.rankings, 1):
+        lines += [f"Part {number}. {summary.task(ranking.record)}."] * (len(study.rankings) > 1)
+        lines += findings(ranking)
+    paragraphs = "\n\n".join(map(methods.paragraph, study.rankings))
+    return {"findings": lines, "notes": notes(study), "methods": paragraphs}
 
 
 def write_study(
@@ -38,8 +50,8 @@ def write_study(
     folder, rows = RunFolder(place), all_rows(study)
     printed = {
         name + _suffix(study, number): table
-        for number, contest in enumerate(study.contests, 1)
-        for name, table in tables.tables(contest).items()
+        for number, ranking in enumerate(study.rankings, 1)
+        for name, table in tables.tables(ranking).items()
     }
     atomic.make_folder(place / TABLES)
     for name, table in printed.items():
@@ -49,18 +61,31 @@ def write_study(
         folder.write_bytes(f"{TABLES}/{name}.tex", utf8(markup.latex([table], [table.caption])))
     sheets = {name: _records(table) for name, table in printed.items()}
     folder.write_bytes("tables.xlsx", markup.workbook(sheets | rows))
-    folder.write_bytes("methods.txt", utf8(methods_text(study) + "\n"))
+    folder.write_bytes("methods.txt", utf8(sentences(study)["methods"] + "\n"))
     for name in ("scores", "tests"):
         folder.write_csv(f"{name}.csv", rows[name])
     folder.write_csv(SUMMARY, rows["summary"])
-    if not figures:
+    written, messages = [f"{TABLES}/{name}" for name in printed], list[str]()
+    if figures:
+        drawn, messages = _write_page(study, place, printed, kinds, dpi)
+        written += [f"{FIGURES}/{name}" for name in drawn]
+    else:
         atomic.delete_file(place / REPORT)  # it may be of fewer runs
-        return []
-    return _write_page(study, place, printed, kinds, dpi)
+    _delete_stale(folder, written)
+    return messages
+
+
+def _delete_stale(folder: RunFolder, written: list[str]) -> None:
+    """Delete the tables and figures of an earlier report that this one has not replaced."""
+    stale = set(folder.read_json(WRITTEN) if folder.has(WRITTEN) else ()) - set(written)
+    for path in [*folder.path.glob(f"{TABLES}/*"), *folder.path.glob(f"{FIGURES}/*")]:
+        if f"{path.parent.name}/{path.stem}" in stale and path.suffix in _SUFFIXES:
+            atomic.delete_file(path)
+    folder.write_json(WRITTEN, written)
 
 
 def _suffix(study: Study, number: int) -> str:
-    return f"-{number}" if len(study.contests) > 1 else ""
+    return f"-{number}" if len(study.rankings) > 1 else ""
 
 
 def _records(table: TextTable) -> list[dict[str, str]]:
@@ -73,40 +98,40 @@ def _write_page(
     printed: Mapping[str, TextTable],
     kinds: Sequence[str],
     dpi: int | None,
-) -> list[str]:
+) -> tuple[list[str], list[str]]:
+    """Write the figures and the page. Return the figures' names, and messages for the user."""
     from psodbn_cli.report import page  # these import Matplotlib
     from psodbn_cli.report.drawing import DPI, styled
     from psodbn_cli.report.study.charts import charts
 
     names = [*study.labels.values()]
-    for contest in study.contests:
-        record = contest.record
+    for ranking in study.rankings:
+        record = ranking.record
         names += [*record.classes, *(column["name"] for column in record.manifest.data.columns)]
-        names += [entry.label for entry in contest.shown]
+        names += [entry.label for entry in ranking.shown]
     sections: dict[str, Any] = {}
     with styled(names) as messages:
-        for number, contest in enumerate(study.contests, 1):
+        for number, ranking in enumerate(study.rankings, 1):
             suffix = _suffix(study, number)
             sections["Figures" + suffix.replace("-", ", part ")] = [
                 page.draw(chart, dpi or DPI, place / FIGURES, ["pdf", *kinds], suffix)
-                for chart in charts(contest, study)
+                for chart in charts(ranking, study)
             ]
-    parts = [prose.findings(contest) for contest in study.contests]
-    tasks = [summary.task(contest.record) for contest in study.contests]
-    if len(parts) > 1:
-        parts = [[f"Part {n}. {tasks[n - 1]}.", *lines] for n, lines in enumerate(parts, 1)]
-    leading = [c.split + _suffix(study, n) for n, c in enumerate(study.contests, 1)]
+    words, parts = sentences(study), len(study.rankings)
+    leading = [r.split + _suffix(study, n) for n, r in enumerate(study.rankings, 1)]
     content = page.html(
         title=study.folder.path.resolve().name,
-        subtitle=tasks[0] if len(tasks) == 1 else f"A study in {len(tasks)} parts",
-        notes=[line for lines in (*parts, prose.notes(study)) for line in lines],
+        subtitle=f"A study in {parts} parts"
+        if parts > 1
+        else summary.task(study.rankings[0].record),
+        notes=words["findings"] + words["notes"],
         leading_tables=[(_title(name), printed[name]) for name in leading],
         further_tables=[(_title(name), printed[name]) for name in printed if name not in leading],
         sections=sections,
-        methods=methods_text(study).split("\n\n"),
+        methods=words["methods"].split("\n\n"),
     )
     atomic.write_file(place / REPORT, content)
-    return messages
+    return [figure["name"] for figures in sections.values() for figure in figures], messages
 
 
 def _title(name: str) -> str:

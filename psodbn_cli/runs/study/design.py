@@ -16,7 +16,7 @@ from psodbn_cli.report.wording import assignment
 from psodbn_cli.store.study import Arm
 
 MOST_ARMS, MOST_SEEDS = 200, 1000
-EXAMPLE = "--vary 'pso.method=[pso, gwo]'"
+EXAMPLE = '--vary "pso.method=[pso, gwo]"'
 
 Varied = Mapping[str, Sequence[Any]]  # the values of each dotted key
 
@@ -42,8 +42,16 @@ class Design:
                 raise InputError(f"Give a list of values for {key}, as in {EXAMPLE}.")
             if any(value in values[:place] for place, value in enumerate(values)):
                 raise InputError(f"A value of {key} is given twice.")
+            if inner := next((other for other in self.vary if other.startswith(f"{key}.")), None):
+                raise InputError(f"{inner} is part of {key}, so vary only one of them.")
         if (count := math.prod(map(len, self.vary.values()))) > MOST_ARMS:
             raise InputError(f"That makes {count:,} alternatives, and the limit is {MOST_ARMS}.")
+
+    @property
+    def varied_keys(self) -> set[str]:
+        """The dotted keys that alternatives set, those within a varied section included."""
+        pairs = ((key, value) for key, values in self.vary.items() for value in values)
+        return {inner for key, value in pairs for inner in flatten({key: value})}
 
     def arms(self) -> list[Arm]:
         """Return an alternative for each combination of the varied values."""
@@ -69,7 +77,7 @@ def parse_varied(options: Iterable[str]) -> Varied:
     for option in options:
         key, equals, text = option.partition("=")
         keys = tuple(part.strip() for part in key.split("."))
-        if not (equals and all(keys)):
+        if not (equals and all(keys)) or key.startswith("'"):  # cmd.exe passes such quotes on
             raise InputError(f"--vary {option}: write KEY=[A, B], as in {EXAMPLE}.")
         if (key := ".".join(keys)) in varied:
             raise InputError(f"--vary names {key} twice. Give all its values in one list.")
@@ -85,7 +93,3 @@ def with_values(settings: Settings, values: Mapping[str, Any]) -> Settings:
             value = {part: value}
         changes = merged(changes, value)
     return override(settings, anchored(changes, Path()))
-
-
-def varies_optimiser(arms: Iterable[Arm]) -> bool:
-    return any("pso.method" in flatten(with_values({}, arm.values)) for arm in arms)

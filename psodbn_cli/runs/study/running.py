@@ -15,15 +15,15 @@ from psodbn_cli.config.loading import settings_of
 from psodbn_cli.config.run import RunConfig
 from psodbn_cli.config.settings import Settings, flatten
 from psodbn_cli.config.yaml_text import dump_yaml
-from psodbn_cli.errors import DivergedError
+from psodbn_cli.errors import DivergedError, InputError
 from psodbn_cli.evaluation.launch import Launch
 from psodbn_cli.evaluation.plan import Plan, Source, make_plan, read_data
 from psodbn_cli.formatting import counted
-from psodbn_cli.report.study.contest import Study
+from psodbn_cli.report.study.ranking import Study
 from psodbn_cli.runs import lifecycle
 from psodbn_cli.runs.identity import require_same_run
 from psodbn_cli.runs.study.ablation import ablations
-from psodbn_cli.runs.study.design import Design, varies_optimiser, with_values
+from psodbn_cli.runs.study.design import Design, with_values
 from psodbn_cli.runs.study.progress import RunProgress
 from psodbn_cli.store.folder import CONFIG, RunFolder
 from psodbn_cli.store.journal import Journal
@@ -44,7 +44,7 @@ _UNAIDED = (
 
 
 @dataclass(frozen=True)
-class _Guest(Launch):
+class _StudyLaunch(Launch):
     """The launch of one run, on the workers of the study."""
 
     executor: Executor | None = None
@@ -62,20 +62,19 @@ class _Runs:
         self._data: dict[str, Source] = {}
         self.notes: list[str] = []
         self.arms = design.arms()
-        settings = [with_values(design.settings, arm.values) for arm in self.arms]
+        settings = [self._on_equal_terms(design, arm) for arm in self.arms]
         self.configs = [design.config(*pair) for pair in zip(self.arms, settings, strict=True)]
-        if design.ablation or varies_optimiser(self.arms):
-            settings = [*map(self._on_equal_terms, settings, self.configs)]
-            self.configs = [design.config(*pair) for pair in zip(self.arms, settings, strict=True)]
         first = self.configs[0].seed
         self.seeds = [(first + number) % 2**32 for number in range(design.seeds)]
         self.first = self.plan(0, first)
         if design.ablation:
             self._add_ablations(design, settings[0])
         for place, arm in enumerate(self.arms):
-            plan = self.plan(place, first) if place else self.first
-            if (folder := RunFolder(arm.run_folder(out, first))).holds_run():
-                require_same_run(folder, Manifest.read(folder), plan)
+            folders = {seed: RunFolder(arm.run_folder(out, seed)) for seed in self.seeds}
+            seed = next((seed for seed in self.seeds if folders[seed].holds_run()), first)
+            plan = self.first if (place, seed) == (0, first) else self.plan(place, seed)
+            if (folder := folders[seed]).holds_run():
+                require_same_run(folder, Manifest.read(folder), plan, in_study=True)
 
     def config(self, place: int, seed: int) -> RunConfig:
         return self.configs[place].model_copy(update={"seed": seed})
@@ -100,21 +99,23 @@ class _Runs:
             self.arms.append(Arm(name=f"no {part}", values=self.arms[0].values, without=part))
             self.configs.append(design.config(self.arms[-1], with_values(settings, values)))
 
-    def _on_equal_terms(self, settings: Settings, config: RunConfig) -> Settings:
-        """Return settings under which an optimiser makes all its evaluations.
+    def _on_equal_terms(self, design: Design, arm: Arm) -> Settings:
+        """Return an alternative's settings, under which its optimiser makes all its evaluations.
 
         Among other optimisers, PSO also does without the aids that only it has by default.
         """
-        if config.mode not in ("structure", "rfid"):
-            return settings
-        given, terms = flatten(settings), dict[str, object]({"pso.patience": None})
-        notes = [_ALL_EVALUATIONS] * bool(given.get("pso.patience"))
-        if config.mode == "structure" and varies_optimiser(self.arms):
+        settings = with_values(design.settings, arm.values)
+        given, mode = flatten(settings), design.config(arm, settings).mode
+        rivals, terms = "pso.method" in design.varied_keys, dict[str, object]()
+        overruled = (rivals or design.ablation) and "pso.patience" not in design.varied_keys
+        if mode in ("structure", "rfid") and (overruled or "pso.patience" not in given):
+            terms["pso.patience"] = None
+            if given.get("pso.patience"):
+                self.notes.append(_ALL_EVALUATIONS)
+        if mode == "structure" and rivals:
             terms |= {key: off for key, off in _AIDS_OFF.items() if given.get(key) is None}
-            notes += [_UNAIDED] * (
-                _AIDS_OFF.keys() <= terms.keys() and given.get("pso.method", "pso") == "pso"
-            )
-        self.notes += [note for note in notes if note not in self.notes]
+            if _AIDS_OFF.keys() <= terms.keys() and given.get("pso.method", "pso") == "pso":
+                self.notes.append(_UNAIDED)
         return with_values(settings, terms)
 
 
@@ -127,8 +128,9 @@ def run_study(design: Design, launch: Launch, out: Path, frame: Source | None = 
 
     executor, device = launch.prepare(runs.first)
     with locked(folder):
-        StudyManifest(arms=runs.arms, seeds=runs.seeds, notes=runs.notes).write(folder)
-        labels = runs.configs[0].labels or read_labels(folder)
+        notes = list(dict.fromkeys(runs.notes))
+        StudyManifest(arms=runs.arms, seeds=runs.seeds, notes=notes).write(folder)
+        labels = read_labels(folder) | runs.configs[0].labels  # `report` may have added some
         folder.write_bytes(CONFIG, dump_yaml(design.settings | {"labels": labels}).encode())
         launch.announce(runs.first)
         size = f"{counted(len(runs.arms), 'alternative')} × {counted(len(runs.seeds), 'seed')}"
@@ -136,23 +138,22 @@ def run_study(design: Design, launch: Launch, out: Path, frame: Source | None = 
         with executor:
             _train(runs, replace(launch, device=device), executor)
             study = Study.read(out)
-            if launch.report:
-                progress.stage("Drawing", 1)
-                _record_losses(study, runs, executor, launch)
+            progress.stage("Report", 1)
+            _record_losses(study, runs, executor, launch)
         for message in write_study(study, out, figures=launch.report):
             progress.say(message)
-        progress.advance(launch.report)
+        progress.advance(1)
     return study
 
 
 def _train(runs: _Runs, launch: Launch, executor: Executor) -> None:
     progress, total, ended = launch.progress, len(runs.arms) * len(runs.seeds), 0
 
-    def train(config: RunConfig, path: Path, guest: Executor) -> None:
+    def train(config: RunConfig, path: Path, pooled: Executor) -> None:
         nonlocal ended
         share = RunProgress(progress)
         try:
-            place = _Guest(share, device=launch.device, executor=guest)
+            place = _StudyLaunch(share, device=launch.device, executor=pooled)
             lifecycle.search(config, place, path, "", runs.data(config))
         except DivergedError as error:  # a finding on that alternative, which stops no other
             progress.say(f"{path} failed. {error}")
@@ -169,7 +170,12 @@ def _train(runs: _Runs, launch: Launch, executor: Executor) -> None:
         for place, arm in enumerate(runs.arms)
     ]
     progress.stage("Study", total)
-    run_together(works, executor, _runs_at_once(runs, executor))
+    try:
+        run_together(works, executor, _runs_at_once(runs, executor))
+    except BaseException as error:
+        if not isinstance(error, InputError):
+            progress.say("Stopped. Finished work is kept; the same command continues the study.")
+        raise
 
 
 def _runs_at_once(runs: _Runs, executor: Executor) -> Callable[[], int]:
@@ -184,8 +190,8 @@ def _record_losses(study: Study, runs: _Runs, executor: Executor, launch: Launch
     from psodbn_cli.methods.structure.losses import LossTask
 
     rows = []
-    for contest in study.contests:
-        winner = contest.winner
+    for ranking in study.rankings:
+        winner = ranking.winner
         if (record := winner.record).config["mode"] != "structure":
             continue
         plan = runs.plan(runs.arms.index(winner.arm), record.config["seed"])
