@@ -1,102 +1,129 @@
-"""Positioning under defaults: simulated rooms against the noise floor, real surveys against WKNN.
+"""Positioning under defaults: rooms against the noise floor, real surveys against the field's k-NN.
 
-The first room is run again without swarm moves, at equal work. A survey is run with one seed.
+The case `failed` silences each of six readers in turn, `swarm` pays for a swarm in the first room,
+and the `place-` cases train on the layout that `place` finds. A survey is run with one seed.
 """
 
 import json
+import time
+import warnings
 from pathlib import Path
 from typing import Any
 from unittest import mock
 
+import numpy as np
 import pandas as pd
-from harness import CONFIGS, arguments, search, show, workspace
+from harness import CONFIGS, arguments, psodbn, show, workspace
 
+from psodbn_cli import load_model
 from psodbn_cli.config.loading import load_config
+from psodbn_cli.config.warehouse import WarehouseConfig
+from psodbn_cli.data.rfid.warehouse import Warehouse
+from psodbn_cli.errors import ReaderWarning
 from psodbn_cli.runs import lifecycle
 
+DEFAULT = CONFIGS / "rfid.yaml"
 ROOMS = {
     "room": [],
     "large": ["simulator.room=[20, 12, 5]"],
     "six": ["simulator.readers=6"],
     "noisy": ["simulator.sigma=4"],
-    "published": [],
     "unmapped": ["dbn.radio_map=false"],
+    "swarm": ["pso={particles: 3, gradient_steps: 40}"],  # as many steps in all as the default
+    "published": [],
 }
+PLACED = {f"place-{name}": ROOMS[name] for name in ("room", "large", "six")}
+# Each survey's files, and the error of the field's k-NN with k picked on the test rows.
 SURVEYS = {
-    "rfid_grid": "rfid_grid_{}.csv",
-    "wifi_tut1": "wifi_tut1_{}.csv.gz",
-    "wifi_uji": "wifi_uji_{}.csv.gz",
+    "dsi1": ("surveys/dsi1_{}.csv.gz", 3.76),
+    "lib1": ("surveys/lib1_{}.csv.gz", 3.25),
+    "tut2": ("surveys/tut2_{}.csv.gz", 7.96),
+    "tut5": ("surveys/tut5_{}.csv.gz", 5.55),
+    "tut1": ("wifi_tut1_{}.csv.gz", 6.92),
+    "uji": ("wifi_uji_{}.csv.gz", np.nan),
+    "grid": ("rfid_grid_{}.csv", np.nan),
 }
 UNQUOTED = ("mean", "nearest")
-NO_MOVES = "pso={inertia: 0, c1: 0, c2: 0}"
 
 
-def errors(result: dict[str, Any]) -> dict[str, float]:
-    others = {key: result[key] for key in ("nets_alone", "noise_floor") if key in result}
-    scores = {"model": result["test"], **result["baselines"], **others}
-    return {name: errors["mean_error"] for name, errors in scores.items() if name not in UNQUOTED}
-
-
-def run(config: Path, out: Path, workers: int | None, *sets: str) -> dict[str, Any]:
-    """In this process, to save start-ups."""
-    launch = lifecycle.Launch(mock.Mock(), workers)
+def run(config: Path, out: Path, workers: int | None, *sets: str) -> dict[str, float]:
+    """Search in this process, to save start-ups, and return the test errors and the coverage."""
+    start, launch = time.perf_counter(), lifecycle.Launch(mock.Mock(), workers)
     result = lifecycle.search(load_config(config, sets), launch, out, out.name).result
     assert result
-    return result
-
-
-def without_moves(config: Path, out: Path, workers: int | None, *sets: str) -> dict[str, float]:
-    """The same particles left to themselves, and one net that takes all their steps.
-
-    Both reuse the augmentation that the run in `out` chose. Errors are of the nets alone.
-    """
-    winner = json.loads((out / "result.json").read_text())["winner"]
-    pso = load_config(out / "config.yaml").model_dump()["pso"]
-    chosen = {key: winner[key] for key in ("radio_map", "reader_dropout", "gain_noise")}
-    sets += (NO_MOVES, f"dbn={json.dumps(chosen)}", "blend.wknn=false")
-    sets += ("baselines={bp_epochs: 1, dbn_epochs: 1}",)
-    longer = f"pso={{particles: 1, gradient_steps: {pso['particles'] * pso['gradient_steps']}}}"
-    results = {
-        name: run(config, out.with_name(f"{out.name}-{name}"), workers, *sets, *more)
-        for name, more in (("no-moves", ()), ("one-net", (longer,)))
-    }
-    return {name: result["test"]["mean_error"] for name, result in results.items()}
+    others = {key: result[key] for key in ("nets_alone", "noise_floor") if key in result}
+    scores = {"model": result["test"], **result["baselines"], **others}
+    errors = {name: each["mean_error"] for name, each in scores.items() if name not in UNQUOTED}
+    return errors | {"covered": result["intervals"]["picp"], "s": time.perf_counter() - start}
 
 
 def room(name: str, seeds: int, folder: Path, workers: int | None) -> dict[str, Any]:
-    config, rows = CONFIGS / ("rfid-published.yaml" if name == "published" else "rfid.yaml"), []
-    for seed in range(seeds):
-        out, sets = folder / f"{name}-{seed}", [*ROOMS[name], f"seed={seed}"]
-        row = errors(run(config, out, workers, *sets))
-        row["ratio"] = row["model"] / row["noise_floor"]
-        rows.append(row | (without_moves(config, out, workers, *sets) if name == "room" else {}))
-    table = pd.DataFrame(rows)
-    return {"case": name, **table.mean(), "worst ratio": table["ratio"].max()}
+    config = CONFIGS / "rfid-published.yaml" if name == "published" else DEFAULT
+    table = pd.DataFrame(
+        run(config, folder / f"{name}-{seed}", workers, *ROOMS[name], f"seed={seed}")
+        for seed in range(seeds)
+    )
+    ratios = table["model"] / table["noise_floor"]
+    return {"case": name, **table.mean(), "ratio": ratios.mean(), "worst ratio": ratios.max()}
+
+
+def failed(folder: Path, workers: int | None) -> list[dict[str, Any]]:
+    """Compare the six-reader model without each reader to a model that never had it."""
+    run(DEFAULT, folder / "six-0", workers, *ROOMS["six"], "seed=0")
+    tags, rows = Warehouse(WarehouseConfig(readers=6, test_tags=2000)).survey(0)[1], []
+    for reader in tags.filter(like="reader"):
+        run(DEFAULT, folder / reader, workers, *ROOMS["six"], f"dataset.ignore={reader}")
+        with warnings.catch_warnings(action="ignore", category=ReaderWarning):
+            dead, without = (
+                load_model(folder / name).predict(tags.assign(**{reader: np.nan}), interval=0.9)
+                for name in ("six-0", reader)
+            )
+        misses = [
+            np.linalg.norm(p.filter(like="predicted") - tags[[*"xyz"]].to_numpy(), axis=1)
+            for p in (dead, without)
+        ]
+        error, best = np.mean(misses, axis=1)
+        covered = np.mean(misses[0] <= dead["radius"])
+        rows.append({"dead": reader, "model": error, "ratio": error / best, "covered": covered})
+    return rows
+
+
+def placed(name: str, folder: Path, workers: int | None) -> dict[str, Any]:
+    sets, path = PLACED[name], folder / f"{name}.csv"
+    cost = psodbn("place", DEFAULT, "-o", path, *(f"--set={each}" for each in sets))
+    layout = f"simulator.readers={pd.read_csv(path).to_numpy().tolist()}"
+    usual = run(DEFAULT, folder / f"{name.removeprefix('place-')}-0", workers, *sets, "seed=0")
+    error = run(DEFAULT, folder / name, workers, *sets, layout)["model"]
+    errors = {"usual": usual["model"], "placed": error, "ratio": error / usual["model"]}
+    return {"case": name, **errors, "s to place": cost.seconds}
 
 
 def survey(name: str, data: Path, folder: Path, workers: int | None) -> dict[str, Any]:
-    train, test = (str((data / SURVEYS[name].format(side)).resolve()) for side in ("train", "test"))
+    files, knn = SURVEYS[name]
+    train, test = (str((data / files.format(side)).resolve()) for side in ("train", "test"))
     config = folder / f"{name}.yaml"
     config.write_text(json.dumps({"mode": "rfid", "dataset": {"path": train, "test_path": test}}))
-    whole = search(config, folder / name, workers)
-    return {
-        "case": name,
-        **errors(whole.result),
-        "s": whole.cost.seconds,
-        "GB": whole.cost.gigabytes,
-    }
+    errors = run(config, folder / name, workers)
+    return {"case": name, **errors, "ratio": errors["model"] / knn}
 
 
 def main() -> None:
-    parser, cases = arguments(__doc__, seeds=5), [*ROOMS, *SURVEYS]
+    parser, cases = arguments(__doc__, seeds=5), [*ROOMS, "failed", *PLACED, *SURVEYS]
     parser.add_argument("--cases", nargs="+", choices=cases, default=cases)
     args = parser.parse_args()
-    folder = workspace(args.out)
+    folder, ratios = workspace(args.out), []
     for name in args.cases:
         if name in ROOMS:
             show([room(name, args.seeds, folder, args.workers)])
+        elif name in PLACED:
+            show([placed(name, folder, args.workers)])
+        elif name in SURVEYS:
+            show([row := survey(name, args.data, folder, args.workers)])
+            ratios += [row["ratio"]] * bool(np.isfinite(row["ratio"]))
         else:
-            show([survey(name, args.data, folder, args.workers)])
+            show(failed(folder, args.workers))
+    if ratios:
+        print(f"Geometric mean against the k-NN: {np.exp(np.log(ratios).mean()):.3f}")
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ from psodbn_cli.threads import one_thread
 
 MOST_READERS = 64
 TAGS, CELLS = 512, 2048  # of the quick estimate that guides the swarm
-SCORED_TAGS, MAPPED_TAGS = 1000, 4000  # of the exact errors, at other tags than the swarm's
+SCORED_TAGS, MAPPED_TAGS = 1000, 6000  # of the exact errors, at other tags than the swarm's
 PARTICLES, ITERATIONS = 24, 100  # for the wanted count
 OTHER_COUNTS, OTHER_ITERATIONS = (0.7, 0.85, 1.3, 1.7), 30  # as multiples of the wanted count
 

@@ -19,13 +19,20 @@ from psodbn_cli.config.warehouse import Place, WarehouseConfig
 from psodbn_cli.errors import InputError
 
 SHORTEST_WINDOW, LONGEST_WINDOW = 0.001, 1e9  # s
+AUGMENTATION = (
+    "radio_map",
+    "reader_dropout",
+    "reader_failure",
+    "gain_noise",
+    "scan_noise",
+    "sensitivity_loss",
+)
 _OF_OTHER_MODES = ("text", "horizon", "start", "end")
 
 Width = Annotated[int, Field(ge=1, le=16_384, strict=True)]
 Widths = Annotated[
     tuple[Width, ...], BeforeValidator(as_list), Field(min_length=1, max_length=MOST_LAYERS)
 ]
-Encoding = Literal["standard", "squared", "minmax"]
 Epochs = Annotated[int, Field(ge=1, le=1_000_000)]
 
 
@@ -77,10 +84,7 @@ class PositioningNet(Section):
     ] = None
     rule_constant: int = Field(10, ge=1, le=10)  # the a in √(inputs + outputs) + a
     activation: Literal["relu", "silu", "sigmoid"] = "silu"
-    encoding: Annotated[
-        Encoding | Annotated[tuple[Encoding, ...], Field(min_length=1)] | None,
-        one_message("give standard, squared or minmax, or a list for a net with each"),
-    ] = None
+    encoding: Literal["standard", "squared", "minmax"] | None = None
     pretrain_epochs: int | None = Field(None, ge=0, le=100_000)
     pretrain_rate: float | None = Field(None, gt=0)  # None stays: a stable rate
 
@@ -89,18 +93,14 @@ class PositioningNet(Section):
     weight_decay: float | None = Field(None, ge=0)
     loss: Literal["distance", "mse", "mae"] = "distance"
 
-    # None stays in these three: short trials on validation rows decide.
+    # None stays in these five: short trials on validation rows decide.
     reader_dropout: float | None = Field(None, ge=0, le=0.5)
     gain_noise: float | None = Field(None, ge=0)  # SD, in the signals' units
+    scan_noise: float | None = Field(None, ge=0)  # likewise, but for each reader by itself
+    sensitivity_loss: float | None = Field(None, ge=0)  # the most by which the floor rises
     radio_map: StrictBool | None = None
     # The share of training rows that lose one reader. None stays: it follows from the survey.
     reader_failure: float | None = Field(None, ge=0, le=1)
-
-    @property
-    def encodings(self) -> tuple[str, ...]:
-        """The encodings that nets are trained with. Trials and the BP net use the first."""
-        given = (self.encoding,) if isinstance(self.encoding, str) else self.encoding
-        return tuple(dict.fromkeys(given or ()))
 
 
 class WeightSwarmConfig(SwarmConfig):

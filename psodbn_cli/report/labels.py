@@ -30,6 +30,7 @@ _MODELS = {
     "dbn": "DBN",
     "bp": "BP",
     "wknn": "WKNN",
+    "wknn_euclidean": "Euclidean WKNN",
     "nearest": "Nearest",
     "noise_floor": "Noise floor",
     "hccga_bp": "HCCGA-BP",

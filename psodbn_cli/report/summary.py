@@ -26,6 +26,7 @@ BASELINES = {
     "gp": "a Gaussian process",
     "elm": "an extreme learning machine",
     "wknn": "weighted k-nearest neighbours",
+    "wknn_euclidean": "weighted k-nearest neighbours by the plain distance in decibels",
     "nearest": "the nearest reference point",
     "persistence": "the last known value",
     "drift": "the last known value plus the mean change",

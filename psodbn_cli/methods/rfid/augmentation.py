@@ -21,10 +21,14 @@ DRAWN_ROWS = 20_000  # from a radio map
 
 @dataclass(frozen=True)
 class SignalAugmentation:
-    reader_dropout: float  # the mean share of readers lost; a row's is uniform up to twice that
-    gain_noise: float  # the SD of an offset on all of a row's signals, in their units
-    reader_failure: float  # the share of rows that lose one reader, whichever it is
-    radio_map: bool
+    """Amounts of signal are in the signals' units."""
+
+    reader_dropout: float = 0  # the mean share of readers lost; a row's is uniform up to twice that
+    reader_failure: float = 0  # the share of rows that lose one reader, whichever it is
+    gain_noise: float = 0  # the SD of an offset on all of a row's signals
+    scan_noise: float = 0  # the SD of an offset on each signal
+    sensitivity_loss: float = 0  # a row loses signals below this times u², with u uniform
+    radio_map: bool = False
     drawn: Arrays | None = field(default=None, compare=False, repr=False)  # from the fold's map
 
     def rows(self, measured: RowSource, preprocessing: Preprocessing) -> RowSource:
@@ -38,13 +42,13 @@ class SignalAugmentation:
         )
 
     def loader(self, plain: BatchLoader, preprocessing: Preprocessing) -> BatchLoader:
-        if not (self.reader_dropout or self.gain_noise or self.reader_failure):
+        if self == SignalAugmentation(radio_map=self.radio_map):
             return plain
         return NoisyLoader(plain, self, preprocessing.encoder)
 
 
 class NoisyLoader(BatchLoader):
-    """Silences readers in another loader's shuffled batches, and shifts their gain."""
+    """Silences readers in another loader's shuffled batches, and disturbs their signals."""
 
     def __init__(self, plain: BatchLoader, noise: SignalAugmentation, encoder: Encoder) -> None:
         vars(self).update(vars(plain))  # the rows are encoded already
@@ -56,19 +60,23 @@ class NoisyLoader(BatchLoader):
         uniform = draw_pool(seeds, batch * units, False, centre)
         draws = windows(uniform, batch, units, 0, start)
         rates = windows(2 * noise.reader_dropout * uniform, batch, 1, 1, start)
-        gain = noise.gain_noise / self.encoder.scale[0]
-        gains = windows(gain * draw_pool(seeds, batch, True, centre), batch, 1, 2, start)
+        normal = draw_pool(seeds, batch * units, True, centre) / self.encoder.scale[0]
+        gains = windows(noise.gain_noise * normal, batch, 1, 2, start)
+        scans = windows(noise.scan_noise * normal, batch, units, 4, start)
+        loss = noise.sensitivity_loss / self.encoder.scale[0]
+        floors = windows(loss * uniform.square(), batch, 1, 5, start)
         # In the rows that lose no reader, this number is beyond the last one's.
         failed = windows((uniform * units / noise.reader_failure).floor(), batch, 1, 3, start)
         readers = torch.arange(units).to(centre)
         signals, mask = centre.new_empty(2, len(seeds), batch, units)
         for inputs, targets in super().shuffled(seeds, batch, start):
             torch.add(inputs.mT.expand_as(signals), centre, out=signals)
-            if gain:
+            if noise.gain_noise or noise.scan_noise or loss:
                 torch.sign(signals, out=mask)
                 if squared:
                     signals.sqrt_()
-                signals.add_(next(gains)).clamp_min_(0).mul_(mask)
+                signals.add_(next(gains)).add_(next(scans)).mul_(mask)
+                signals.mul_(torch.gt(signals, next(floors), out=mask))
                 if squared:
                     signals.square_()
             if noise.reader_dropout:

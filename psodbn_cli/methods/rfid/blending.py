@@ -4,7 +4,6 @@ A tag may lie anywhere, or sit in a surveyed slot. A row stands for the first ki
 reference point is barred from its neighbours, and for the second when only the row itself is.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -120,14 +119,10 @@ def choose_blend(anywhere: ValidationTags, in_slots: ValidationTags, slots: bool
     return snapping if gains and (slots or _misses_the_slot(anywhere)) else blend
 
 
-def choose_wknn(actual: np.ndarray, kinds: Mapping[str, list[Matches]]) -> tuple[str, int]:
-    """Return the distance and the k with the least error, given each distance's matches."""
-
-    def error(setting: tuple[str, int]) -> float:
-        misses = [matches.wknn(setting[1]) - actual for matches in kinds[setting[0]]]
-        return float(np.linalg.norm(misses, axis=2).mean())
-
-    return min(((distance, k) for distance in kinds for k in KS), key=error)
+def choose_k(actual: np.ndarray, kinds: list[Matches]) -> int:
+    """Return the k with which WKNN alone errs least, over the matches of these kinds of tag."""
+    misses = {k: [matches.wknn(k) - actual for matches in kinds] for k in KS}
+    return min(KS, key=lambda k: np.linalg.norm(misses[k], axis=2).mean())
 
 
 def _misses_the_slot(tags: ValidationTags) -> bool:

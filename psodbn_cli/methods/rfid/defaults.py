@@ -14,6 +14,7 @@ AnySection = TypeVar("AnySection", bound=Section)
 
 FEW_READERS, MANY_READERS = 6, 16
 MAPPED_READERS, MAPPED_POINTS = 32, 20  # a radio map has at most and at least so many
+SPARE_READERS = 10
 PRETRAINING_STEPS = 50  # per layer
 READER_FAILURE = 0.2  # where most readers hear; elsewhere drop-out does the same and more
 DECAY_STEPS = 400  # weight decay times steps, so that a net forgets alike in any length of run
@@ -52,6 +53,11 @@ class SurveyShape:
         return self.coverage < 0.5
 
     @property
+    def redundant(self) -> bool:
+        """Whether it is sparse, and yet so many readers hear a tag that it can spare several."""
+        return self.sparse and self.coverage * self.readers >= SPARE_READERS
+
+    @property
     def margin(self) -> float:
         """A difference in validation error below this share decides nothing.
 
@@ -68,16 +74,16 @@ def resolve(config: RfidConfig, survey: SurveyShape) -> RfidConfig:
     epoch = math.ceil(survey.rows / dbn.batch_size)
     swarming = bool(config.pso.model_fields_set - SINGLE_NET_KEYS)
     swarm = SWARM_ALONE if alone else HYBRID | {"particles": (2 if many else 3) if swarming else 1}
-    pso = _unless_given(config.pso, swarm | {"patience": None})
+    restarts = 2 if survey.sparse and not swarming else 1
+    pso = _unless_given(config.pso, swarm | {"patience": None, "restarts": restarts})
     pso = pso.filled(particles=swarm["particles"], iterations=swarm["iterations"])
     least = min(max(300 * survey.readers, 1200), 2000, max(5 * survey.rows, 400))
-    # Learning to do without each reader takes longer, unless there are so many that none matters.
-    steps = min(max(16 * epoch, least if many or survey.sparse else 2 * least), 10_000)
-    # Nets that read the signals in two ways err differently, so their mean is better than either.
-    sparse_encoding = "squared" if alone else ("squared", "standard")
+    # Augmented rows take longer to learn, above all those that lack one of a few readers.
+    longer = 1.4 if survey.redundant else 1 if many or survey.sparse else 2
+    steps = min(max(16 * epoch, round(longer * least)), 10_000)
     dbn = dbn.filled(
         layers=(128 if many else 64 if survey.readers > FEW_READERS else 32,) * 4,
-        encoding=sparse_encoding if survey.sparse else "standard",
+        encoding="squared" if survey.sparse else "standard",
         pretrain_epochs=min(10, math.ceil(PRETRAINING_STEPS / epoch)),
         learning_rate=0.01 if many else 0.03,
         weight_decay=round(min(DECAY_STEPS / steps, 0.3), 2) if many else 0.0,
@@ -99,16 +105,32 @@ def resolve(config: RfidConfig, survey: SurveyShape) -> RfidConfig:
 
 def augmentations(config: RfidConfig, survey: SurveyShape) -> list[PositioningNet]:
     """Return the ways to fill in what `dbn` leaves open, in order of preference among equals."""
-    fails = config.pso.gradient_steps and not survey.sparse and survey.readers > 1
+    if not config.pso.gradient_steps:
+        return [config.dbn]
+    fails = not survey.sparse and survey.readers > 1
     dbn = config.dbn.filled(reader_failure=READER_FAILURE if fails else 0.0)
-    low, high = (float(f"{share * survey.spread:.2g}") for share in (0.25, 0.4))
     if survey.sparse:
-        options = [(False, 0.3, high), (False, 0.15, low), (False, 0.0, 0.0)]
+        # Trials cannot show what the harshest level gains on other devices, only what it costs.
+        levels = (1,) if survey.redundant else (1, 0.5, 0)
+        options = [_noise(survey, level, level) | {"radio_map": False} for level in levels]
     else:
         mapped = survey.readers <= MAPPED_READERS and survey.points >= MAPPED_POINTS
-        options = [(mapped, 0.0, 0.0), (False, 0.0, 0.0), (False, 0.0, low)]
-    filled = [dbn.filled(radio_map=m, reader_dropout=d, gain_noise=g) for m, d, g in options]
-    return list(dict.fromkeys(filled))
+        options = [
+            _noise(survey, 0, gain) | {"radio_map": radio_map}
+            for radio_map, gain in ((mapped, 0), (False, 0), (False, 0.6))
+        ]
+    return list(dict.fromkeys(dbn.filled(**option) for option in options))
+
+
+def _noise(survey: SurveyShape, losses: float, gain: float) -> dict[str, Any]:
+    """Return the augmentation at these shares of its harshest level."""
+    spreads = {
+        "gain_noise": 0.4 * gain,
+        "scan_noise": 0.35 * losses,
+        "sensitivity_loss": 2 * losses,
+    }
+    decibels = {key: float(f"{share * survey.spread:.2g}") for key, share in spreads.items()}
+    return {"reader_dropout": 0.3 * losses} | decibels
 
 
 def _unless_given(section: AnySection, values: dict[str, Any]) -> AnySection:

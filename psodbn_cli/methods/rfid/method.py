@@ -6,7 +6,7 @@ from typing import Any
 
 from psodbn_cli.compute.memory import require_memory
 from psodbn_cli.compute.tasks import Routine, gather
-from psodbn_cli.config.rfid import RfidConfig
+from psodbn_cli.config.rfid import AUGMENTATION, RfidConfig
 from psodbn_cli.errors import InputError
 from psodbn_cli.methods.base import Context, Fitted, Method
 from psodbn_cli.methods.dbn.hyperparameters import widths_text
@@ -29,7 +29,7 @@ class Positioning(Method):
         self.dimension = weights + self.survey.axes + sum(dbn.layers) * pso.hidden_biases
         self.options = augmentations(self.config, self.survey)
         self._refuse_mismatches()
-        fits = len(self.folds(data)) * pso.restarts * len(dbn.encodings)
+        fits = len(self.folds(data)) * pso.restarts
         steps = f", each with {pso.gradient_steps:,} gradient steps" if pso.gradient_steps else ""
         self.work = [
             ("Net", f"{widths_text(widths)}, so a particle has {self.dimension:,} dimensions"),
@@ -79,11 +79,9 @@ class Positioning(Method):
 
     def _refuse_mismatches(self) -> None:
         dbn, pso, points = self.config.dbn, self.config.pso, self.survey.points
-        augmented = dbn.reader_dropout or dbn.reader_failure or dbn.gain_noise or dbn.radio_map
-        if pso.gradient_steps == 0 and augmented:
+        if pso.gradient_steps == 0 and (keys := [key for key in AUGMENTATION if getattr(dbn, key)]):
             raise InputError(
-                "dbn.reader_dropout, reader_failure, gain_noise and radio_map change gradient "
-                "steps, and pso.gradient_steps is 0. Leave them out."
+                f"dbn.{keys[0]} changes gradient steps, and pso.gradient_steps is 0. Leave it out."
             )
         if dbn.radio_map and points < MAPPED_POINTS:
             raise InputError(

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from psodbn_cli.compute.tasks import Arrays
-from psodbn_cli.config.rfid import RfidConfig
+from psodbn_cli.config.rfid import AUGMENTATION, RfidConfig
 from psodbn_cli.errors import DivergedError
 from psodbn_cli.formatting import number
 from psodbn_cli.methods.base import Alternative, BaselineOptions, Fitted, Tables
@@ -18,10 +18,11 @@ from psodbn_cli.methods.predictor import Predictor
 from psodbn_cli.methods.preprocessing import fit_preprocessing
 from psodbn_cli.methods.rfid.blending import (
     EUCLIDEAN,
+    SORENSEN,
     ValidationTags,
     baseline_neighbours,
     choose_blend,
-    choose_wknn,
+    choose_k,
     neighbours_of,
 )
 from psodbn_cli.methods.rfid.stages import KEEP_WEIGHTS, FoundNeighbours, Stages, TrainedSwarms
@@ -52,13 +53,17 @@ def describe(
     out_of_fold = alone.out_of_fold.copy()
     out_of_fold[rows] = blend(out_of_fold[rows], elsewhere)
 
-    distance, k, baselines = _wknn_baselines(stages, found, snaps=bool(blend.reach))
-    history = _history([swarm for spec, swarm in trained.swarms if spec.fold in stages.folds])
+    distance = SORENSEN if stages.survey.sparse else EUCLIDEAN
+    k, baselines = _wknn_baselines(stages, found, distance, snaps=bool(blend.reach))
+    if distance != EUCLIDEAN:
+        plain = _wknn_baselines(stages, found, EUCLIDEAN, snaps=bool(blend.reach))[1]
+        baselines["wknn_euclidean"] = plain["wknn"]
+    history = _history([swarm for fold, swarm in trained.swarms if fold in stages.folds])
     dbn = "the same net trained" if trained.descent else "the model's own nets, which are trained"
     notes = [
-        f"Errors are distances in the coordinates' units. wknn has k = {k} and the "
-        f"{'Euclidean' if distance == EUCLIDEAN else 'Sørensen'} distance, chosen on validation "
-        f"rows; dbn is {dbn} by gradient steps alone.",
+        f"Errors are distances in the coordinates' units. wknn has the "
+        f"{'Euclidean' if distance == EUCLIDEAN else 'Sørensen'} distance and k = {k}, chosen on "
+        f"validation rows; dbn is {dbn} by gradient steps alone.",
         *_target_notes(config, history),
     ]
     curve = history[["iteration", "validation_error"]].to_dict("records")
@@ -74,8 +79,6 @@ def describe(
     else:
         baselines["dbn"] = replace(descent.predictor(), seconds=descent.seconds + stages.seconds)
         tables["convergence"] += _convergence(None, "dbn", descent)["convergence"]
-    settings = {"activation", "encoding", "radio_map", "gain_noise"}
-    settings |= {"reader_dropout", "reader_failure"}
     search = {"iterations": len(history), "best_fitness": history["best_fitness"].iloc[-1]}
     iterations = None if config.baselines.bp_epochs else config.pso.size[1]
     classifier, zones = None, {}
@@ -88,7 +91,7 @@ def describe(
         out_of_fold,
         _description(config, len(nets.members), blend, neighbours),
         {"hidden": list(stages.dbn.layers or ())}
-        | stages.dbn.model_dump(mode="json", include=settings)
+        | stages.dbn.model_dump(include={"activation", "encoding", *AUGMENTATION})
         | {"dimension": dimension},
         validated=rows,
         held_out=True,
@@ -114,13 +117,12 @@ def describe(
 
 
 def _wknn_baselines(
-    stages: Stages, found: FoundNeighbours, snaps: bool
-) -> tuple[str, int, dict[str, Predictor]]:
-    """Return WKNN's distance and k, chosen for the kinds of tag that the model is meant for."""
+    stages: Stages, found: FoundNeighbours, distance: str, snaps: bool
+) -> tuple[int, dict[str, Predictor]]:
+    """Return the k that suits the kinds of tag that the model is meant for, and the baselines."""
     data, rows, slots = stages.data, stages.validated, stages.config.blend.slots
     kinds = [found.elsewhere] * (not slots) + [found.in_slots] * (slots or snaps)
-    matches = {name: [kind[name] for kind in kinds] for name in found.elsewhere}
-    distance, k = choose_wknn(data.y[rows], matches)
+    k = choose_k(data.y[rows], [kind[distance] for kind in kinds])
     neighbours = baseline_neighbours(data, distance)
 
     def wknn(k: int, seconds: float | None) -> Predictor:
@@ -128,23 +130,19 @@ def _wknn_baselines(
         positions[rows] = found.elsewhere[distance].wknn(k)
         return Predictor(lambda x: neighbours.match(x, k).wknn(k), positions, seconds)
 
-    return distance, k, {"wknn": wknn(k, 0.0), "nearest": wknn(1, None)}
+    return k, {"wknn": wknn(k, 0.0), "nearest": wknn(1, None)}
 
 
 def _mean_of_nets(stages: Stages, trained: TrainedSwarms, folds: Sequence[Fold]) -> NetEnsemble:
     """Return the mean over these folds of each fold's mean net."""
     members = []
     for fold in folds:
+        preprocessing = fit_preprocessing(stages.data, fold, str(stages.dbn.encoding))
+        swarms = [swarm for trained_on, swarm in trained.swarms if trained_on == fold]
         nets = [
-            (Net(arrays, stages.dbn.activation), spec.params.encoding)
-            for spec, swarm in trained.swarms
-            if spec.fold == fold
-            for arrays in split_arrays(under("net", swarm))
+            Net(a, stages.dbn.activation) for s in swarms for a in split_arrays(under("net", s))
         ]
-        members += [
-            WeightedNet(net, fit_preprocessing(stages.data, fold, encoding), 1 / len(nets))
-            for net, encoding in nets
-        ]
+        members += [WeightedNet(net, preprocessing, 1 / len(nets)) for net in nets]
     return NetEnsemble(members)
 
 
@@ -183,8 +181,7 @@ def _baseline_options(stages: Stages) -> BaselineOptions:
         "hidden": given.bp_layers,
         "epochs": given.bp_epochs or math.ceil(pso.size[1] * (pso.gradient_steps or 1) / batches),
         "activation": "sigmoid",
-        "encoding": dbn.encodings[0],
-    } | dbn.model_dump(include={"batch_size", "learning_rate"})
+    } | dbn.model_dump(include={"batch_size", "encoding", "learning_rate"})
     return BaselineOptions(net, folds=[stages.folds], training=KEEP_WEIGHTS)
 
 

@@ -3,12 +3,13 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from psodbn_cli.compute.session import Session
 from psodbn_cli.compute.tasks import Arrays, Routine, gather
-from psodbn_cli.config.rfid import PositioningNet, RfidConfig
+from psodbn_cli.config.rfid import AUGMENTATION, PositioningNet, RfidConfig
 from psodbn_cli.data.features import sample
 from psodbn_cli.data.rfid.survey import count_points
 from psodbn_cli.methods.base import Row
@@ -34,7 +35,7 @@ KEEP_WEIGHTS = TrainingOptions("distance", keep=True)
 
 @dataclass(frozen=True)
 class TrainedSwarms:
-    swarms: list[tuple[NetSpec, Arrays]]  # with the net that each began from
+    swarms: list[tuple[Fold, Arrays]]  # with the fold that each trained on
     seconds: float  # that the swarms took
     descent: CrossValidation | None  # the same DBN by gradient steps alone, unless the model is
     zones: CrossValidation | None
@@ -91,9 +92,8 @@ class Stages:
         self.seconds += sum(trial.seconds for trial in tried)
         errors = np.nan_to_num([trial.error for trial in tried], nan=np.inf)
         self.dbn = options[int(np.argmax(errors <= (1 + self.survey.margin) * errors.min()))]
-        keys = {"radio_map", "reader_dropout", "gain_noise"}
         self.trials = [
-            dbn.model_dump(include=keys) | {"validation_error": trial.error}
+            dbn.model_dump(include={*AUGMENTATION}) | {"validation_error": trial.error}
             for dbn, trial in zip(options, tried, strict=True)
         ]
 
@@ -105,12 +105,11 @@ class Stages:
     def _swarms(self) -> Routine[TrainedSwarms]:
         pso, epochs = self.pso, self.config.baselines.dbn_epochs
         length = pso.size[1], pso.gradient_steps or 1
-        nets = [self.dbn.model_copy(update={"encoding": name}) for name in self.dbn.encodings]
         swarms = {
-            f"swarm-{fold.name}-{start}": SwarmTask(
-                self._spec(dbn, fold, *length, start), pso, self.device
+            f"swarm-{fold.name}-{restart}": SwarmTask(
+                self._spec(self.dbn, fold, *length, restart), pso, self.device
             )
-            for start, dbn in enumerate(nets * pso.restarts)
+            for restart in range(pso.restarts)
             for fold in self.folds + self.refit
         }
         alone = [
@@ -128,7 +127,7 @@ class Stages:
             routines["zones"] = train_zone_nets(self.data, like, self.device, 0.25)
         done = dict(zip(routines, (yield from gather(routines.values())), strict=True))
         return TrainedSwarms(
-            [(task.spec, done["swarms"][name].arrays) for name, task in swarms.items()],
+            [(task.spec.fold, done["swarms"][name].arrays) for name, task in swarms.items()],
             sum(seconds for _, seconds in done["swarms"].values()),
             done["dbn"][0] if compared else None,
             done.get("zones"),
@@ -162,19 +161,14 @@ class Stages:
         return FoundNeighbours(elsewhere, in_slots, (kriged, Matches(**joined)))
 
     def _spec(
-        self, dbn: PositioningNet, fold: Fold, epochs: int, steps: int | None, start: int = 0
+        self, dbn: PositioningNet, fold: Fold, epochs: int, steps: int | None, restart: int = 0
     ) -> NetSpec:
         """Return a net that trains for so many epochs, of `steps` each if that is given."""
-        shared = "activation", "pretrain_epochs", "pretrain_rate", "learning_rate"
+        shared = "activation", "encoding", "pretrain_epochs", "pretrain_rate", "learning_rate"
         settings = dbn.model_dump(include={*shared, "batch_size", "weight_decay", "loss"})
         assert isinstance(dbn.layers, tuple)
-        augmentation = SignalAugmentation(
-            dbn.reader_dropout or 0.0,
-            dbn.gain_noise or 0.0,
-            dbn.reader_failure or 0.0,
-            bool(dbn.radio_map),
-            self.maps[fold] if dbn.radio_map else None,
-        )
-        params = Hyperparameters(dbn.layers, epochs, encoding=dbn.encodings[0], **settings)
-        seed = self.data.seed("net", fold.name, start)
+        noise: dict[str, Any] = {key: getattr(dbn, key) or 0 for key in AUGMENTATION}
+        augmentation = SignalAugmentation(**noise, drawn=self.maps[fold] if dbn.radio_map else None)
+        params = Hyperparameters(dbn.layers, epochs, **settings)
+        seed = self.data.seed("net", fold.name, restart)
         return NetSpec(params, fold, seed, steps, augmentation)

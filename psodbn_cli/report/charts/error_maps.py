@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from psodbn_cli.analysis.placement import Placement
 
 PIXELS = 120  # along the site's longer side
-NEAR_ROWS, NEAR_SHARE = 8, 0.02  # a pixel averages so many rows, or this share of them
+NEAR_ROWS, NEAR_SHARE = 8, 0.04  # a pixel averages so many rows, or this share of them
 MOST_NAMED = 16
 
 

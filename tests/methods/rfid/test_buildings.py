@@ -6,8 +6,11 @@ import pytest
 from sklearn.neighbors import KNeighborsRegressor
 
 from psodbn_cli import load_model
+from psodbn_cli.config.rfid import RfidConfig
+from psodbn_cli.methods.rfid.defaults import SurveyShape, augmentations, resolve
 from psodbn_cli.methods.rfid.sorensen import SorensenNeighbours
 
+GIVEN = "dbn={reader_dropout: 0.1, gain_noise: 1, scan_noise: 1, sensitivity_loss: 2}"
 BUILDING = "dataset={path: a.csv, test_path: b.csv, zone: floor}"
 
 
@@ -27,9 +30,9 @@ def building(search):
 
 
 def test_floors_and_an_interpolated_map_are_learnt_saved_and_exported(search, psodbn, building):
-    result = search(BUILDING, "dbn={reader_dropout: 0.1, gain_noise: 1}")
-    assert result["winner"]["encoding"] == ["squared", "standard"]
+    result = search(BUILDING, GIVEN)
     assert "interpolated radio map" in result["model"]
+    assert result["wknn_distance"] == "sorensen" and "wknn_euclidean" in result["baselines"]
     assert result["test"]["mean_error"] < result["nets_alone"]["mean_error"]
     saved = (
         pd.read_csv("run/predictions.csv").query("split == 'test'").dropna(subset="surveyed_floor")
@@ -52,8 +55,7 @@ def test_floors_and_an_interpolated_map_are_learnt_saved_and_exported(search, ps
 
 
 def test_without_test_rows_the_hit_rate_is_of_validation_rows(search, building):
-    dbn = "dbn={reader_dropout: 0, gain_noise: 0, encoding: squared}"
-    result = search("dataset={path: a.csv, zone: floor}", "split.test=0", dbn)
+    result = search("dataset={path: a.csv, zone: floor}", "split.test=0", GIVEN)
     assert min(result["hit_rate"].values()) > 0.9 and "Hit rate" in " ".join(result["notes"])
 
 
@@ -66,3 +68,10 @@ def test_the_baseline_is_the_knn_of_powed_signals_by_sorensen_distance():
     assert neighbours.match(x[100:], 5).wknn(3) == pytest.approx(expected, abs=1e-4)
     barred = neighbours.match(x[:10], 1, (np.arange(10), np.arange(100)))
     assert barred.distances.min() > 0.01
+
+
+@pytest.mark.parametrize(("heard", "trials"), [(3, 3), (15, 1)])
+def test_harsh_augmentation_needs_a_trial_unless_a_tag_has_readers_to_spare(heard, trials):
+    survey = SurveyShape(rows=500, points=500, readers=50, axes=2, coverage=heard / 50, spread=10)
+    options = augmentations(resolve(RfidConfig(dataset={"path": "a.csv"}), survey), survey)
+    assert len(options) == trials and options[0].reader_dropout > 0
