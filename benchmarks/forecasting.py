@@ -88,32 +88,33 @@ def _peer_forecasts(cache: Path, python: str, task: Task, histories: list[Any]) 
 
 
 def against_lightgbm(run: Path) -> None:
-    """LightGBM gets the run's own samples, stops early on their latest fifth, and is refitted."""
+    """On the run's test forecasts: from its very inputs and output, and from plain levels."""
+    result = json.loads((run / "result.json").read_text())
+    levels = ["dataset.smoothing=false", "dataset.difference=false"]
+    errors = {"model": result["test"]["mae"], "LightGBM": _lightgbm_mae(run, [])}
+    errors["LightGBM on levels"] = _lightgbm_mae(run, levels)
+    errors |= {name: result["baselines"][name]["mae"] for name in ("smoothing", "seasonal_naive")}
+    naive = errors["seasonal_naive"]
+    show({"forecast": name, "MAE": mae, "/ naive": mae / naive} for name, mae in errors.items())
+
+
+def _lightgbm_mae(run: Path, sets: list[str]) -> float:
+    """It stops early on the latest fifth of the training samples, and is refitted on all."""
     from lightgbm import LGBMRegressor, early_stopping
 
-    split = make_plan(load_config(run / "config.yaml")).first
+    split = make_plan(load_config(run / "config.yaml", sets)).first
     x, y, test = split.data.x, split.data.y[:, 0], split.rows.test
     ((train, held),) = split.data.splitter.folds(np.arange(len(y)), 1, 0.2, None)
     settings = {"learning_rate": 0.05, "colsample_bytree": 0.5, "verbose": -1, "n_jobs": 1}
-    stopped = LGBMRegressor(n_estimators=2000, **settings).fit(
-        x[train],
-        y[train],
-        eval_X=x[held],
-        eval_y=y[held],
-        callbacks=[early_stopping(50, False, False)],
-    )
+    stopping = {
+        "eval_X": x[held],
+        "eval_y": y[held],
+        "callbacks": [early_stopping(50, False, False)],
+    }
+    stopped = LGBMRegressor(n_estimators=2000, **settings).fit(x[train], y[train], **stopping)
     peer = LGBMRegressor(n_estimators=stopped.best_iteration_, **settings).fit(x, y)
     predicted = split.predicted(test, peer.predict(split.dataset.x[test])[:, None])
-    result = json.loads((run / "result.json").read_text())
-    errors = {
-        "model": result["test"]["mae"],
-        "LightGBM": np.abs(predicted - split.actual[test]).mean(),
-    }
-    errors |= {name: result["baselines"][name]["mae"] for name in ("smoothing", "seasonal_naive")}
-    show(
-        {"forecast": n, "MAE": e, "/ naive": e / errors["seasonal_naive"]}
-        for n, e in errors.items()
-    )
+    return float(np.abs(predicted - split.actual[test]).mean())
 
 
 def etth1(bench: Bench) -> None:
