@@ -5,8 +5,9 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 
-from psodbn_cli import load_model
+from psodbn_cli import load_model, search
 from psodbn_cli.errors import InputError
 from psodbn_cli.evaluation.metrics import forecast_scores
 
@@ -57,6 +58,14 @@ def test_mse_and_pcd_of_the_worked_example():
     actual, predicted = np.array([[1.0, 2, 3, 3]]).T, np.array([[1.0, 3, 2, 2]]).T
     scores = forecast_scores(actual, predicted, ["y"], np.array([2.0]))
     assert (scores["mse"], scores["scaled_mse"], scores["pcd"]) == (0.75, 0.75 / 4, 2 / 3)
+
+
+def test_only_the_published_stock_settings_lead_with_the_papers_scores():
+    config = yaml.safe_load(MODES["coevolution"]) | {"dataset": {"target": "y", "horizon": 1}}
+    paper = config | {"network": {"hidden": [4, 3], "scaling": "minmax"}}
+    usual, published = (search(c, data=random_walk(80), n_jobs=1) for c in (config, paper))
+    assert list(usual.leaderboard) == ["mae", "rmse", "mase"] and "pcd" in usual.test
+    assert list(published.leaderboard) == ["scaled_mse", "mse", "rmse", "pcd"]
 
 
 def test_changing_a_test_row_changes_no_earlier_forecast_in_any_window(forecast):
