@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from psodbn_cli.methods.pca import principal_axes
+from psodbn_cli.threads import one_thread
 
 ENCODING = "minmax"  # standardising would let a column that is nearly constant pick neighbours
 MOST_ROWS, MOST_CELLS = 5000, 2_000_000
@@ -47,7 +48,8 @@ def _scores(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
     from sklearn.neighbors import NearestNeighbors
 
     count = min(NEIGHBOURS, len(points) - 1)
-    distances, nearest = NearestNeighbors(n_neighbors=count).fit(points).kneighbors()
+    with one_thread():  # the caller could not limit a library that was loaded only now
+        distances, nearest = NearestNeighbors(n_neighbors=count).fit(points).kneighbors()
     weights = np.exp(-4 * np.square(distances / np.maximum(distances[:, -1:], 1e-9)))
     ends = np.arange(len(points)).repeat(count), nearest.ravel()
     graph = sparse.csr_array((weights.ravel(), ends), (len(points),) * 2)

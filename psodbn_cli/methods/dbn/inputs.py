@@ -19,9 +19,7 @@ from psodbn_cli.nets.pretraining import Pretraining
 from psodbn_cli.nets.projection import Projection, selection, whitening
 from psodbn_cli.nets.ridge import ridge
 
-SAMPLE_CELLS = (
-    4_000_000  # the linear path and the projection are fitted on a sample of at most so many
-)
+SAMPLE_CELLS = 4_000_000  # the most from which the linear path and the projection are fitted
 
 
 class FoldInputs:
@@ -43,19 +41,14 @@ class FoldInputs:
             lambda rows: targets.encode(data.y[rows]),
         )
         self.validation = replace(self.train, indices=fold.validation)
-        if lookup or len(fold.unlabelled):
+        if lookup or len(data.x) > len(data.y):  # in every fold, as a stack's rows must be alike
             self.unsupervised = RowSource(
                 np.concatenate([fold.train, fold.unlabelled]),
                 lambda rows: self._projected(encoder(data.x[rows])),
                 lambda rows: np.zeros((len(rows), 1), np.float32),
             )
         if params.self_training and data.classes and len(fold.unlabelled):
-            rows, labels = data.cached(("pseudo-labels", fold), self._pseudo_labels)
-            self.train = replace(
-                self.train,
-                indices=np.concatenate([fold.train, rows]),
-                targets=lambda indices: labels[indices],
-            )
+            self.train = self._with_pseudo_labels(self.train)
         if spec.augmentation:
             self.train = spec.augmentation.rows(self.train, self.preprocessing)
 
@@ -113,16 +106,22 @@ class FoldInputs:
     def _projected(self, units: np.ndarray) -> np.ndarray:
         return self.projection(units) if self.projection else units
 
+    def _with_pseudo_labels(self, train: RowSource) -> RowSource:
+        # A search's fold may differ from the final round's in nothing but its unlabelled rows.
+        key = "pseudo-labels", self.fold, len(self.fold.unlabelled)
+        unlabelled, probabilities = self.data.cached(key, self._pseudo_labels)
+        rows = np.concatenate([train.indices, unlabelled])  # ascending
+        labels = np.vstack([train.targets(train.indices), probabilities], dtype=np.float32)
+        return RowSource(rows, train.inputs, lambda some: labels[rows.searchsorted(some)])
+
     def _pseudo_labels(self) -> tuple[np.ndarray, np.ndarray]:
-        """Return some unlabelled rows, and the class probabilities of the table's rows."""
+        """Return some unlabelled rows, and their class probabilities."""
         data, fold, most = self.data, self.fold, spreading_rows(len(self.data.features))
         labelled, unlabelled = sample(fold.train, most), sample(fold.unlabelled, most)
         x = data.x[np.concatenate([labelled, unlabelled])]
-        labels = np.zeros((len(data.x), data.classes), np.float32)
-        labels[fold.train] = self.preprocessing.targets.encode(data.y[fold.train])
-        spread = spread_labels(fit_encoder(x, data.features, ENCODING)(x), labels[labelled])
-        labels[unlabelled] = spread.probabilities[len(labelled) :]
-        return unlabelled, labels
+        labels = self.preprocessing.targets.encode(data.y[labelled])
+        spread = spread_labels(fit_encoder(x, data.features, ENCODING)(x), labels)
+        return unlabelled, spread.probabilities[len(labelled) :]
 
     def _sample(self) -> tuple[np.ndarray, np.ndarray]:
         """Return the encoded features, without ramps, and the targets of some training rows."""

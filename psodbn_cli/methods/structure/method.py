@@ -35,6 +35,7 @@ class StructureSearch(Method):
         batch = min(largest.batch_size, len(data.y))
         parameters = largest.parameters(data.features, data.outputs)
         self._require_suitable_losses(data)
+        self._require_rows_to_self_train(data)
         if config.pso.method == "grid" and (cells := math.prod(self.config.pso.size)) > MOST_CELLS:
             raise InputError(
                 f"A grid of pso.particles × pso.iterations has {cells:,} cells; the limit is "
@@ -96,20 +97,32 @@ class StructureSearch(Method):
                         "Leave the key out, or set dataset.task."
                     )
 
+    def _require_rows_to_self_train(self, data: TrainingData) -> None:
+        possible = data.classes and len(data.x) > len(data.y)
+        if self.space.allows("self_training", True) and not possible:
+            lack = "no unlabelled row is left to train on" if data.classes else "this is regression"
+            raise InputError(
+                f"dbn.self_training gives a class to rows that lack one, but {lack}. "
+                "Leave the key out."
+            )
+
     def _work(self, data: TrainingData) -> list[tuple[str, str]]:
         config, finals, searched = self.config, self.config.finals, self.space.searched
         assert finals.seeds and config.dbn.epochs
         light, epochs = self._search_folds(data), max(config.dbn.epochs.values)
         candidates = math.prod(config.pso.size) * config.pso.restarts if searched else 1
         most = min(finals.top_k or MOST_FINALISTS, candidates)
-        finalists = str(most) if finals.top_k else f"up to {most}"
+        finalists = f"up to {most}" if finals.other_members and not finals.top_k else str(most)
+        races = config.fitness.racing and light[1:] and candidates > 1
+        racing = "; all but the best quarter stop after one fold" if races else ""
         search = f"{config.pso.method} over {', '.join(searched)}"
         work = [
             ("Search", search if searched else "nothing to search: every setting is fixed"),
             (
                 "Light training",
                 f"up to {candidates:,} candidate(s) × {len(light)} fold(s) × "
-                f"{config.fitness.seeds} seed(s), {epochs:,} epochs on {light[0].epoch:,} rows",
+                f"{config.fitness.seeds} seed(s), {epochs:,} epochs on {light[0].epoch:,} rows"
+                + racing,
             ),
             (
                 "Final round",

@@ -21,6 +21,13 @@ def spirals(rows, seed):
     return x + rng.normal(0, 0.1, x.shape), y
 
 
+def write_spirals():
+    for name, rows, labelled in ("arms.csv", 900, 45), ("new.csv", 300, 300):
+        x, y = spirals(rows, rows)
+        classes = np.where(np.arange(rows) < labelled, np.array(["left", "right"])[y], "")
+        pd.DataFrame({"a": x[:, 0], "b": x[:, 1], "y": classes}).to_csv(name, index=False)
+
+
 def test_one_label_reaches_the_whole_of_its_cluster():
     x, y = make_moons(400, noise=0.04, random_state=0)
     first = [np.flatnonzero(y == code)[0] for code in (0, 1)]
@@ -55,12 +62,36 @@ def test_pseudo_labels_carry_no_validation_label():
     np.testing.assert_array_equal(outputs(y) > 0.5, outputs(flipped) > 0.5)
 
 
+@pytest.mark.parametrize(
+    "sets, cause", [((), "regression"), (["dataset.path=new.csv"], "no unlabelled row")]
+)
+def test_self_training_is_refused_where_it_could_do_nothing(search, sets, cause):
+    write_spirals()
+    assert cause in search(*sets, "dbn.self_training=true", code=2).err
+
+
+def test_a_fold_may_have_no_unlabelled_row(search):
+    write_spirals()
+    table = pd.read_csv("arms.csv")[:120]
+    table.assign(site=np.where(table.index < 45, table.index // 5, 0)).to_csv("s.csv", index=False)
+    sets = "dataset.path=s.csv", "dataset.group=site", "split.test=0", "dbn.pretrain_epochs=1"
+    sets += "pso.iterations=1", "dbn.epochs=5", "finals.epochs=5", "finals.members=[nets, kernel]"
+    result = search(*sets).result
+    assert result["search"]["failed"] == 0
+    assert result["unlabelled"]["with"]["validation"]["log_loss"] < 1
+
+
+def test_a_resumed_final_round_gets_the_pseudo_labels_of_an_unbroken_one(search):
+    write_spirals()
+    sets = *SETS[:2], "split.folds=1", "fitness.rows=100", "dbn.self_training=true"
+    sets += "pso.iterations=1", "dbn.epochs=5", "finals.epochs=5"
+    search(*sets, out="resumed", options=["--no-finals"])
+    assert search(*sets, out="resumed").bytes("finals.csv") == search(*sets).bytes("finals.csv")
+
+
 @pytest.mark.parametrize("members", ["nets", "[nets, kernel, ridge]"])
 def test_unlabelled_rows_cut_the_error(search, members):
-    for name, rows, labelled in ("arms.csv", 900, 45), ("new.csv", 300, 300):
-        x, y = spirals(rows, rows)
-        classes = np.where(np.arange(rows) < labelled, np.array(["left", "right"])[y], "")
-        pd.DataFrame({"a": x[:, 0], "b": x[:, 1], "y": classes}).to_csv(name, index=False)
+    write_spirals()
     run = search(*SETS, f"finals.members={members}")
     result = run.result
     assert result["winner"]["self_training"]
