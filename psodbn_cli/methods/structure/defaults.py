@@ -58,11 +58,7 @@ def resolve(config: StructureConfig, data: TrainingData) -> StructureConfig:
     stopping = held >= STOPPING_ROWS
     final_steps = max(FINAL_STEPS, 20 * train / batch)
     longer = max(epochs, _epochs(final_steps, train, batch)) if stopping else epochs
-    finals = config.finals.filled(
-        top_k=None if config.finals.other_members else MOST_FINALISTS,
-        seeds=1,
-        epochs=longer if choice(epochs) == dbn.epochs else None,
-    )
+    finals = config.finals.filled(seeds=1, epochs=longer if choice(epochs) == dbn.epochs else None)
     if finals.patience == "auto":
         patience = math.ceil(0.4 * (finals.epochs or epochs)) if stopping else None
         finals = finals.model_copy(update={"patience": patience})
@@ -71,7 +67,8 @@ def resolve(config: StructureConfig, data: TrainingData) -> StructureConfig:
     published = {"inertia", "c1", "c2"} & pso.model_fields_set
     if pso.method == "pso" and not (published or fitness.size):
         pso = pso.filled(moves=256)
-        fitness = fitness.filled(racing=pso.screens)
+    if pso.screens and not fitness.size:  # racing would stop the small nets of a front
+        fitness = fitness.filled(racing=True)
     sections = {"split": split, "fitness": fitness, "dbn": dbn, "finals": finals, "pso": pso}
     return config.model_copy(update=sections)
 

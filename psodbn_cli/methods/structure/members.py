@@ -86,12 +86,16 @@ class Members:
         weights = greedy_weights(np.stack([*tried.values()]), error) if tried else ()
         useful = {name for name, weight in zip(tried, weights, strict=True) if weight >= USEFUL}
         for group in self.groups:
-            errors = {name: error(tried[name]) for name in group if name in tried}
-            ranked, usual = sorted(errors, key=errors.__getitem__), group[0]
-            names = [name for name in ranked if name in useful] if ranked else [usual]
-            if names and usual in errors and errors[usual] <= CLOSE * errors[ranked[0]]:
-                names.insert(1, usual)
-            efforts |= dict.fromkeys([*dict.fromkeys(names)][:2], self.effort) or {ranked[0]: brief}
+            errors, usual = {name: error(tried[name]) for name in group if name in tried}, group[0]
+            ranked = sorted(errors, key=errors.__getitem__)
+            if not ranked:  # it has no rival, or every trial failed
+                efforts[usual] = self.effort
+            elif not (names := [name for name in ranked if name in useful]):
+                efforts[ranked[0]] = brief
+            else:
+                if usual != names[0] and errors.get(usual, math.inf) <= CLOSE * errors[ranked[0]]:
+                    names.insert(1, usual)
+                efforts |= dict.fromkeys(names[:2], self.effort)
         return efforts
 
     def fit(
