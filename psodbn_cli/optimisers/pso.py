@@ -55,7 +55,9 @@ class ParticleSwarm(Optimiser):
             pull *= best - self.positions
             pull *= c
             v += pull
+        self._limit(v)
 
+    def _limit(self, v: np.ndarray) -> None:
         # No step is longer than the range, so v stays finite and one bounce is enough.
         limit = (self.config.max_velocity or 1) * self.span
         clamp(v, -limit, limit)

@@ -33,10 +33,8 @@ class ScreenedSwarm(ParticleSwarm):
         if math.isinf(self.best_fitness):
             return self._uniform()
         tried, outcomes = np.concatenate(self.tried), np.concatenate(self.outcomes)
-        surrogate, slopes = (
-            Surrogate(tried, outcomes[:, 0], self.rng),
-            _cost_slopes(tried, outcomes),
-        )
+        surrogate = Surrogate(tried, outcomes[:, 0], self.rng)
+        slopes = _cost_slopes(tried, outcomes)
         particles, taken = range(self.population), None
         for _ in range(ROUNDS):
             moves = self._draw_moves()
@@ -58,7 +56,9 @@ class ScreenedSwarm(ParticleSwarm):
         ends = self.positions + moves + jitter * (self.rng.random(moves.shape) < JITTERED)
         if self.config.walls == "bounce":
             self._bounce(ends)
-        return (np.clip(ends, self.low, self.high) - self.positions).astype(moves.dtype)
+        moves[:] = np.clip(ends, self.low, self.high) - self.positions
+        self._limit(moves)
+        return moves
 
     def _shares(self, positions: np.ndarray) -> np.ndarray:
         """Return the points in the unit box, at the centre of their cell in discrete dimensions."""

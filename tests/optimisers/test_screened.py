@@ -8,8 +8,8 @@ from psodbn_cli.optimisers.surrogate import Surrogate, normal_scores
 from psodbn_cli.optimisers.table import make_optimiser
 
 
-def swarm(seed, moves, dim=8, **options):
-    config = SwarmConfig(particles=10, iterations=4, moves=moves)
+def swarm(seed, moves, dim=8, max_velocity=None, **options):
+    config = SwarmConfig(particles=10, iterations=4, moves=moves, max_velocity=max_velocity)
     rng = np.random.default_rng(seed)
     return make_optimiser(config, np.zeros(dim), np.ones(dim), rng, **options)
 
@@ -59,6 +59,11 @@ def test_of_moves_that_promise_the_same_the_cheaper_is_taken():
         return np.mean([search(swarm(seed, 64), costs)[-1, :, -1] for seed in range(3)])
 
     assert place(20) < place(-20) - 0.2
+
+
+def test_no_move_exceeds_the_velocity_limit():
+    steps = np.abs(np.diff(search(swarm(0, 32, max_velocity=0.05), valley), axis=0))
+    assert 0.04 < steps.max() <= 0.05 + 1e-12
 
 
 def test_failures_and_discrete_dimensions_keep_positions_in_the_box():

@@ -1,7 +1,7 @@
 """Racing: every candidate is trained on one fold, and only the best few on the others."""
 
 import math
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from statistics import fmean
 from typing import NamedTuple, TypeVar
 
@@ -18,24 +18,22 @@ class Fitness(NamedTuple):
 
 
 def race(
-    candidates: Sequence[T],
-    first_errors: Sequence[float],
-    complete: Callable[[Sequence[T]], Routine[list[float]]],
+    first: Mapping[T, float], complete: Callable[[Sequence[T]], Routine[list[float]]]
 ) -> Routine[dict[T, Fitness]]:
-    """Return each candidate's fitness, given its error on the first fold.
+    """Return each candidate's fitness, given its error on the `first` fold.
 
     `complete` returns candidates' errors over all folds. The first error of a stopped candidate
     is scaled as the survivors' were on average, so it never ranks ahead of all of them.
     """
-    first = dict(zip(candidates, first_errors, strict=True))
     waiting = sorted((c for c in first if math.isfinite(first[c])), key=first.__getitem__)
     fitness, count = dict.fromkeys(first, Fitness(math.nan)), math.ceil(SURVIVORS * len(first))
-    finished: list[T] = []
-    while waiting and not finished:  # survivors may yet diverge on another fold
+    while True:  # again only if every survivor diverges on another fold
         survivors, waiting = waiting[:count], waiting[count:]
         errors = yield from complete(survivors)
         fitness.update(zip(survivors, map(Fitness, errors), strict=True))
         finished = [c for c in survivors if math.isfinite(fitness[c].value)]
+        if finished or not waiting:
+            break
     for candidate in waiting:
         estimate = fmean(
             fitness[c].value * first[candidate] / first[c] if first[c] else fitness[c].value

@@ -113,6 +113,7 @@ def _details(search: Search, final: Round) -> dict[str, Any]:
             "iterations": search.history[-1]["iteration"],
             "trials": len(search.trials),
             "candidates": len(search.fitness),
+            "stopped": len(search.stopped),
             "failed": len(search.fitness) - len(ranked),
         },
         "finals": {

@@ -3,11 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain
+from operator import attrgetter
 
 import numpy as np
 
-from psodbn_cli.compute.tasks import Routine
+from psodbn_cli.compute.tasks import Routine, gather
 from psodbn_cli.config.structure import StructureConfig
 from psodbn_cli.errors import DivergedError
 from psodbn_cli.formatting import number
@@ -61,6 +63,7 @@ class Search:
         self.space = Space(config.dbn)
         self.measure, self.metric_name = METRICS[str(config.fitness.metric)]
         self.fitness: dict[Hyperparameters, float] = {}
+        self.races = bool(config.fitness.racing and folds[1:])
         self.stopped: set[Hyperparameters] = set()  # by racing, so their fitness is an estimate
         self.sampled_rows = max(200, SAMPLED_CELLS // data.outputs)  # of each fold
         self.sampled_outputs: dict[Hyperparameters, np.ndarray] = {}
@@ -82,7 +85,7 @@ class Search:
             ]
             if not self._affordable(iteration, new):
                 break
-            yield from self._evaluate(new)
+            yield from self._race(new, proposed) if self.races else self._validate(new)
             for swarm, candidates in zip(swarms, proposed, strict=True):
                 costs = np.array([*map(self._costs, candidates)])
                 swarm.tell(costs, 1 + self.config.fitness.size)
@@ -180,23 +183,32 @@ class Search:
             self.trainer.seconds([spec for p in candidates for spec in self._specs(p, folds)])
             for folds in (self.folds, self.folds[-1:])
         )
-        if self.config.fitness.racing:
+        if self.races:
             work = first + SURVIVORS * work
         times = self.budget.affordable(f"search-{iteration}", work, self.budget.search_ends)
         if iteration == 1:
             self.share = min(1.0, times)
         return iteration == 1 or times >= 1
 
-    def _evaluate(self, candidates: Sequence[Hyperparameters]) -> Routine[None]:
-        if not (self.config.fitness.racing and self.folds[1:] and candidates):
-            errors = yield from self._errors(candidates, self.folds, 1)
-            self.fitness.update(zip(candidates, errors, strict=True))
-            return
+    def _validate(self, new: Sequence[Hyperparameters]) -> Routine[None]:
+        errors = yield from self._errors(new, self.folds, 1)
+        self.fitness.update(zip(new, errors, strict=True))
+
+    def _race(
+        self, new: Sequence[Hyperparameters], proposed: Sequence[Sequence[Hyperparameters]]
+    ) -> Routine[None]:
+        """Race the new candidates of each swarm apart, so that every swarm's best is measured."""
         # The last fold of a chronological split has the most rows to learn from.
-        first = yield from self._errors(candidates, self.folds[-1:], 1 / 2)
-        raced = yield from race(candidates, first, lambda few: self._errors(few, self.folds, 1 / 2))
-        self.fitness.update({params: fitness.value for params, fitness in raced.items()})
-        self.stopped.update(params for params, fitness in raced.items() if fitness.stopped)
+        errors = yield from self._errors(new, self.folds[-1:], 1 / 2)
+        first = dict(zip(new, errors, strict=True))
+        complete = partial(self._errors, folds=self.folds, progress=1 / 2 / len(proposed))
+        entrants = ({p: first[p] for p in swarm if p in first} for swarm in proposed)
+        races = yield from gather(race(errors, complete) for errors in entrants)
+        for params in new:  # of one that several swarms proposed, a measurement beats an estimate
+            fitness = min((r[params] for r in races if params in r), key=attrgetter("stopped"))
+            self.fitness[params] = fitness.value
+            if fitness.stopped:
+                self.stopped.add(params)
 
     def _errors(
         self, candidates: Sequence[Hyperparameters], folds: Sequence[Fold], progress: float

@@ -55,9 +55,9 @@ def pareto(record: Record) -> Iterator[Chart]:
         return
     figure, (axes,) = panels(NARROW, 3.3)
     sizes, errors = front["parameters"], front["fitness"]
-    axes.plot(
-        trials["parameters"], trials["fitness"], ".", color=GREY, alpha=0.6, label="Candidate"
-    )
+    stopped = trials["status"] == "stopped"
+    for some, marker, label in (trials[~stopped], ".", "Candidate"), (trials[stopped], "+", ""):
+        axes.plot(some["parameters"], some["fitness"], marker, color=GREY, alpha=0.6, label=label)
     axes.plot(sizes, errors, "o-", color=BLUE, drawstyle="steps-post", label="Pareto front")
     best = trials.loc[_winning_trial(record, trials)]
     if len(best):
@@ -76,6 +76,8 @@ def pareto(record: Record) -> Iterator[Chart]:
         "No fully validated candidate beats a point of the front in both size and error. "
         "Numbers are those of pareto.csv; psodbn finals RUN --set finals.point=N trains point N."
     )
+    if stopped.any():
+        caption += " Crosses were stopped after one fold, and their errors are estimates."
     yield Chart("pareto", "Error against size", caption, figure)
 
 

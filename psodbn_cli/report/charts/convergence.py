@@ -53,6 +53,8 @@ def convergence(record: Record) -> Iterator[Chart]:
     mean_and_range(right, by_iteration(history, "diversity"), color=GREEN)
     right.set(xlabel="Iteration", ylabel="Diversity (each range is 1)", ylim=(0, None))
     caption = "Lower is better. Diversity is the mean distance from the population's centre."
+    if record.result.get("search", {}).get("stopped"):
+        caption += " The population's mean includes estimates, for candidates that were stopped."
     if repeats:
         caption += f" Lines are means over {repeats:,} repeats."
     if best.shape[1] > 1:

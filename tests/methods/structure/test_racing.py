@@ -18,7 +18,7 @@ def raced(first, full):
         return [full[name] for name in candidates]
 
     with pytest.raises(StopIteration) as end:
-        next(race(list(first), list(first.values()), complete))
+        next(race(first, complete))
     return end.value.value, asked
 
 
@@ -33,6 +33,18 @@ def test_the_next_best_takes_the_place_of_a_survivor_that_diverges():
     fitness, asked = raced({"a": 1.0, "b": 2.0, "c": 4.0}, {"a": math.nan, "b": 1.0})
     assert asked == ["a", "b"]
     assert [fitness["b"], fitness["c"]] == [(1.0, False), (2.0, True)]
+
+
+def test_a_race_of_candidates_that_all_diverge_gives_no_estimate():
+    fitness, _ = raced({"a": 1.0, "b": math.nan, "c": 2.0}, {"a": math.nan, "c": math.nan})
+    assert all(math.isnan(value) and not stopped for value, stopped in fitness.values())
+
+
+def test_the_best_fitness_of_every_restart_is_measured(search):
+    run = search("pso.restarts=3", "pso.particles=2", "pso.iterations=1", options=["--no-finals"])
+    measured = run.table("trials").query("status == 'ok'")
+    best = run.table("history").groupby("restart")["best_fitness"].last()
+    assert best.equals(measured.groupby("restart")["fitness"].min().rename("best_fitness"))
 
 
 def test_racing_changes_no_fitness_that_it_completes(search):
@@ -56,12 +68,19 @@ def test_more_finalists_than_survivors_can_be_asked_for(search):
     assert search("finals.top_k=5").result["finals"]["finalists"] == 5
 
 
-def test_no_more_nets_are_trained_once_they_add_nothing(search):
+def test_no_more_nets_are_trained_once_they_add_nothing(search, psodbn):
     x = np.random.default_rng(0).normal(size=(150, 2))
     pd.DataFrame({"a": x[:, 0], "b": x[:, 1], "y": x[:, 0] > 0.3}).astype(float).to_csv(
         "steps.csv", index=False
     )
     sets = "dataset.path=steps.csv", "dataset.task=regression", "finals.top_k=null"
     alone = search(*sets, out="alone").result["finals"]["finalists"]
-    mixed = search(*sets, "finals.members=[nets, trees]").result["finals"]["finalists"]
-    assert mixed < alone
+    run = search(*sets, "finals.members=[nets, trees]")
+    assert run.result["finals"]["finalists"] < alone
+
+    before = run.bytes("finals.csv", "predictions.csv")
+    for point in 1, "null":  # a round of nets alone must leave no number of finalists behind
+        assert (
+            psodbn("finals", run.path, "--set", f"finals.point={point}", "--workers", 1).code == 0
+        )
+    assert run.bytes("finals.csv", "predictions.csv") == before
