@@ -125,6 +125,10 @@ class WeightSwarmConfig(SwarmConfig):
             raise ValueError(
                 "tpe models a few settings, not all of a net's weights; use pso or another swarm"
             )
+        if self.screens:
+            raise ValueError(
+                "moves models a few settings, not all of a net's weights; leave it out"
+            )
         if self.method == "random" and self.gradient_steps != 0:
             raise ValueError(
                 "random search discards what gradient steps learn; set gradient_steps: 0"

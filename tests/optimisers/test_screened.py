@@ -1,9 +1,11 @@
 import numpy as np
+import pytest
 from scipy.stats import norm, rankdata
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import Matern
 
 from psodbn_cli.config.optimiser import SwarmConfig
+from psodbn_cli.config.rfid import WeightSwarmConfig
 from psodbn_cli.optimisers.surrogate import Surrogate, normal_scores
 from psodbn_cli.optimisers.table import make_optimiser
 
@@ -73,3 +75,8 @@ def test_failures_and_discrete_dimensions_keep_positions_in_the_box():
     asked = search(swarm(0, 32, dim=3, levels=np.array([0, 2, 1])), costs)
     assert ((asked >= 0) & (asked <= 1)).all()
     assert (asked[-1, :, 0] <= 0.5).mean() > 0.7
+
+
+def test_moves_over_the_weights_of_a_net_are_not_screened():
+    with pytest.raises(ValueError, match="leave it out"):
+        WeightSwarmConfig(moves=8)
