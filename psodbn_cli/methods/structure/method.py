@@ -8,7 +8,7 @@ from psodbn_cli.compute.memory import require_memory
 from psodbn_cli.compute.tasks import Routine, gather
 from psodbn_cli.config.structure import StructureConfig
 from psodbn_cli.errors import InputError
-from psodbn_cli.formatting import number
+from psodbn_cli.formatting import aligned, number
 from psodbn_cli.methods.base import Context, Fitted, Method
 from psodbn_cli.methods.dbn.hyperparameters import widths_text
 from psodbn_cli.methods.forecasts import suited_kinds
@@ -71,9 +71,12 @@ class StructureSearch(Method):
         sides = measures.get("unlabelled", {})
         if not sides.get("without"):
             return []
+        if sides["with"] == sides["without"]:
+            return ["The unlabelled rows did not help on validation rows, so the model uses none."]
         side = "test" if sides["with"]["test"] else "validation"
         key = next(key for key in UNLABELLED_SCORES if key in sides["with"][side])
-        with_, without = (number(sides[name][side][key], 3) for name in ("with", "without"))
+        scores = [sides[name][side][key] for name in ("with", "without")]
+        with_, without = (aligned(score, min(scores), 3) for score in scores)
         return [
             f"With the unlabelled rows, the {side} {UNLABELLED_SCORES[key]} is {with_}. It is "
             f"{without} for the best ensemble of the members that did not use them."
