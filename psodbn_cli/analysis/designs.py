@@ -34,8 +34,10 @@ from psodbn_cli.optimisers.pareto import pareto_front
 from psodbn_cli.threads import one_thread
 
 DESIGNS, FRONT_DESIGNS = 10, 30
+DISTANCE = "distance_from_data"  # a column of designs.csv
 DIFFERENT = 0.1  # of its range: by so much some input differs between any two designs
 EQUAL, REACHED = 0.001, 0.01  # of its spread: how near a prediction must be to a value, or a goal
+LEAST_GAIN = 0.01  # in one goal of a front, for a unit lost in another; both over their ranges
 EXAMPLES = 2000  # training rows to start from
 TINY = 1e-300
 
@@ -70,9 +72,11 @@ class Designs:
         return np.where(np.isfinite(self.domain.extremes), self.domain.extremes, levels)
 
     def leading_inputs(self, most: int) -> np.ndarray:
-        """Return so many inputs, in their order: those that the designs move most."""
-        usual = self.nearest.x[0] if self.nearest else self.ranges.mean(0)
-        moves = np.abs(self.x - usual).mean(0) / np.maximum(np.ptp(self.ranges, axis=0), TINY)
+        """Return so many inputs, in their order: those in which the designs are least usual."""
+        rows = sample(self.training.x, EXAMPLES) if self.training else self.ranges
+        usual = pd.DataFrame(rows).median().to_numpy()
+        spans = np.maximum(np.ptp(self.ranges, axis=0), TINY)
+        moves = np.abs(self.x - usual).mean(0) / spans
         held = ~np.isin(np.arange(len(usual)), self.free)
         return np.sort(np.lexsort([-np.nan_to_num(moves), held])[:most])
 
@@ -115,7 +119,7 @@ def find_designs(
     extra = {aim.column: column for aim, column in aims if aim.column not in known}
     extra |= _nearest_columns(schema, nearest) if nearest else {}
     warnings = predicted.pop(WARNING)
-    parts = inputs, predicted, pd.DataFrame(extra | {"distance": distances}), warnings
+    parts = inputs, predicted, pd.DataFrame(extra | {DISTANCE: distances}), warnings
     return Designs(
         pd.concat(parts, axis=1),
         schema.inputs,
@@ -198,18 +202,32 @@ def _chosen(trials: Trials, judge: _Judge, region: Region, count: int | None) ->
     if not len(valid):
         raise judge.failure(trials)
     if trials.costs.shape[1] > 1:
-        front = valid[pareto_front(trials.costs[valid])]
-        costs = trials.costs[front] / np.maximum(np.ptp(trials.costs[front], axis=0), TINY)
-        picks = list(dict.fromkeys(costs.argmin(0)))  # the ends, then the middle of the widest gap
-        while len(picks) < min(len(front), count or FRONT_DESIGNS):
-            picks.append(np.linalg.norm(costs[:, None] - costs[picks], axis=2).min(1).argmax())
-        return front[picks[:count]]
-    waiting, picks = valid[trials.costs[valid, 0].argsort(kind="stable")], []
+        return valid[_along_front(trials.costs[valid], count or FRONT_DESIGNS)]
+    waiting = valid[trials.costs[valid, 0].argsort(kind="stable")]
+    picks: list[int] = []
     while len(waiting) and len(picks) < (count or DESIGNS):
         picks.append(waiting[0])
         offsets = np.abs(trials.positions[waiting] - trials.positions[waiting[0]])
         waiting = waiting[(offsets > region.steps(DIFFERENT)).any(1)]
     return np.array(picks)
+
+
+def _along_front(costs: np.ndarray, count: int) -> np.ndarray:
+    """Return the places of so many costs on their front: its ends, then its widest gaps' middles.
+
+    A point that gains next to nothing in one goal for a large loss in another is no part of it
+    (α-dominance, Ikeda et al. 2001). At a limit of one goal, such a point would be the front's end.
+    """
+    front = pareto_front(costs)
+    costs = (costs[front] - costs[front].min(0)) / np.maximum(np.ptp(costs[front], axis=0), TINY)
+    kept = pareto_front(costs + LEAST_GAIN * costs.sum(1, keepdims=True))
+    front, costs = front[kept], costs[kept]
+    picks = list(dict.fromkeys(costs.argmin(0)))
+    gaps = np.linalg.norm(costs[:, None] - costs[picks], axis=2).min(1)
+    while len(picks) < min(len(front), count):
+        picks.append(gaps.argmax())
+        gaps = np.minimum(gaps, np.linalg.norm(costs - costs[picks[-1]], axis=1))
+    return front[picks[:count]]
 
 
 def _cells(column: Column, values: np.ndarray, whole: bool) -> object:

@@ -19,6 +19,7 @@ from psodbn_cli.data.names import find, fold, tidy
 from psodbn_cli.errors import InputError
 
 Columns = Mapping[str, np.ndarray]
+Names = Mapping[str, "Formula | str"]  # a text says why a formula may not read that name
 
 MOST_TOKENS, MOST_DEPTH = 800, 300
 FUNCTIONS: dict[str, np.ufunc] = {
@@ -71,13 +72,13 @@ class Comparison:
     relation: str  # <, <= or ==
 
 
-def parse_formula(text: str, known: Mapping[str, Formula], key: str) -> Formula:
+def parse_formula(text: str, known: Names, key: str) -> Formula:
     """Parse arithmetic on the `known` names. Errors begin with `key`, the setting that holds it."""
     parser = _Parser(text, known, key)
     return parser.formula(parser.tree)
 
 
-def parse_comparisons(text: str, known: Mapping[str, Formula], key: str) -> list[Comparison]:
+def parse_comparisons(text: str, known: Names, key: str) -> list[Comparison]:
     """Parse a comparison, or a chain of them such as `1 < a / b < 2`."""
     parser = _Parser(text, known, key)
     tree, comparisons = parser.tree, []
@@ -87,12 +88,14 @@ def parse_comparisons(text: str, known: Mapping[str, Formula], key: str) -> list
         relation = _RELATIONS[type(sign)]
         less, more = sides[::-1] if ">" in relation else sides
         gap = parser.formula(ast.BinOp(less, ast.Sub(), more))
+        if not gap.names:
+            raise parser.error("has a part without any column")
         comparisons.append(Comparison(gap, relation.replace(">", "<")))
     return comparisons
 
 
 class _Parser:
-    def __init__(self, text: str, known: Mapping[str, Formula], key: str) -> None:
+    def __init__(self, text: str, known: Names, key: str) -> None:
         self._text, self._known, self._key = tidy(text), known, key
         self._leaves: dict[str, Formula | float] = {}  # by placeholder
         tokens = self._tokens(self._text.translate(_FULL_WIDTH))
@@ -112,10 +115,7 @@ class _Parser:
         names = tuple(
             dict.fromkeys(n for leaf in leaves if isinstance(leaf, Formula) for n in leaf.names)
         )
-        evaluate = self._compiled(tree, 0)
-        if not names:
-            raise self.error("has a part without any column")
-        return Formula(self._text, names, evaluate)
+        return Formula(self._text, names, self._compiled(tree, 0))
 
     def _tokens(self, text: str) -> list[str]:
         """Split the text. Of the names that fit at a place, the longest is taken."""
@@ -129,7 +129,7 @@ class _Parser:
                 r"`(?P<quoted>[^`]*)`",
                 rf"(?P<function>{'|'.join(FUNCTIONS)}) ?(?=\()",
                 rf"(?P<name>{'|'.join(spellings) or '(?!)'})",
-                rf"(?P<number>{_NUMBER})(?!\w)",
+                rf"(?P<number>{_NUMBER})",
                 rf"(?P<sign>{'|'.join(map(re.escape, _SIGNS))})",
                 r"(?P<unknown>\w+(?: \w+)*|\S)",
             ]
@@ -142,6 +142,8 @@ class _Parser:
     def _token(self, kind: str, text: str) -> str:
         if kind == "sign":
             return _SIGNS[text]
+        if kind == "unknown" and text.lower().split()[0] in ("and", "or"):
+            raise self.error("joins comparisons. List each by itself, and all of them will hold")
         if kind == "function":
             return text.lower()
         if kind == "unknown" and not re.match(r"[^\W\d]", text):
@@ -154,6 +156,8 @@ class _Parser:
         leaf = (
             float(text) if kind == "number" else self._known[find(text, [*self._known], self._key)]
         )
+        if isinstance(leaf, str):
+            raise self.error(leaf)
         self._leaves[placeholder := f"leaf{len(self._leaves)}"] = leaf
         return placeholder
 

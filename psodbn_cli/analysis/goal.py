@@ -1,13 +1,19 @@
 """A goal file, read against a model: what to minimise, and what a design must meet."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from psodbn_cli.analysis.formulas import Comparison, Formula, parse_comparisons, parse_formula
+from psodbn_cli.analysis.formulas import (
+    Comparison,
+    Formula,
+    Names,
+    parse_comparisons,
+    parse_formula,
+)
 from psodbn_cli.analysis.region import Constraint, Limit, Requirement, Whole
 from psodbn_cli.analysis.rows import shown_cell
 from psodbn_cli.config.goal import GoalConfig
@@ -51,28 +57,18 @@ class Goal:
         return [*(aim.formula for aim in self.objectives), *(rule.gap for rule in self.outcomes)]
 
 
-def output_names(schema: Schema) -> list[str]:
-    """Return the predicted columns that a formula may read. A target stands for its prediction."""
-    if schema.classes:
-        return [f"probability_{name}" for name in schema.classes]
-    prefixes = "", "predicted_", "lower_", "upper_"
-    return [prefix + name for prefix in prefixes for name in schema.targets]
-
-
 def read_goal(config: GoalConfig, schema: Schema, domain: Domain) -> Goal:
     """Resolve the goal's names and values, and add the default limits."""
     inputs = [column.name for column in schema.inputs]
-    known = {name: Formula.of_column(name) for name in (*schema.names, *output_names(schema))}
+    known = _column_names(schema)
     for name, text in config.define.items():
         if name in known:
             raise InputError(f"define: {name!r} is a column already. Choose another name.")
-        known[name] = parse_formula(text, known, "define")
+        known[name] = parse_formula(str(text), known, "define")
     objectives = [_objective(text, aim, schema, known) for text, aim in config.goal.items()]
     rules = [
         r for text in config.constraints for r in parse_comparisons(text, known, "constraints")
     ]
-    for formula in [*(aim.formula for aim in objectives), *(rule.gap for rule in rules)]:
-        _require_numbers(formula, schema)
     outcomes = [rule for rule in rules if not set(rule.gap.names) <= set(inputs)]
 
     given = [_fixed(schema, domain, *item) for item in config.fixed.items()]
@@ -98,11 +94,32 @@ def read_goal(config: GoalConfig, schema: Schema, domain: Domain) -> Goal:
     return Goal(objectives, requirements, outcomes, whole, notes)
 
 
-def _objective(text: str, aim: Any, schema: Schema, known: Mapping[str, Formula]) -> Objective:
-    if schema.classes and locate([text], schema.targets):
-        text, aim = f"probability_{find(str(aim), schema.classes, 'goal', 'class')}", "max"
+def _column_names(schema: Schema) -> dict[str, Formula | str]:
+    """Return the columns that a formula may name. A target stands for its prediction."""
+    if schema.classes:
+        outputs = [f"probability_{name}" for name in schema.classes]
+    else:
+        prefixes = "", "predicted_", "lower_", "upper_"
+        outputs = [prefix + name for prefix in prefixes for name in schema.targets]
+    refused = {
+        column.name: f"calculates with {column.name!r}, which holds labels. Give its label under "
+        "fixed, or a list of them under bounds"
+        for column in schema.inputs
+        if column.kind == "category"
+    }
+    for name in schema.targets if schema.classes else ():
+        refused[name] = f"calculates with {name!r}, which holds classes. Use {listed(outputs)}"
+    return {name: Formula.of_column(name) for name in (*schema.names, *outputs)} | refused
+
+
+def _objective(text: str, aim: Any, schema: Schema, known: Names) -> Objective:
     name = find(text, [*known], "goal") if locate([text], known) else text
-    formula = known.get(name) or parse_formula(text, known, "goal")
+    if schema.classes and name in schema.targets:
+        name, aim = f"probability_{find(str(aim), schema.classes, 'goal', 'class')}", "max"
+    if not isinstance(formula := known.get(name), Formula):
+        formula = parse_formula(text, known, "goal")
+    if not formula.names:
+        raise InputError(f"goal: {text!r} reads no column.")
     target = next((t for t in schema.targets if name in (t, f"predicted_{t}")), None)
     if direction := DIRECTIONS.get(str(aim).lower()):
         return Objective(name, formula, target, direction)
@@ -113,21 +130,6 @@ def _objective(text: str, aim: Any, schema: Schema, known: Mapping[str, Formula]
 def _passes(limit: Limit, domain: Domain) -> bool:
     low, high = domain.extremes[:, limit.input]
     return bool(-np.inf < limit.low < low or high < limit.high < np.inf)
-
-
-def _require_numbers(formula: Formula, schema: Schema) -> None:
-    labelled = {column.name for column in schema.inputs if column.kind == "category"}
-    for name in formula.names:
-        if name in labelled:
-            raise InputError(
-                f"{formula.text!r} calculates with {name!r}, which holds labels. Give its label "
-                "under fixed, or a list of them under bounds."
-            )
-        if schema.classes and name in schema.targets:
-            raise InputError(
-                f"{formula.text!r} calculates with {name!r}, which holds classes. Use one of "
-                f"{listed(output_names(schema))}."
-            )
 
 
 def _fixed(schema: Schema, domain: Domain, name: str, given: Any) -> Limit:
@@ -169,9 +171,9 @@ def _training_ranges(
 
 
 def _input(schema: Schema, name: str, key: str) -> tuple[int, Column]:
-    if locate([name], schema.targets):
-        raise InputError(f"{key}: {name!r} is predicted. Put it under goal or constraints.")
     names = [column.name for column in schema.inputs]
+    if locate([name], schema.names).get(name, 0) >= len(names):
+        raise InputError(f"{key}: {name!r} is predicted. Put it under goal or constraints.")
     index = names.index(find(name, names, key, "input"))
     return index, schema.inputs[index]
 

@@ -29,7 +29,7 @@ THREAD_ROWS = 4096  # the fewest that repay a thread's own call of the model
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class InputMap:
     """The user's inputs, and which of them each column of `Rows.x` is made from."""
 
     inputs: Sequence[Column]
@@ -49,7 +49,7 @@ class Layout:
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    layout: Layout
+    layout: InputMap
     numbers: np.ndarray  # (rows,): the data row in its table, from 1
     values: np.ndarray  # (rows, inputs), as `Schema.matrix` gives them
     x: np.ndarray  # (rows, columns), as `model_outputs` takes them
@@ -68,7 +68,7 @@ class Rows:
         if isinstance(model, Forecaster):
             history = model.history(frame)[0]
             return cls._of_series(model, history, history.source + 1)
-        layout = Layout.of_table(model)
+        layout = InputMap.of_table(model)
         if isinstance(model, Locator):
             wide = model.reception.widened(frame, model.schema)
             signals = model.reception.signals(wide, model.schema)
@@ -93,7 +93,7 @@ class Rows:
             x = model.signal_range.strengths(x)
         elif isinstance(model, TextModel):
             x = TextInputs(model.schema, model.topics).matrix(x, dataset.words)
-        return cls(Layout.of_table(model), dataset.source_rows, dataset.x, x, dataset.y), places
+        return cls(InputMap.of_table(model), dataset.source_rows, dataset.x, x, dataset.y), places
 
     @classmethod
     def _of_series(cls, model: Forecaster, history: History, numbers: np.ndarray) -> Self:
@@ -125,7 +125,7 @@ class Rows:
         sources = [item.source for item in samples.inputs] + [*schema.targets] * 3
         owners = np.array([names.index(name) if name else len(inputs) - 1 for name in sources])
         categorical = [item.column.kind == "category" for item in samples.inputs]
-        layout = Layout(inputs, owners, categorical + [False] * 3 * len(schema.targets))
+        layout = InputMap(inputs, owners, categorical + [False] * 3 * len(schema.targets))
         floor = np.where(np.isinf(samples.floor), np.nan, samples.floor)
         x = np.hstack([samples.matrix(), samples.base, samples.scale, floor])
         return cls(layout, numbers[rows], np.transpose(values), x)

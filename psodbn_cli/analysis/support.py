@@ -10,6 +10,7 @@ from psodbn_cli.errors import InputError
 from psodbn_cli.model.clusters import RIDGE, Clusters, fit_clusters
 from psodbn_cli.model.domain import Domain, Standardiser
 from psodbn_cli.model.heads import slices
+from psodbn_cli.model.intervals import relative_distances
 
 MOST_ROWS, MOST_CELLS = 4000, 2_000_000  # that stand for a long table
 NEIGHBOUR, SHARE = 3, 0.9  # the reach: so many of the rows have this many others within it
@@ -78,7 +79,7 @@ class Support:
 
     def distances(self, x: np.ndarray) -> np.ndarray:
         """Return how far rows lie from the data. Up to 1 they are supported, and get no warning."""
-        distances = self.domain.distances(x) / (self.domain.radius or 1)
+        distances = relative_distances(self.domain, x)
         for rows in slices(len(x), BLOCK_ROWS):
             features = self.standardiser(x[rows])
             measures = [distances[rows], self.anchors.distances(features) / self.reach]

@@ -80,8 +80,8 @@ def search(
     if not len(region.free):
         return
     objectives = trials.costs.shape[1]
-    tastes = rng.dirichlet(np.ones(objectives), (population, 1))
-    scores = (fitness(trials).reshape(population, CANDIDATES, -1) * tastes).sum(2)
+    weights = rng.dirichlet(np.ones(objectives), (population, 1))
+    scores = (fitness(trials).reshape(population, CANDIDATES, -1) * weights).sum(2)
     chosen = np.nan_to_num(scores, nan=np.inf).argmin(1) + CANDIDATES * np.arange(population)
     config = SwarmConfig(
         particles=PARTICLES, iterations=iterations, inertia=(0.7, 0.4), walls="clip"

@@ -53,10 +53,11 @@ def compare(
 
     Runs that differ only by seed form a group. Groups are ranked by validation score.
     """
-    from psodbn_cli.cli.outputs import is_stdout, output_file, require_free_folder, run_inputs
+    from psodbn_cli.cli.outputs import is_stdout, output_file, run_inputs
     from psodbn_cli.report import comparison, standings
     from psodbn_cli.report.listing import runs_at
     from psodbn_cli.report.record import edits_explained
+    from psodbn_cli.store.folder import require_free_folder
 
     form = Format.JSON if as_json else form
     if output and not is_stdout(output) and form in (None, Format.TABLE):
@@ -64,7 +65,7 @@ def compare(
             raise InputError(f"Give -o a name that ends in one of {', '.join(_BY_SUFFIX)}.")
         form = _BY_SUFFIX[output.suffix.lower()]
     if figures:
-        require_free_folder(figures, "--figures")
+        require_free_folder(figures)
     listed = runs_at(runs)
     with edits_explained(run.path for run in listed if run.settings):
         found = comparison.compare(listed)

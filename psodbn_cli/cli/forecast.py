@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from psodbn_cli.cli.options import ModelOption, RunArgument, SheetOption
+from psodbn_cli.cli.options import ModelOption, RunArgument, SheetOption, level_option
 from psodbn_cli.cli.terminal import command, show, tell
 from psodbn_cli.errors import InputError
 from psodbn_cli.formatting import counted
@@ -31,8 +31,7 @@ def forecast(
         typer.Option("--output", "-o", metavar="OUT.csv", help="Where to write. Default: stdout."),
     ] = None,
     interval: Annotated[
-        float | None,
-        typer.Option(metavar="LEVEL", help="The share of values in the band. Default: 0.9."),
+        float | None, level_option("The share of values in the band. Default: 0.9.")
     ] = None,
     plot: Annotated[
         Path | None,

@@ -7,7 +7,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from psodbn_cli.cli.options import DpiOption, FormatsOption, ModelOption, RunArgument, SheetOption
+from psodbn_cli.cli.options import (
+    DpiOption,
+    FormatsOption,
+    ModelOption,
+    RunArgument,
+    SheetOption,
+    level_option,
+)
 from psodbn_cli.cli.terminal import show, show_table, tell
 from psodbn_cli.formatting import counted, number
 
@@ -28,7 +35,7 @@ def optimise(
     designs: Annotated[
         int | None, typer.Option(metavar="N", help="How many. Default: 10, or 30 of a front.")
     ] = None,
-    interval: Annotated[float, typer.Option(metavar="LEVEL", help="Of the intervals.")] = 0.9,
+    interval: Annotated[float, level_option("Of the intervals.")] = 0.9,
     data: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The training rows. Default: the run's.")
     ] = None,
@@ -82,16 +89,17 @@ def _show_designs(found: Designs) -> None:
         lines.append([f"… and {rest:,} more"])
 
     results, aims = found.table.iloc[:, len(found.inputs) :], [a.column for a in found.objectives]
-    actual = {
-        name.replace("nearest_", "predicted_", 1): v
-        for name, v in results.iloc[0].items()
-        if name.startswith("nearest_")
-    }
     for name, cells in results.items():
-        if name in aims or not (
-            name.startswith(("probability_", "nearest_")) or (cells == "").all()
-        ):
-            values = [*cells.iloc[shown], *([actual.get(name, "")] if beside else [])]
-            lines.append([name, *(v if isinstance(v, str) else number(v) for v in values)])
+        hidden = name.startswith(("probability_", "nearest_")) or (cells == "").all()
+        if name in aims or not hidden:
+            lines.append([name, *map(_text, cells.iloc[shown]), *[""] * bool(beside)])
+    for name, cells in results.items() if beside else ():
+        if name.startswith("nearest_") and name != "nearest_row":
+            actual = name.replace("nearest_", "actual_", 1)
+            lines.append([actual, *[""] * len(shown), _text(cells.iloc[0])])
     bold = [place for place, line in enumerate(lines) if line[0] in aims]
     show_table(lines, headings, range(1, len(headings)), bold)
+
+
+def _text(cell: str | float) -> str:
+    return cell if isinstance(cell, str) else number(cell)

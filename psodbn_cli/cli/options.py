@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -17,6 +17,18 @@ class FigureFormat(StrEnum):
     PNG = "png"
     PDF = "pdf"
     SVG = "svg"
+
+
+def level_option(description: str) -> Any:
+    """Return an option for the level of an interval, which is typed as 0.9 or as 90%."""
+
+    def level(text: str) -> float:
+        try:
+            return float(text[:-1]) / 100 if str(text).endswith("%") else float(text)
+        except ValueError:
+            raise typer.BadParameter(f"write 0.9 or 90%, not {text}.") from None
+
+    return typer.Option(metavar="LEVEL", parser=level, help=description)
 
 
 ConfigArgument = Annotated[Path, typer.Argument(metavar="CONFIG", help="A YAML config.")]

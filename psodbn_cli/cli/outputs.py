@@ -9,7 +9,7 @@ from psodbn_cli.cli.terminal import binary_stdout
 from psodbn_cli.config.settings import PATH_KEYS
 from psodbn_cli.errors import InputError
 from psodbn_cli.store import atomic
-from psodbn_cli.store.folder import MANIFEST, RunFolder, is_run_file
+from psodbn_cli.store.folder import RunFolder, is_run_file
 
 _NOT_CSV = {".xlsx", ".xls", ".parquet", ".mat", ".json", ".gz", ".zip", ".yaml", ".yml"}
 
@@ -54,14 +54,6 @@ def run_inputs(run: Path) -> list[Path]:
 def require_csv_name(path: Path | None) -> None:
     if path is not None and path.suffix.lower() in _NOT_CSV:
         raise InputError(f"The output is CSV: write -o {path.with_suffix('.csv')}.")
-
-
-def require_free_folder(path: Path, option: str) -> None:
-    """Refuse a place for figures that is a file, a run, or something that a run needs."""
-    if path.is_file() or path.suffix == ".html":
-        raise InputError(f"{option} takes a folder, and {path} names a file.")
-    if (path / MANIFEST).exists() or is_run_file(path.resolve()):
-        raise InputError(f"{path} belongs to a run, and is left as it is. Give {option} another.")
 
 
 def _why_protected(path: Path, inputs: Iterable[Path]) -> str | None:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from psodbn_cli.cli.options import ModelOption, RunArgument, SheetOption
+from psodbn_cli.cli.options import ModelOption, RunArgument, SheetOption, level_option
 from psodbn_cli.cli.terminal import show, show_json, tell
 from psodbn_cli.errors import ExtrapolatedIntervalWarning, InputError, ReaderWarning
 from psodbn_cli.formatting import number
@@ -35,8 +35,7 @@ def predict(
     ] = None,
     keep: Annotated[bool, typer.Option("--keep", help="Also write the columns of DATA.")] = False,
     interval: Annotated[
-        float | None,
-        typer.Option(metavar="LEVEL", help="Add bounds that hold this share of rows, such as 0.9."),
+        float | None, level_option("Add bounds that hold this share of rows, such as 0.9.")
     ] = None,
     threshold: Annotated[
         float | None,

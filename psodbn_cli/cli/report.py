@@ -32,15 +32,14 @@ def report(
     ] = None,
 ) -> None:
     """Draw a run's report.html and figures/, finished or not. RUN may be a study."""
-    from psodbn_cli.cli.outputs import require_free_folder
     from psodbn_cli.report.record import Record, edits_explained
     from psodbn_cli.report.run import write_report
-    from psodbn_cli.store.folder import FIGURES, REPORT, RunFolder
+    from psodbn_cli.store.folder import FIGURES, REPORT, RunFolder, require_free_folder
     from psodbn_cli.store.study import STUDY
 
     place = out or run
     if out and out.resolve() != run.resolve():
-        require_free_folder(out, "--out")
+        require_free_folder(out)
     if (folder := RunFolder(run)).has(STUDY):
         from psodbn_cli.report.study.ranking import Study
         from psodbn_cli.report.study.writing import write_study

@@ -20,7 +20,7 @@ def _as_list(value: Any) -> Any:
 
 Texts = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
 Aims = Annotated[dict[str, Any], Field(min_length=1), one_message(f"write it as in {EXAMPLE}")]
-Formulas = Annotated[dict[str, str], one_message('write it as in {Cost: "2 * Cement + Slag"}')]
+Formulas = Annotated[dict[str, str | float], one_message("write it as in {Cost: 2 * Cement}")]
 Values = Annotated[dict[str, Any], one_message("write it as in {Age: 28}")]
 Bounds = Annotated[dict[str, list[Any]], one_message("write it as in {Cement: [150, 300]}")]
 Constraints = Annotated[Texts, one_message('write it as in ["Water <= 0.5 * Cement"]')]

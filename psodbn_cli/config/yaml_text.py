@@ -97,6 +97,8 @@ def _walk(
         for key, value in node.value:
             if not isinstance(key, yaml.ScalarNode):
                 raise _error_at(key, "a key must be a single word")
+            if not (key.style or value.value) and re.search("[:：]", key.value):
+                raise _error_at(key, f"{key.value} needs a plain colon with a space after it")
             if key.value in lines:
                 name = ".".join((*keys, key.value))
                 raise _error_at(key, f"{name} is given twice, first on line {lines[key.value]}")
@@ -118,6 +120,7 @@ def _explain(error: yaml.MarkedYAMLError, text: str) -> str:
     hints = {
         "alias": ' Put a pattern that starts with * in quotes: "*_id".',
         "'\\t'": " Indent with spaces, not tabs.",
+        "',' or": " Close each bracket, and put a name that holds one in quotes.",
         "escape": " Put a path with backslashes in single quotes.",
     }
     hint = next((hint for symptom, hint in hints.items() if symptom in problem), "")

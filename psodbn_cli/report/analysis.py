@@ -22,7 +22,7 @@ from psodbn_cli.report.charts.shapley import ShapleyCharts
 from psodbn_cli.report.drawing import Chart, styled
 from psodbn_cli.report.run import MOST_WORKERS
 from psodbn_cli.store import atomic
-from psodbn_cli.store.folder import MANIFEST, is_run_file
+from psodbn_cli.store.folder import require_free_folder
 from psodbn_cli.store.formats import write_csv
 
 if TYPE_CHECKING:
@@ -31,15 +31,13 @@ if TYPE_CHECKING:
 Drawer = Callable[[], Chart]
 
 TABLES = "shap", "importance", "dependence", "background", "designs"
+VARYING_FIGURES = {"beeswarm", "waterfall"}, {"outcomes", "pareto"}  # a call draws one of each pair
 DRAWN_OUTPUTS = 3  # with more, only the bar chart covers them all
 
 
 def check_output(folder: Path, formats: Sequence[str], inputs: Iterable[Path] = ()) -> Path:
     """Refuse, before any work, a format that cannot be written or a place that must not be."""
-    if folder.is_file():
-        raise InputError(f"The output is a folder, and {folder} is a file.")
-    if (folder / MANIFEST).exists() or is_run_file(folder.resolve()):
-        raise InputError(f"{folder} belongs to a run, and is left as it is. Name another folder.")
+    require_free_folder(folder)
     for path in inputs:
         written = (folder / f"{name}.csv" for name in TABLES)
         if path.exists() and any(table.exists() and table.samefile(path) for table in written):
@@ -114,10 +112,14 @@ def _draw_all(
     # Only a fork inherits the style, and starts sooner than the figures are drawn.
     workers = min(available_cores(), MOST_WORKERS, len(drawers)) if sys.platform == "linux" else 1
     with styled(names) as messages, open_executor(workers, fork=True, preload=False) as pool:
-        list(pool.map(_draw, (drawers, dpi, folder, formats), range(len(drawers))))
-    return messages
+        work = pool.map(_draw, (drawers, dpi, folder, formats), range(len(drawers)))
+        drawn = {name for _, name in work}
+    undrawn = (f"{name}.png" for pair in VARYING_FIGURES if pair & drawn for name in pair - drawn)
+    stale = [folder / name for name in undrawn if (folder / name).exists()]
+    return [*messages, *(f"{path} was there before, and shows another result." for path in stale)]
 
 
-def _draw(job: tuple[Sequence[Drawer], int, Path, Sequence[str]], number: int) -> None:
+def _draw(job: tuple[Sequence[Drawer], int, Path, Sequence[str]], number: int) -> str:
+    """Write one figure, and return its name."""
     drawers, dpi, folder, formats = job
-    page.draw(drawers[number](), dpi, folder, formats)
+    return str(page.draw(drawers[number](), dpi, folder, formats)["name"])

@@ -29,6 +29,7 @@ ROUND_OUTPUTS = (RESULT, *(f"{name}.csv" for name in _ROUND_TABLES), "model")
 _TABLES = ("trials", "history", "pareto", "convergence", "fits", "pruning", "timings")
 _SEARCH_OUTPUTS = (*(f"{name}.csv" for name in _TABLES), "network.json", TIMINGS)
 _CONTENTS = {*ROUND_OUTPUTS, *_SEARCH_OUTPUTS, CONFIG, MANIFEST, REPORT, "journal", "rounds"}
+_FILE_SUFFIXES = (".csv", ".xlsx", ".html", ".png", ".pdf", ".svg")
 
 
 def is_run_file(path: Path) -> bool:
@@ -36,6 +37,14 @@ def is_run_file(path: Path) -> bool:
     return any(
         p.name in _CONTENTS and (p.parent / MANIFEST).exists() for p in (path, *path.parents)
     )
+
+
+def require_free_folder(path: Path) -> None:
+    """Refuse an output folder that is a file or is named like one, or that belongs to a run."""
+    if path.is_file() or (path.suffix.lower() in _FILE_SUFFIXES and not path.is_dir()):
+        raise InputError(f"The output is a folder, and {path} names a file.")
+    if (path / MANIFEST).exists() or is_run_file(path.resolve()):
+        raise InputError(f"{path} belongs to a run, and is left as it is. Name another folder.")
 
 
 class DamagedRunError(InputError):

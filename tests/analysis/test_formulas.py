@@ -57,6 +57,8 @@ def test_a_chain_gives_a_gap_for_each_sign():
         ("Fly Asch <= 1", "Did you mean 'Fly Ash'"),
         ("w + c", "compares nothing"),
         ("2 c <= w", "write a product with"),
+        ("w <= 0.5c", "write a product with"),
+        ("w < 1 and c > 2", "List each by itself"),
         ("2(c) <= w", "Write a product with"),
         ("w <= 0,5", "compares nothing"),
         ("w <= 5%", "'%'"),

@@ -29,7 +29,7 @@ def square(law_model):
         ({"constraints": ["a^2 + b^2 == 0.2125"]}, (0.35, 0.3)),
         ({"goal": {"a": "min"}, "constraints": ["y >= 9.75"]}, (0.2, 0.6)),
         (
-            {"goal": {"c": "min"}, "define": {"c": "2 * a"}, "constraints": ["y == 9.75"]},
+            {"goal": {"c": "min"}, "define": {"k": 2, "c": "k * a"}, "constraints": ["y == 9.75"]},
             (0.2, 0.6),
         ),
         ({"bounds": {"a": [2, 3]}, "extrapolate": True}, (2, 0.6)),
@@ -69,6 +69,32 @@ def test_two_goals_give_the_pareto_front(square):
     np.testing.assert_allclose(table["predicted_y"], 10 - (table["a"] - 0.7) ** 2, atol=0.002)
 
 
+def test_the_end_of_a_front_gives_nothing_away_for_a_sliver_of_the_other_goal(law_model):
+    frame = pd.DataFrame(np.random.default_rng(0).integers(4, size=(200, 2)), columns=["a", "b"])
+    goal = {"goal": {"y": "max", "a + b / 10000": "min"}}
+    assert optimise(law_model(frame, np.add), goal, data=frame).table["b"].tolist() == [3] * 4
+
+
+def test_inputs_may_be_named_like_the_target_or_a_result(law_model):
+    frame = pd.DataFrame(np.random.default_rng(0).random((200, 2)), columns=["distance", "p"])
+    goal = {"goal": {"P": "max"}, "fixed": {"p": 0.5}}
+    found = optimise(law_model(frame, np.add, ("P",)), goal, data=frame)
+    assert found.table.columns.is_unique and found.best["p"] == 0.5
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("goal: {y:max}", "y:max needs a plain colon with a space"),
+        ("goal: {y: max}\nfixed: {a [mm]: 1}", "in quotes"),
+    ],
+)
+def test_a_slip_in_the_yaml_is_explained(tmp_path, text, message):
+    (goal := tmp_path / "goal.yaml").write_text(text)
+    with pytest.raises(InputError, match=message):
+        optimise(FORMAT_1 / "structure", goal)
+
+
 @pytest.mark.parametrize(
     ("goal", "named", "spared"),
     [
@@ -93,6 +119,7 @@ def test_an_impossible_goal_names_the_conflict_and_no_more(square, goal, named, 
     ("goal", "message"),
     [
         ({"goal": {"y": "high"}}, "needs max, min or a number"),
+        ({"goal": {"2 + 3": "max"}}, "reads no column"),
         ({"goal": "y"}, "write it as in"),
         ({"constraint": ["a < 1"]}, "did you mean constraints"),
         ({"fixed": {"y": 3}}, "is predicted"),
@@ -164,7 +191,7 @@ def test_labels_dates_blanks_and_a_class_as_the_goal(law_model, tmp_path):
     assert best["probability_well"] == pytest.approx(0.1 + 31 / 200)
     for fault, message in [
         ({"fixed": {"颜色": "red"}}, "no training row has 颜色 = 'red'"),
-        ({"constraints": ["颜色 > 1"]}, "holds labels"),
+        ({"constraints": ["颜色 == 'no'"]}, "holds labels"),
         ({"constraints": ["y > 1"]}, "probability_well"),
     ]:
         with pytest.raises(InputError, match=message):
@@ -173,15 +200,21 @@ def test_labels_dates_blanks_and_a_class_as_the_goal(law_model, tmp_path):
 
 def test_a_run_gives_designs_with_intervals_and_their_nearest_training_rows(psodbn, finished_run):
     Path("goal.yaml").write_text("goal: {y: max, a: min}\nconstraints:\n  - lower_y >= -9\n")
-    reply = psodbn("optimise", finished_run, "goal.yaml", "-o", "out", "--designs", 5, "--dpi", 50)
+    command = "optimise", finished_run, "goal.yaml", "--designs", 5, "--dpi", 50
+    assert "names a file" in psodbn(*command, "-o", "designs.csv").err
+    reply = psodbn(*command, "-o", "out", "--interval", "80%")
     assert reply.code == 0 and "predicted_y" in reply.out
     table = pd.read_csv("out/designs.csv")
-    predicted = load_model(finished_run).predict(table, interval=0.9)
+    predicted = load_model(finished_run).predict(table, interval=0.8)
     assert list(table)[:6] == ["a", "b", "c", "predicted_y", "lower_y", "upper_y"]
     np.testing.assert_allclose(table[predicted.columns], predicted, atol=1e-6)
     rows = pd.read_csv(finished_run / "predictions.csv", index_col="row").loc[table["nearest_row"]]
     assert "test" not in set(rows["split"]) and list(rows["actual_y"]) == list(table["nearest_y"])
     assert {path.name for path in Path("out").glob("*.png")} == {"inputs.png", "pareto.png"}
+
+    Path("goal.yaml").write_text("goal: {y: max}")
+    reply = psodbn(*command, "-o", "out")
+    assert "actual_y" in reply.out and "pareto.png was there before" in reply.err
 
 
 def test_a_model_of_format_1_needs_its_data_and_has_no_intervals(tmp_path):

@@ -131,7 +131,7 @@ class ShapleyCharts:
             ends[0], color=INK, linewidth=0.8, zorder=0.9, label=f"This row {number(ends[0])}"
         )
         axes.use_sticky_edges = False
-        axes.margins(x=0.15)
+        axes.margins(x=0.25)
         axes.set_xlabel(self._output(output))
         legend_above(figure, axes)
         return Chart(self._file("waterfall", output), "Shapley values of the row", "", figure)
