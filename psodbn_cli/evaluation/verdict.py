@@ -67,7 +67,8 @@ def with_skill(
 def _comparison(
     result: ResultMapping, predictions: pd.DataFrame, label: Callable[[str], str]
 ) -> str:
-    metric, ranked = result["metric"], ranked_baselines(result)
+    metric, parts = result["metric"], result.get("in_model") or ()
+    ranked = [name for name in ranked_baselines(result) if name not in parts]
     if _lacks_a_class(result):
         where = f"The {scored_split(result)} rows" + " of a split" * bool(result.get("repeats"))
         return f"{where} hold only one of the two classes, so they cannot judge the model."

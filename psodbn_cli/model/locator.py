@@ -33,6 +33,7 @@ SILENT = "silent, though it should hear every tag"
 NEARLY_ALL, MOST = 0.99, 0.5  # of the survey's fingerprints
 BY_CHANCE = 0.001  # a reader's silence that is less likely than this is pointed out
 FIRST_ROWS = 1000
+FAR = 1.5  # times the domain's radius, which tags just outside a small survey pass
 FAINT = 0.5  # of the total strength that nearly all of the survey's fingerprints exceed
 
 
@@ -164,7 +165,7 @@ class Locator(Model):
             return warning_texts(found, len(strengths))
         silent = np.isnan(signals) & (self.audibility.coverage >= NEARLY_ALL)
         texts = warning_texts(found | cell_findings(SILENT, names, silent), len(strengths))
-        unfit = self.domain.distances(strengths) > self.domain.radius
+        unfit = self.domain.distances(strengths) > FAR * self.domain.radius
         unfit |= strengths.sum(axis=1) < self.audibility.faintest
         unfit &= silent.sum(axis=1) != 1  # which explains it, and the nets are trained for that
         texts[unfit] = np.where(texts[unfit] == "", NO_PLACE, f"{NO_PLACE}; " + texts[unfit])

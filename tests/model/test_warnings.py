@@ -203,7 +203,7 @@ def test_tags_are_flagged_if_unheard_too_loud_or_unlike_any_fingerprint():
     rows = np.tile(signals[0], (4, 1))
     rows[1], rows[2, 0], rows[3] = np.nan, 20, np.nanmax(signals)
     loud = f"beyond the training range: {model.schema.inputs[0].name}"
-    assert said(model, rows) == ["", "no reader heard the tag", f"{NO_PLACE}; {loud}", NO_PLACE]
+    assert said(model, rows) == ["", "no reader heard the tag", loud, NO_PLACE]
 
 
 ROW = {"a": 0.5, "b": -1.0, "colour": "red"}

@@ -107,6 +107,7 @@ def describe(
         details={
             "search": {"fitness": config.pso.fitness} | search,
             "augmentation": stages.trials,
+            "in_model": [] if trained.descent else ["dbn"],  # baselines that are no rivals
             "wknn_k": k,
             "wknn_distance": distance,
             "blend": None if member is nets else asdict(blend),

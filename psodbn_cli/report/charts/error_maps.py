@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 
 from psodbn_cli.report.drawing import (
     BLUE,
+    GREEN,
     GREY,
     NARROW,
     WIDE,
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 PIXELS = 120  # along the site's longer side
 NEAR_ROWS, NEAR_SHARE = 8, 0.04  # a pixel averages so many rows, or this share of them
+COLOURED = 0.95  # the quantile at which the colours end, or one bad spot would wash out the rest
 MOST_NAMED = 16
 
 
@@ -55,13 +57,14 @@ def error_map(
     figure, (axes,) = panels(max(NARROW, inches[0] + 1.8), max(inches[1], 1.3) + 1.1)
     extent = (low[0], high[0], low[1], high[1])
     image = axes.imshow(means.reshape(shape[::-1]), "YlOrRd", origin="lower", extent=extent)
-    figure.colorbar(image, label=f"Mean error ({unit})", shrink=0.8)
+    image.set_clim(vmax=float(np.nanquantile(means, COLOURED)))
+    figure.colorbar(image, label=f"Mean error ({unit})", shrink=0.8, extend="max")
     axes.set(xlabel=axis_names[0], ylabel=axis_names[1])
     axes.grid(False)
     if len(readers):
         axes.use_sticky_edges = False
         axes.margins(0.07)
-        axes.plot(*readers[:, :2].T, "^", color=BLUE, mec="white", markersize=9, label="Reader")
+        axes.plot(*readers[:, :2].T, "^", color=GREEN, mec="white", markersize=9, label="Reader")
         legend_above(figure, axes)
         labels: dict[tuple[float, ...], list[str]] = {}  # readers may hang one above the other
         for name, place in zip(reader_names, readers, strict=True):

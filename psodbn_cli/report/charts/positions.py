@@ -10,10 +10,10 @@ from psodbn_cli.report.charts.error_maps import error_map
 from psodbn_cli.report.charts.labels import column_label
 from psodbn_cli.report.drawing import (
     BLUE,
+    GREEN,
     GREY,
     INK,
     NARROW,
-    RED,
     WIDE,
     Chart,
     evenly,
@@ -84,7 +84,7 @@ def floor_plan(record: Record) -> Iterator[Chart]:
         axes.plot(*pairs[:, 0].T, "o", color=INK, markersize=5.5, mew=0.7, mfc="none", label="True")
         axes.plot(*pairs[:, 1].T, "o", color=BLUE, markersize=3, label="Estimated")
         if len(readers):
-            axes.plot(*readers[:, [0, up]].T, "^", color=RED, markersize=7, label="Reader")
+            axes.plot(*readers[:, [0, up]].T, "^", color=GREEN, markersize=7, label="Reader")
         axes.set(xlabel=names[0], ylabel=names[up])
         axes.set_title(title if len(views) > 1 else "")
         if up == 1:

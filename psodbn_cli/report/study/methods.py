@@ -170,12 +170,13 @@ def _structure(ranking: Ranking) -> Iterator[str]:
 def _rfid(ranking: Ranking) -> Iterator[str]:
     config = ranking.record.config
     widths, steps = setting(config["dbn"]["layers"]), config["pso"]["gradient_steps"]
-    yield (
-        f"The weights of a deep belief network with hidden layers of {widths} units were searched "
-        f"by {_optimisers(ranking)}."
-    )
-    if steps:
-        yield f"Each candidate took {counted(steps, 'gradient step')} in an iteration."
+    weights = f"The weights of a deep belief network with hidden layers of {widths} units"
+    if steps and config["pso"]["particles"] == 1:
+        yield f"{weights} were trained by {steps * config['pso']['iterations']:,} gradient steps."
+    else:
+        yield f"{weights} were searched by {_optimisers(ranking)}."
+        if steps:
+            yield f"Each candidate took {counted(steps, 'gradient step')} in an iteration."
     if ranking.of("ensemble"):
         yield "The nets were also blended with weighted k-nearest neighbours (WKNN)."
 

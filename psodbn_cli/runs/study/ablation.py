@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from psodbn_cli.config.loading import settings_of
+from psodbn_cli.config.rfid import AUGMENTATION
 from psodbn_cli.config.run import RunConfig
 from psodbn_cli.config.settings import Settings, flatten
 from psodbn_cli.evaluation.plan import Plan
@@ -48,8 +49,8 @@ def _structure(config: Any, data: TrainingData) -> Ablations:
 
 def _rfid(config: Any, data: TrainingData) -> Ablations:
     dbn, pso = config.dbn, config.pso
-    plain = {"dbn.reader_dropout": 0, "dbn.gain_noise": 0, "dbn.radio_map": False}
-    augments = any(getattr(dbn, key.removeprefix("dbn.")) != off for key, off in plain.items())
+    plain = {f"dbn.{key}": False if key == "radio_map" else 0 for key in AUGMENTATION}
+    augments = pso.gradient_steps and any(getattr(dbn, key) != 0 for key in AUGMENTATION)
     alone = {"pso.particles": 1} if pso.gradient_steps else {"pso.method": "random"}
     return {
         "swarm": _if(pso.particles > 1 and pso.method != "random", alone),

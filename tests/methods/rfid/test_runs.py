@@ -135,3 +135,14 @@ def test_divergence_is_an_error_that_names_the_rate(search):
 def test_planning_a_resolved_config_changes_nothing(name):
     resolved = make_plan(load_config(examples()[name])).config
     assert make_plan(resolved).config == resolved
+
+
+def test_by_default_no_swarm_is_paid_for_and_the_verdict_is_on_a_real_rival(psodbn):
+    Path("a.yaml").write_text(
+        "{mode: rfid, dataset: {builtin: warehouse}, split: {folds: 1}, pso: {gradient_steps: 5},"
+        " simulator: {room: [5, 4], samples: 1, test_tags: 40}, blend: {wknn: false}}"
+    )
+    out = psodbn("search", "a.yaml", "--out", "run", "--workers", 1, "--no-report").out
+    result = json.loads(Path("run/result.json").read_text())
+    assert "trained by gradient steps" in result["model"] and "best baseline, dbn" not in out
+    assert result["baselines"]["dbn"] == result["test"]
