@@ -108,8 +108,9 @@ def test_means_over_classes_are_named_and_each_class_has_its_recall(stored, show
 def test_a_forecast_shows_no_r2_and_names_its_past_as_input(stored, shown):
     out, page = shown(stored("coevolution"))
     assert "R²" not in out + page and "0 inputs" not in page
-    assert "Forecasting level 1 row ahead" in page and "the target's past" in page
-    assert out.count("persistence (repeating") == page.count("persistence (repeating") == 1
+    assert "Forecasting level 1 step ahead" in page and "the target's past" in page
+    for text in (out, page):  # the stored note on skill gives way to today's
+        assert text.count("The model beats") == text.count("the best naive forecast") == 1
 
 
 def test_omissions_follow_the_notes_and_stay_text(stored, shown):
