@@ -67,7 +67,9 @@ def smoothed(
         weight *= (origins >= filtered.season - 1) & (positive | (not filtered.log))
         total += weight * filtered.forecasts(*coming)
         weights += weight
-    return total / weights
+    # A series that never changed has a band of no width, which a rounding error would leave.
+    changed = np.logical_or.accumulate(values != values[0])[origins]
+    return np.where(changed, total / weights, values[0])
 
 
 def same_phase(origins: np.ndarray, steps: np.ndarray, season: int) -> np.ndarray:

@@ -32,3 +32,8 @@ def test_a_forecast_is_the_same_without_the_rows_after_its_origin():
     origins, steps = np.arange(20), np.arange(20) % 8 + 1
     alone = [smoothed(values[: o + 1], [4], 8, origins[[o]], steps[[o]])[0] for o in origins]
     np.testing.assert_allclose(smoothed(values, [4], 8, origins, steps), alone, rtol=1e-12)
+
+
+def test_a_series_that_never_changed_is_forecast_exactly():
+    origins, steps = np.arange(40), 1 + np.arange(40) % 4
+    assert (smoothed(np.append(np.full(40, 3.0), 5), (7,), 4, origins, steps) == 3).all()
