@@ -67,7 +67,9 @@ def by_step(record: Record) -> Iterator[Chart]:
         steps = sorted(map(int, entry["by_step"]))
         errors = np.array([entry["by_step"][str(step)][metric] for step in steps], float)
         axes.plot(steps, errors, label=record.labels.model(name), **series_style(index))
-    axes.set(xlabel=f"{STEP.capitalize()}s ahead", ylabel=label(metric), ylim=(0, None))
+    axes.set(xlabel=f"{STEP.capitalize()}s ahead", ylabel=label(metric))
+    axes.update_datalim([(1, 0)])  # so that the margin above is a share of the whole height
+    axes.set_ylim(bottom=0)
     whole_ticks(axes.xaxis)
     legend_above(figure, axes)
     caption = f"The {record.split} error at each step, beside the strongest baselines."
