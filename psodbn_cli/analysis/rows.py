@@ -66,7 +66,7 @@ class Rows:
     def of_frame(cls, model: Model, frame: pd.DataFrame) -> Self:
         """Read the rows of a table that `predict` gives a prediction for."""
         if isinstance(model, Forecaster):
-            history = model.history(frame)[0]
+            history = model.read(frame).history
             return cls._of_series(model, history, history.source + 1)
         layout = InputMap.of_table(model)
         if isinstance(model, Locator):

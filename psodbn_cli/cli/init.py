@@ -159,7 +159,7 @@ def _forecast_settings(table: Table, settings: dict[str, Any]) -> dict[str, Any]
     if len(series.schema.inputs) == len(series.schema.targets):
         tell(f"The file holds nothing but series, so the config is for a forecast, with {words}.")
         return keys
-    if series.clock.regular or series.clock.weekdays:
+    if series.clock.regular or series.clock.open_steps:
         tell(f"The rows are {series.clock} apart. For a forecast, set {words}.")
     return {}
 

@@ -15,7 +15,7 @@ from psodbn_cli.data.cells import MISSING, cell_error, parse_labels
 from psodbn_cli.data.codes import Doubts, possible_classes, possible_codes, settle_codes
 from psodbn_cli.data.dates import as_datetimes, day_comes_first
 from psodbn_cli.data.features import sample
-from psodbn_cli.data.forecasting.keys import SeriesKeys, find_keys
+from psodbn_cli.data.forecasting.keys import SeriesKeys, find_keys, time_zone, utc_offset
 from psodbn_cli.data.forecasting.order import require_oldest_first
 from psodbn_cli.data.forecasting.samples import Samples
 from psodbn_cli.data.forecasting.series import Series, as_series
@@ -108,6 +108,9 @@ def build_dataset(
             rows["time"] = keys.times(table.frame, schema, columns.time.values)
         if config.horizon:
             rows["series"] = keys.labels(table.frame)
+        if config.horizon and columns.time:
+            zone = time_zone(table.frame, columns.time.column, rows["time"])
+            keys = replace(keys, utc_offset=utc_offset(zone))
     if columns.group:
         rows["group"] = table.frame[columns.group].astype("string[pyarrow]").to_numpy()
     if schema.texts:

@@ -6,7 +6,7 @@ import numpy as np
 
 from psodbn_cli.data.dataset import Dataset
 from psodbn_cli.data.dates import as_datetimes
-from psodbn_cli.data.forecasting.samples import Samples, target_values
+from psodbn_cli.data.forecasting.samples import Samples, has_target
 from psodbn_cli.data.limits import check_size
 from psodbn_cli.data.splits import Split
 from psodbn_cli.errors import InputError
@@ -37,7 +37,7 @@ def as_samples(dataset: Dataset, split: Split) -> tuple[Dataset, Split]:
     ends = ends[drawn(len(ends), max(1, most // len(ahead)))]
     test = (ends[:, None] - ahead[-1] + ahead).ravel(), np.tile(ahead, len(ends))
 
-    labelled, sides = ~np.isnan(target_values(series.schema, history)).all(axis=1), []
+    labelled, sides = has_target(series.schema, history), []
     for rows, steps in (train, test):
         usable = labelled[rows] & (rows - steps >= series.first_origins[rows])
         origins, steps = (rows - steps)[usable], steps[usable]

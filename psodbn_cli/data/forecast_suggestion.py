@@ -7,7 +7,7 @@ import pandas as pd
 
 from psodbn_cli.config.dataset import DatasetConfig
 from psodbn_cli.data.dataset import build_dataset
-from psodbn_cli.data.dates import holds_unix_times
+from psodbn_cli.data.dates import holds_unix_times, is_time_name
 from psodbn_cli.data.forecasting.series import Series
 from psodbn_cli.data.parser import CellParser
 from psodbn_cli.data.table import Table
@@ -33,6 +33,9 @@ def suggested_forecast(table: Table, config: DatasetConfig) -> tuple[dict[str, A
         except InputError:
             continue
         assert series
+        time, clock = series.time, series.clock
+        if time and not (clock.regular or clock.open_steps or is_time_name(time.name)):
+            return None  # such as dates of birth
         return settings | {"horizon": min(series.design.seasons, default=1)}, series
     return None
 

@@ -245,6 +245,8 @@ class ColumnRoles:
         full = [typed for typed in dates if np.isnan(typed.values).mean() < 0.1]
         named = [typed for typed in full if is_time_name(typed.column.name)]
         axes = named or [typed for typed in full if _direction(typed)]
+        if self._config.horizon and len(full) == 1:  # even in no order, as in stacked series
+            axes = full
         if len(axes) > 1 and {*map(_direction, axes)} not in ({1}, {-1}):
             raise InputError(
                 f"{listed(typed.column.name for typed in axes)} put the rows in different orders. "

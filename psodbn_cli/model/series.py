@@ -1,6 +1,6 @@
 """A model that forecasts series from their past."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 from warnings import warn
 
@@ -9,9 +9,8 @@ import pandas as pd
 
 from psodbn_cli.compute.cores import available_cores
 from psodbn_cli.data.dates import as_datetimes
-from psodbn_cli.data.forecasting.history import History, arrange, sorted_rows, steps_before_end
 from psodbn_cli.data.forecasting.keys import SeriesKeys
-from psodbn_cli.data.forecasting.order import require_oldest_first
+from psodbn_cli.data.forecasting.reading import Reading, read_series
 from psodbn_cli.data.forecasting.samples import (
     PERSISTENCE,
     ForecastDesign,
@@ -19,10 +18,8 @@ from psodbn_cli.data.forecasting.samples import (
     first_known,
     target_values,
 )
-from psodbn_cli.data.forecasting.series import unread_future
-from psodbn_cli.data.forecasting.timeline import Clock, find_clock
-from psodbn_cli.data.names import listed, locate
-from psodbn_cli.data.parser import CellParser
+from psodbn_cli.data.forecasting.timeline import Clock
+from psodbn_cli.data.names import listed
 from psodbn_cli.data.period import time_text
 from psodbn_cli.data.schema import Column
 from psodbn_cli.errors import ForecastWarning, InputError
@@ -86,11 +83,12 @@ class Forecaster(Model):
         if ahead[0] > 1:
             raise InputError(
                 f"This model learnt only step {ahead[0]:,}, which `predict` gives. For every "
-                "step, train it anew, without dataset.steps: last."
+                "step, train it anew with dataset.steps: all, the default."
             )
         caveat = None if interval is None else self.check_interval(interval)
         frame = as_frame(frame, self.schema)
-        history, latest, notes = self.history(frame)
+        reading = self.read(frame)
+        history, latest, notes = reading.history, reading.latest, [*reading.notes]
         origins, steps = np.repeat(latest, len(ahead)), np.tile(ahead, len(latest))
         samples = Samples(self.design, self.schema, history, origins, steps)
         self._require_known(frame, samples)
@@ -104,11 +102,11 @@ class Forecaster(Model):
         back = np.arange(-max(3 * len(ahead), 2 * self.design.season, 40), 1)
         rows = latest[:, None] + back
         shown = rows >= history.starts[latest, None]
-        past = self._labels(frame, history, rows[shown], np.tile(back, (len(rows), 1))[shown])
+        past = self._labels(frame, reading, rows[shown], np.tile(back, (len(rows), 1))[shown])
         actual = target_columns(
             self.schema, "actual", target_values(self.schema, history)[rows[shown]]
         )
-        table = pd.concat([self._labels(frame, history, origins + steps, steps), values], axis=1)
+        table = pd.concat([self._labels(frame, reading, origins + steps, steps), values], axis=1)
         names = self.schema.targets, self.keys.series, self.time.name if self.time else None
         notes += filter(None, [caveat])
         return Outlook(table, past.assign(**actual), notes, *names, interval)
@@ -120,7 +118,8 @@ class Forecaster(Model):
         row number at which it was made. Rows with too little history before them are blank.
         A warning concerns the inputs at that time. Each of several series has its `next`.
         """
-        (history, latest, _), horizon = self.history(frame), self.design.windows.horizon
+        reading, horizon = self.read(frame), self.design.windows.horizon
+        history, latest = reading.history, reading.latest
         # Blank rows at the end are the future: they get forecasts, but none is made from them.
         rows = np.arange(len(history.x))
         first = history.of_rows(first_known(self.schema, history)) + self.design.windows.history
@@ -134,9 +133,9 @@ class Forecaster(Model):
         texts = forecasts.pop(WARNING) if warnings else None
         lacking = self._lacking(samples) & (origins + horizon > last[origins])[:, None]
         forecasts.loc[lacking.any(axis=1), ~forecasts.columns.str.startswith(PERSISTENCE)] = np.nan
-        forecasts[ORIGIN] = self._times(history, origins)
+        forecasts[ORIGIN] = self._times(reading, origins)
         if self.dated and self.time and self.clock:
-            forecasts[DUE] = self._times(history, origins + horizon)
+            forecasts[DUE] = self._times(reading, origins + horizon)
         if texts is not None:
             findings = {
                 Reason(UNKNOWN, n): m for n, m in zip(self.design.known, lacking.T, strict=True)
@@ -173,52 +172,13 @@ class Forecaster(Model):
             "spans": tuple(description["spans"]),
         }
 
-    def history(self, frame: pd.DataFrame) -> tuple[History, np.ndarray, list[str]]:
-        """Return the series with rows for a whole horizon, the latest origin of each, and notes."""
-        codes, labels = pd.factorize(self.keys.labels(frame))
-        x, needed = self.schema.matrix(frame), self.design.windows.history + 1
-        if self.time:
-            dates = self.schema.values(frame, [self.time])[:, 0]
-            times = self.keys.times(frame, self.schema, dates)
-        else:
-            require_oldest_first(CellParser(frame, self.schema.conventions))
-            times = steps_before_end(codes)
-        if not len(order := sorted_rows(times, codes)):
-            raise _too_short(needed, 0)
-        dated = bool(self.time and self.time.kind == "date")
-        clock = self.clock or replace(find_clock(times[order], codes[order], dated), regular=False)
-        history = arrange(self.schema, x, times, codes, self.time, clock)
-
-        def ends(history: History) -> tuple[np.ndarray, np.ndarray]:
-            known = ~np.isnan(target_values(self.schema, history)).all(axis=1)
-            return first_known(self.schema, history), history.last(known)
-
-        first, last = ends(history)
-        if (longest := int((last - first).max()) + 1) < needed:
-            raise _too_short(needed, max(0, longest))
-        notes, spare = [], history.bounds[1:] - 1 - last - self.design.windows.horizon
-        if len(absent := np.setdiff1d(codes, history.series[last[last >= first]])):
-            notes.append(
-                f"The series {listed(labels[absent])} has no known value, and no forecast."
-            )
-        if unread := unread_future(self.design, self.schema, history):
-            notes.append(
-                f"The values of {listed(unread)} after the last known target are ignored. To use "
-                "them, train with the column in dataset.known."
-            )
-        if beyond := int(np.maximum(spare, 0)[last >= first].sum()):
-            notes.append(f"No forecast for {counted(beyond, 'later row')}, beyond the horizon.")
-        history = history.extended(np.maximum(-spare, 0), clock)
-        first, last = ends(history)
-        return history, last[last >= first], notes
+    def read(self, frame: pd.DataFrame) -> Reading:
+        """Return the table as the series that this model reads."""
+        return read_series(frame, self.schema, self.design, self.time, self.keys, self.clock)
 
     def _forecasts(self, samples: Samples, level: float | None, warnings: bool) -> pd.DataFrame:
         """Return the forecasts, their bounds, the last known values and the warnings."""
         step = max(1, BLOCK_CELLS // samples.matrix(slice(1)).size)
-        rows = (
-            samples.origins
-            - samples.history.of_rows(first_known(self.schema, samples.history))[samples.origins]
-        )
         parts = []
         for start in range(0, len(samples.origins), step):
             x = samples.matrix(part := slice(start, start + step))
@@ -226,11 +186,11 @@ class Forecaster(Model):
             columns = target_columns(self.schema, "predicted", samples.values(outputs, part))
             if level:
                 bounds = self.intervals[MAIN].bounds(x, outputs, level)
-                columns |= bound_columns(self.schema, samples.values(bounds, part))
+                columns |= bound_columns(self.schema, samples.band(outputs, bounds, part))
             columns |= target_columns(self.schema, PERSISTENCE, samples.naive[PERSISTENCE][part])
             if warnings:
                 findings = self._findings(samples.history.x[samples.origins[part]], x)
-                short = {Reason(SHORT): rows[part] < self.design.history}
+                short = {Reason(SHORT): samples.short[part]}
                 columns[WARNING] = warning_texts(short | findings, len(x))
             parts.append(pd.DataFrame(columns))
         return pd.concat(parts, ignore_index=True)
@@ -255,43 +215,23 @@ class Forecaster(Model):
         )
 
     def _labels(
-        self, frame: pd.DataFrame, history: History, rows: np.ndarray, steps: np.ndarray
+        self, frame: pd.DataFrame, reading: Reading, rows: np.ndarray, steps: np.ndarray
     ) -> pd.DataFrame:
         """Return the series, the time and the step of these rows of the history."""
-        columns = {}
+        history, columns = reading.history, {}
         if self.keys.series:
             columns[self.keys.series] = self.keys.series_cells(frame).array[
                 history.source[history.starts[rows]]
             ]
         if self.time:
-            times = self._times(history, rows)
-            zone = self.time.kind == "date" and _zone(frame, self.time.name)
-            columns[self.time.name] = (
-                pd.DatetimeIndex(times, tz="UTC").tz_convert(zone) if zone else times
-            )
+            columns[self.time.name] = self._times(reading, rows)
         return pd.DataFrame(columns | {STEP + "_ahead" * (STEP in columns): steps})
 
-    def _times(self, history: History, rows: np.ndarray) -> Any:
+    def _times(self, reading: Reading, rows: np.ndarray) -> Any:
         """Return the times of these rows or, without a time column, their numbers in the table."""
         if self.time is None:
-            return pd.array(history.source[rows] + 1, "Int64")
-        times = history.times[rows]
+            return pd.array(reading.history.source[rows] + 1, "Int64")
+        times = reading.history.times[rows]
+        if reading.zone:
+            return pd.DatetimeIndex(as_datetimes(times), tz="UTC").tz_convert(reading.zone)
         return as_datetimes(times) if self.time.kind == "date" else times
-
-
-def _zone(frame: pd.DataFrame, name: str) -> Any:
-    """Return a column's time zone, if it has one. Times written with an offset count as UTC."""
-    cells = frame.iloc[:, locate([name], frame.columns)[name]]
-    if cells.dtype.kind == "M":
-        return cells.dt.tz
-    written = (
-        cells[-100:].astype("string").str.contains(r":\d\d(?:\.\d+)? ?(?:Z|[+-]\d\d(?::?\d\d)?)$")
-    )
-    return "UTC" if written.any() else None
-
-
-def _too_short(needed: int, given: int) -> InputError:
-    return InputError(
-        f"a forecast needs at least {needed:,} consecutive rows with the target's past values, "
-        f"and the table has {given:,}."
-    )

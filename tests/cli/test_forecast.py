@@ -99,13 +99,49 @@ def test_a_new_and_short_series_is_forecast_with_a_warning(run):
     assert forecast["predicted_sales"].between(200, 1200).all() and len(forecast) == HORIZON
 
 
-def test_times_with_a_zone_or_an_offset_keep_their_meaning(run):
+@pytest.mark.parametrize("days", [1, 3])
+def test_a_history_that_is_too_short_to_show_its_errors_gets_a_wide_band(run, days):
     table = seen_until(LAST)
-    zoned = table["day"].dt.tz_localize("Asia/Shanghai") + pd.Timedelta(hours=8)
-    expected = run.model.forecast(table)["day"].dt.tz_localize("UTC").tolist()
-    for days in (zoned, zoned.astype(str)):
-        assert run.model.forecast(table.assign(day=days))["day"].tolist() == expected
-    assert plot_forecast(run.model, table.assign(day=zoned)).axes
+    table = pd.concat([table, table[-HORIZON - days :].assign(shop="new")])
+    with pytest.warns(ForecastWarning, match="less history"):
+        forecast = run.model.forecast(table)
+    widths = (forecast["upper_sales"] - forecast["lower_sales"]).groupby(forecast["shop"]).mean()
+    assert widths["new"] > widths["c"]
+
+
+def test_a_past_that_is_filled_merged_or_left_out_is_pointed_out(run, psodbn, save):
+    table = seen_until(LAST).drop([190, 191])
+    table.loc[100, "day"] = pd.NaT
+    reply = psodbn("forecast", run.folder, save(pd.concat([table, table[:1]])), "--no-plot")
+    for words in ("2 steps without a value", "1 row without a time", "1 row with a repeated time"):
+        assert words in reply.err
+
+
+def in_shanghai(table):
+    return table.assign(day=table["day"].dt.tz_localize("Asia/Shanghai"))
+
+
+def test_times_keep_their_zone_or_offset(psodbn, save):
+    config = CONFIG | {"finals": CONFIG["finals"] | {"members": ["smoothing"]}}
+    model = search(config, data=in_shanghai(TRUTH[-90:]), out="run", n_jobs=1).model
+    table = in_shanghai(seen_until(LAST)[-90:])
+    for given in (table, table.astype({"day": str})):
+        assert str(model.forecast(given)["day"][0]) == "2023-07-15 00:00:00+08:00"
+    assert plot_forecast(model, table).axes
+    psodbn("predict", "run", save(table), "-o", "out.csv", "--keep")
+    assert set(pd.read_csv("out.csv").iloc[-1][["day", "forecast_for"]]) == {
+        "2023-07-19 00:00:00+08:00"
+    }
+    with pytest.raises(InputError, match="no time zone or UTC offset"):
+        model.forecast(seen_until(LAST))
+
+
+def test_a_model_of_local_times_refuses_a_zone_that_would_shift_its_calendar(run):
+    table = seen_until(LAST)
+    with pytest.raises(InputError, match="the training data had none"):
+        run.model.forecast(in_shanghai(table))
+    in_utc = run.model.forecast(table.assign(day=table["day"].dt.tz_localize("UTC")))
+    assert in_utc["predicted_sales"].equals(run.model.forecast(table)["predicted_sales"])
 
 
 def test_rows_between_the_models_steps_are_refused(run):

@@ -12,6 +12,7 @@ from psodbn_cli.data.limits import check_size
 from psodbn_cli.data.period import time_text
 from psodbn_cli.data.schema import Column, Schema
 from psodbn_cli.errors import InputError
+from psodbn_cli.formatting import counted
 
 REPEATS = 0.02  # the share of the times that may repeat by accident, as at a clock change
 
@@ -46,8 +47,14 @@ class History:
         return int((self.source < 0).sum())
 
     @property
-    def repeats(self) -> int:
-        return int((self.places >= 0).sum() - (self.source >= 0).sum())
+    def merge_notes(self) -> list[str]:
+        """The message on rows that repeat a time, if there are any."""
+        if not (repeats := int((self.places >= 0).sum() - (self.source >= 0).sum())):
+            return []
+        return [
+            f"{counted(repeats, 'row')} with a repeated time, as at a clock change, "
+            "went into the mean of that time's rows."
+        ]
 
     def of_rows(self, values: np.ndarray) -> np.ndarray:
         """Spread a value for each series over its rows."""

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from datetime import datetime, tzinfo
 
 import numpy as np
 import pandas as pd
@@ -15,12 +16,14 @@ from psodbn_cli.data.schema import Column, Schema
 from psodbn_cli.errors import InputError
 
 _HOUR_NAME = re.compile("hour(ending|ofday)?|hr|he|time|uhrzeit|stunde|时间|时刻|小时")
+_OFFSET = re.compile(r":\d\d(?:\.\d+)? ?(Z|[+-]\d\d(?::?\d\d)?)$")
 
 
 @dataclass(frozen=True)
 class SeriesKeys:
     series: str | None = None  # the column that tells several series apart
     time_of_day: str | None = None  # the column whose hours are added to the dates
+    utc_offset: float | None = None  # in hours, of the latest time, if the times have a zone
 
     @property
     def names(self) -> list[str]:
@@ -77,6 +80,21 @@ def find_keys(parser: CellParser, config: DatasetConfig) -> SeriesKeys:
     if dates and all(_repeats(parser.frame, name, series) for name in dates):
         return SeriesKeys(series, hours[0])
     return SeriesKeys(series)
+
+
+def time_zone(frame: pd.DataFrame, time: Column, times: np.ndarray) -> tzinfo | None:
+    """Return the zone of the time column, or the offset that its latest time is written with."""
+    cells = frame.iloc[:, locate([time.name], frame.columns)[time.name]]
+    if cells.dtype.kind == "M":
+        return cells.dt.tz
+    written = _OFFSET.search(str(cells.iloc[np.nan_to_num(times, nan=-np.inf).argmax()]).strip())
+    return pd.Timestamp(f"2000-01-01T00:00{written[1]}").tz if written else None
+
+
+def utc_offset(zone: tzinfo | None) -> float | None:
+    """Return the hours by which a zone is ahead of UTC in January."""
+    offset = zone.utcoffset(datetime(2000, 1, 1)) if zone else None
+    return None if offset is None else offset.total_seconds() / 3600
 
 
 def _holds_times_of_day(parser: CellParser, cells: pd.Series) -> bool:

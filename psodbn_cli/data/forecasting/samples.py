@@ -142,6 +142,27 @@ class Samples:
         return np.maximum(self.base[part] + self.scale[part] * outputs, self.floor[part])
 
     @cached_property
+    def short(self) -> np.ndarray:
+        """Whether each origin has less history before it than the design reads."""
+        return self.origins - self._starts[self.origins] < self.design.history
+
+    def band(self, outputs: np.ndarray, bounds: np.ndarray, part: slice) -> np.ndarray:
+        """Return the bounds of a model's outputs in the targets' units.
+
+        A short history has not shown its season, so its changes understate the error. Its band is
+        measured in twice the SD of its values or, if they are all alike, in that value.
+        """
+        band, short = self.values(bounds, part), self.short[part, None]
+        if not (self.design.scaled and short.any()):
+            return band
+        origins, scale = self.origins[part], self.scale[part]
+        past = pd.DataFrame(self._targets).groupby(self.history.starts).expanding()
+        spread = np.maximum(scale, 2 * past.std(ddof=0).to_numpy()[origins])
+        unit = np.where(scale > 0, spread, np.abs(self._targets[origins]))
+        wide = self.values(outputs, part) + unit * (bounds - outputs)
+        return np.where(short, np.maximum(wide, self.floor[part]), band)
+
+    @cached_property
     def inputs(self) -> list[Derived]:
         """Each input's column and source, with the first sample's value."""
         return list(self.derived(slice(1)))
@@ -262,6 +283,11 @@ class Samples:
 def target_values(schema: Schema, history: History) -> np.ndarray:
     names = [column.name for column in schema.inputs]
     return history.x[:, [names.index(name) for name in schema.targets]]
+
+
+def has_target(schema: Schema, history: History) -> np.ndarray:
+    """Return the mask of the rows that have a value of any target."""
+    return ~np.isnan(target_values(schema, history)).all(axis=1)
 
 
 def first_known(schema: Schema, history: History) -> np.ndarray:

@@ -11,7 +11,12 @@ from psodbn_cli.data.forecasting.calendar import calendar_of
 from psodbn_cli.data.forecasting.history import History, arrange, sorted_rows, steps_before_end
 from psodbn_cli.data.forecasting.keys import SeriesKeys
 from psodbn_cli.data.forecasting.order import refuse_stacked
-from psodbn_cli.data.forecasting.samples import ForecastDesign, first_known, target_values
+from psodbn_cli.data.forecasting.samples import (
+    ForecastDesign,
+    first_known,
+    has_target,
+    target_values,
+)
 from psodbn_cli.data.forecasting.timeline import Clock, find_clock
 from psodbn_cli.data.forecasting.windows import Windows
 from psodbn_cli.data.limits import MIN_ROWS
@@ -85,8 +90,7 @@ def as_series(
         order = sorted_rows(times, codes)
         clock = find_clock(times[order], codes[order], time.kind == "date")
         if config.clock is not None and config.clock != clock.regular:
-            weekdays = () if config.clock else clock.weekdays
-            clock = replace(clock, regular=config.clock, weekdays=weekdays)
+            clock = replace(clock, regular=config.clock, open_steps=())
     history = arrange(schema, rows["x"], times, codes, time, clock)
     inside = period_mask(history.times, time, config) if time else np.ones(len(history.x), bool)
     design = _design(schema, history, inside, clock, config)
@@ -113,7 +117,7 @@ def as_series(
 
 def unread_future(design: ForecastDesign, schema: Schema, history: History) -> list[str]:
     """Return the inputs that have values after a series' last target, and are not `known`."""
-    known = ~np.isnan(target_values(schema, history)).all(axis=1)
+    known = has_target(schema, history)
     later = np.arange(len(known)) > history.of_rows(history.last(known))
     given = ~np.isnan(history.x[later]).all(axis=0)
     names = (column.name for column, has in zip(schema.inputs, given, strict=True) if has)
@@ -163,7 +167,7 @@ def _design(
         raise InputError("dataset.calendar needs a time column of dates. Set dataset.time.")
     calendar = config.calendar
     if calendar is None:  # the dates to come must be foreseeable
-        calendar = clock.regular or (bool(clock.weekdays) and config.difference)
+        calendar = clock.regular or (clock.trading_days and config.difference)
     span = float(np.ptp(history.times[inside])) / clock.per_day
     return ForecastDesign(
         windows,
@@ -189,20 +193,16 @@ def _add_notes(notes: Notes, series: Series, config: DatasetConfig) -> None:
         notes.add(
             f"{keys.time_of_day!r} is the time of day, and is joined to {series.time.name!r}."
         )
-    if history.repeats:
-        notes.add(
-            f"{counted(history.repeats, 'row')} with a repeated time, as at a clock change, "
-            "went into the mean of that time's rows."
-        )
+    notes.add(*history.merge_notes)
     if history.gaps:
         notes.add(
             f"{counted(history.gaps, 'step')} of {clock} without a row count as missing values. "
             "To take each row as the next step, set dataset.clock: false."
         )
     if series.time and not clock.regular and config.clock is None:
-        why = "skip parts of the week" if clock.weekdays else "have no regular step"
+        why = "skip parts of the week" if clock.open_steps else "have no regular step"
         notes.add(f"The times {why}, so each row is a step. dataset.clock: true changes that.")
-    if config.seasons is None and not series.design.seasons and not clock.weekdays:
+    if config.seasons is None and not series.design.seasons and not clock.trading_days:
         notes.add(
             "No season is assumed. If the series repeats every N rows, set dataset.seasons: N."
         )

@@ -6,7 +6,7 @@ import numpy as np
 
 from psodbn_cli.data.dates import as_datetimes
 
-DAY, WEEK, YEAR = 1.0, 7.0, 365.25  # in days, as dates are
+HOUR, DAY, WEEK, YEAR = 1 / 24, 1.0, 7.0, 365.25  # in days, as dates are
 UNIX_SECONDS, UNIX_TICKS = (5e8, 3e9), (1, 10**3, 10**6, 10**9)  # 1985 to 2065; s, ms, µs, ns
 JITTER = 0.05  # of a step: enough for the hour that daylight saving adds to a day
 FILLED = 0.5  # of a clock's ticks must have a row
@@ -20,13 +20,18 @@ class Clock:
     step: float = 1.0  # in months, in days, or in the units of a time column of plain numbers
     unit: str = "number"  # or `days` or `months`
     regular: bool = False
-    weekdays: tuple[int, ...] = ()  # on which daily rows occur, if not on all; Monday is 0
+    open_steps: tuple[int, ...] = ()  # of the week from Monday on, if only these have rows
     per_day: int = 1  # of the time column's units, which is more than 1 for Unix times
 
     @property
     def days(self) -> float:
         """The length of a step in days, or infinity for plain numbers."""
         return self.step * {"days": 1, "months": YEAR / 12}.get(self.unit, np.inf)
+
+    @property
+    def trading_days(self) -> bool:
+        """Whether the rows are daily, but skip some days of the week."""
+        return bool(self.open_steps) and self.step == DAY
 
     def distances(self, times: np.ndarray, since: np.ndarray) -> np.ndarray:
         """Return how many steps each time lies after `since`. Off the clock, that is a fraction."""
@@ -36,14 +41,14 @@ class Clock:
         return (times - since) / self.step
 
     def after(self, times: np.ndarray, steps: np.ndarray) -> np.ndarray:
-        """Return the times so many steps later. Trading days skip weekends, but no holidays."""
+        """Return the times so many steps later. They skip closed hours and days, not holidays."""
         if self.per_day > 1:
             days = replace(self, per_day=1).after(times / self.per_day, steps)
             return (days * 86_400_000).round() * (self.per_day / 86_400) / 1000
-        if self.weekdays:
-            days, open_on = np.floor(times), [day in self.weekdays for day in range(7)]
-            later = np.busday_offset(days.astype("M8[D]"), steps, "backward", open_on)
-            return later.astype(float) + times - days
+        if self.open_steps:
+            now, opened = _slots(times, self.step), np.array(self.open_steps)
+            weeks, later = np.divmod(np.searchsorted(opened, now, "right") - 1 + steps, len(opened))
+            return times + weeks * WEEK + (opened[later] - now) * self.step
         if self.unit != "months":
             return times + steps * self.step
         months = _months(times)
@@ -104,9 +109,11 @@ def find_clock(times: np.ndarray, series: np.ndarray, dated: bool) -> Clock:
     distances = clock.distances(times, np.repeat(times[firsts], np.diff([*firsts, len(times)])))
     ticks = (np.maximum.reduceat(distances, firsts) + 1).sum()
     on_clock = np.abs(distances - distances.round()).max() <= JITTER
-    if unit == "days" and step <= DAY and not (opened := _open_slots(times, step)).all():
-        weekdays = np.flatnonzero(opened).tolist() if step == DAY else []
-        return Clock(step, unit, weekdays=tuple(weekdays))
+    if unit == "days" and step <= DAY and not _open_slots(times, max(step, HOUR)).all():
+        # Only a timetable tells the times to come: the same steps every week, of a minute or more.
+        timetable = step == DAY or (on_clock and round(DAY / step, 6) in range(1441))
+        opened = np.flatnonzero(_open_slots(times, step)).tolist() if timetable else []
+        return Clock(step, unit, open_steps=tuple(opened))
     return Clock(step, unit, bool(on_clock and len(gaps) + len(firsts) >= FILLED * ticks))
 
 
@@ -123,13 +130,17 @@ def _round_step(days: float) -> float:
     return round(days * 86_400_000) / 86_400_000
 
 
-def _open_slots(times: np.ndarray, step: float) -> np.ndarray:
-    """Return whether rows occur in each step or hour of the week. A short series shows a day's."""
-    span, slot = np.ptp(times), max(step, 1 / 24)
+def _slots(times: np.ndarray, slot: float, cycle: float = WEEK) -> np.ndarray:
+    """Return how many whole slots of its week or day precede each time."""
+    return np.floor(weekday(times + 1e-6) % cycle / slot).astype(int)
+
+
+def _open_slots(times: np.ndarray, slot: float) -> np.ndarray:
+    """Return whether rows occur in each slot of the week. A short series shows only a day's."""
+    span = np.ptp(times)
     cycle = WEEK if span >= 3 * WEEK else DAY if span >= 3 * DAY else slot
-    slots = np.floor(weekday(times + 1e-6) % cycle / slot).astype(int)
-    counts = np.bincount(slots, minlength=int(cycle / slot + 1e-6))
-    return counts > counts.max() / 10
+    counts = np.bincount(_slots(times, slot, cycle), minlength=int(cycle / slot + 1e-6))
+    return np.tile(counts > counts.max() / 10, round(WEEK / cycle))
 
 
 def _months(days: np.ndarray) -> np.ndarray:

@@ -40,14 +40,37 @@ def test_gaps_are_announced_and_can_be_taken_as_rows(load):
     assert len(load(table, horizon=1, clock=False).series.history.x) == 598
 
 
-def test_trading_days_and_hours_stay_rows(load):
+def test_trading_days_stay_rows(load):
     days = pd.bdate_range("2022-01-03", periods=100).delete(20)
     found = load(series(days), horizon=1).series
     assert len(found.history.x) == 99 and not found.design.seasons
     coming = found.history.extended(np.array([1]), found.clock).times[-2:]
     assert pd.DatetimeIndex(as_datetimes(coming)).day_name().tolist() == ["Friday", "Monday"]
-    opened = HOURS[(HOURS.hour > 3) & (HOURS.hour < 22)]
-    assert len(load(series(opened), horizon=1).series.history.x) == len(opened)
+
+
+@pytest.mark.parametrize(("frequency", "days"), [("h", 40), ("30min", 40), ("10min", 3)])
+def test_opening_hours_stay_rows_and_the_times_to_come_keep_to_them(load, frequency, days):
+    times = pd.date_range("2022-10-03 09:30", periods=9000, freq=frequency)
+    opened = times[(times.hour > 8) & (times.hour < np.where(times.day_of_week == 5, 12, 16))]
+    opened = opened[opened.day_of_week < 6]
+    rows = (opened < times[0] + pd.Timedelta(days=days, hours=2)).sum()
+    found = load(series(opened[:rows]), horizon=1).series
+    whole = found.history.extended(np.array([50]), found.clock)
+    assert as_datetimes(whole.times).tolist() == opened[: rows + 50].to_list()
+
+
+def test_the_only_dates_are_a_forecasts_time_whatever_their_name_and_order(load):
+    table = series(HOURS).rename(columns={"time": "read"})
+    shuffled = load(table.sample(frac=1, random_state=0), horizon=1)
+    assert shuffled.fingerprint == load(table, horizon=1).fingerprint
+    stacked = pd.concat([table.assign(meter=name) for name in "ab"])
+    assert load(stacked, target="load", horizon=1, series="meter").series.clock.regular
+
+
+def test_init_takes_dates_of_birth_for_no_series(psodbn, save):
+    born = pd.Timestamp("1950") + pd.to_timedelta(np.arange(60) ** 3 % 9973, "D")
+    reply = psodbn("init", save(series(born).rename(columns={"time": "born"})))
+    assert reply.code == 0 and "forecast" not in reply.err
 
 
 def test_a_loggers_jitter_keeps_the_clock_and_random_times_have_none(load):
