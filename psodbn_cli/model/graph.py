@@ -33,7 +33,8 @@ class Graph:
         """Add an operator with so many results, and return their names."""
         names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
         results = [f"{operator.lower()}{len(self._nodes)}_{number}" for number in range(count)]
-        self._nodes.append(helper.make_node(operator, names, results, **attributes))
+        # ONNX Runtime 1.19 gives fused nodes one and the same name unless their parts have names.
+        self._nodes.append(helper.make_node(operator, names, results, results[0], **attributes))
         return results
 
     def numbers(self, values: Any) -> np.ndarray:
