@@ -79,7 +79,7 @@ def resolve(config: RfidConfig, survey: SurveyShape) -> RfidConfig:
     pso = pso.filled(particles=swarm["particles"], iterations=swarm["iterations"])
     least = min(max(300 * survey.readers, 1200), 2000, max(5 * survey.rows, 400))
     # Augmented rows take longer to learn, above all those that lack one of a few readers.
-    longer = 1.4 if survey.redundant else 1 if many or survey.sparse else 2
+    longer = 1.15 if survey.redundant else 1 if many or survey.sparse else 2
     steps = min(max(16 * epoch, round(longer * least)), 10_000)
     dbn = dbn.filled(
         layers=(128 if many else 64 if survey.readers > FEW_READERS else 32,) * 4,
