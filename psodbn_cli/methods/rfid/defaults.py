@@ -74,7 +74,7 @@ def resolve(config: RfidConfig, survey: SurveyShape) -> RfidConfig:
     epoch = math.ceil(survey.rows / dbn.batch_size)
     swarming = bool(config.pso.model_fields_set - SINGLE_NET_KEYS)
     swarm = SWARM_ALONE if alone else HYBRID | {"particles": (2 if many else 3) if swarming else 1}
-    restarts = 2 if survey.sparse and not swarming else 1
+    restarts = 2 if survey.sparse and not (swarming or alone) else 1
     pso = _unless_given(config.pso, swarm | {"patience": None, "restarts": restarts})
     pso = pso.filled(particles=swarm["particles"], iterations=swarm["iterations"])
     least = min(max(300 * survey.readers, 1200), 2000, max(5 * survey.rows, 400))
@@ -107,8 +107,13 @@ def augmentations(config: RfidConfig, survey: SurveyShape) -> list[PositioningNe
     """Return the ways to fill in what `dbn` leaves open, in order of preference among equals."""
     if not config.pso.gradient_steps:
         return [config.dbn]
+    dbn = config.dbn
+    if dbn.reader_dropout == 0:  # asks that no reader be lost, in whatever way
+        dbn = dbn.filled(reader_failure=0.0, sensitivity_loss=0.0)
+    if dbn.gain_noise == 0:
+        dbn = dbn.filled(scan_noise=0.0)
     fails = not survey.sparse and survey.readers > 1
-    dbn = config.dbn.filled(reader_failure=READER_FAILURE if fails else 0.0)
+    dbn = dbn.filled(reader_failure=READER_FAILURE if fails else 0.0)
     if survey.sparse:
         # Trials cannot show what the harshest level gains on other devices, only what it costs.
         levels = (1,) if survey.redundant else (1, 0.5, 0)

@@ -6,7 +6,7 @@ import pytest
 from sklearn.neighbors import KNeighborsRegressor
 
 from psodbn_cli import load_model
-from psodbn_cli.config.rfid import RfidConfig
+from psodbn_cli.config.rfid import AUGMENTATION, RfidConfig
 from psodbn_cli.methods.rfid.defaults import SurveyShape, augmentations, resolve
 from psodbn_cli.methods.rfid.sorensen import SorensenNeighbours
 
@@ -75,3 +75,18 @@ def test_harsh_augmentation_needs_a_trial_unless_a_tag_has_readers_to_spare(hear
     survey = SurveyShape(rows=500, points=500, readers=50, axes=2, coverage=heard / 50, spread=10)
     options = augmentations(resolve(RfidConfig(dataset={"path": "a.csv"}), survey), survey)
     assert len(options) == trials and options[0].reader_dropout > 0
+
+
+@pytest.mark.parametrize("coverage", [0.1, 1])
+def test_no_drop_out_gain_noise_or_radio_map_means_no_augmentation_at_all(coverage):
+    survey = SurveyShape(rows=500, points=500, readers=30, axes=2, coverage=coverage, spread=10)
+    plain = {"reader_dropout": 0, "gain_noise": 0, "radio_map": False}
+    config = resolve(RfidConfig(dataset={"path": "a.csv"}, dbn=plain), survey)
+    (option,) = augmentations(config, survey)
+    assert not any(getattr(option, key) for key in AUGMENTATION)
+
+
+def test_the_swarm_alone_runs_once_in_a_sparse_survey_too():
+    survey = SurveyShape(rows=500, points=500, readers=30, axes=2, coverage=0.1, spread=10)
+    config = RfidConfig(dataset={"path": "a.csv"}, pso={"gradient_steps": 0})
+    assert resolve(config, survey).pso.restarts == 1
