@@ -89,7 +89,10 @@ def _net_label(config: Mapping[str, Any]) -> str:
     if evolution := config.get("evolution"):
         settings = evolution["populations"], config["pruning"]["rule"]
         return next((_MODELS[name] for name in METHODS if METHODS[name] == settings), "Model")
-    return f"{optimiser_label(config['pso']['method'])}-DBN" if "pso" in config else "Model"
+    if not (pso := config.get("pso")):
+        return "Model"
+    no_swarm = pso.get("gradient_steps") and pso["particles"] == 1
+    return f"{'Adam' if no_swarm else optimiser_label(pso['method'])}-DBN"
 
 
 def _mixture_label(config: Mapping[str, Any], net: str) -> str:

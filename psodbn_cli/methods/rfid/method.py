@@ -45,6 +45,8 @@ class Positioning(Method):
             total = pso.size[1] * (pso.gradient_steps or 0)
             self.work[0] = "Net", f"{widths_text(widths)}, with {self.dimension:,} parameters"
             self.work[2] = "Training", f"{fits} nets, each with {total:,} gradient steps"
+            if not self.config.baselines.dbn_epochs:
+                self.work[3] = "Compared with", "WKNN, the nearest neighbour"
         if len(self.options) == 1:
             del self.work[1]
 

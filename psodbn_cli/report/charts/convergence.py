@@ -42,6 +42,8 @@ def convergence(record: Record) -> Iterator[Chart]:
     history = record.table("history.csv")
     if not len(history) or history["best_fitness"].isna().all():
         return
+    if record.locates and not history["diversity"].any():  # single nets, and no swarm
+        return
     figure, (left, right) = panels(WIDE, 3.0, columns=2)
     best, mean = by_iteration(history, "best_fitness"), by_iteration(history, "mean_fitness")
     mean_and_range(left, best, color=BLUE, label="Best so far")
