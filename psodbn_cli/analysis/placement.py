@@ -68,12 +68,11 @@ class QuickError:
 def place_readers(config: WarehouseConfig, count: int, seed: int) -> Placement:
     """Search for the best layout of so many readers, and more briefly for other counts."""
     axes, listed = len(config.room), config.mounting_points
-    most = min(len(listed) or MOST_READERS, MOST_READERS)
-    if not axes <= count <= most:
-        limit = "the number of mounting points" if most == len(listed) else "the limit"
+    if not axes <= count <= MOST_READERS:
+        raise InputError(f"A {axes}-D room takes {axes} to {MOST_READERS} readers, not {count}.")
+    if count > (most := min(len(listed) or MOST_READERS, MOST_READERS)):
         raise InputError(
-            f"A {axes}-D room takes from {axes} readers to {most}, which is {limit}. "
-            f"There are {count}."
+            f"{count} readers need as many mounting points, and simulator.mounts has {most}."
         )
     counts = np.clip(np.round(np.multiply(OTHER_COUNTS, count)), axes, most).astype(int).tolist()
     rows = []
@@ -126,7 +125,6 @@ def _mounter(config: WarehouseConfig) -> Callable[[np.ndarray], np.ndarray]:
 
     def to_points(wanted: np.ndarray) -> np.ndarray:
         """Give each reader a mounting point of its own."""
-
         return points[linear_sum_assignment(np.square(wanted[:, None] - points).sum(axis=2))[1]]
 
     if len(points):

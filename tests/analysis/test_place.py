@@ -54,7 +54,7 @@ def test_readers_keep_to_the_ceiling_or_to_distinct_mounting_points():
 @pytest.mark.parametrize(
     ("simulator", "readers", "advice"),
     [
-        ({}, 2, "from 3 readers"),
+        ({}, 2, "3 to 64 readers"),
         ({"mounts": [[0, 0, 0], [1, 1, 1], [2, 0, 0]]}, 4, "mounting points"),
         ({"mounts": [[0, 0, 2], [10, 0, 2], [0, 10, 2], [9, 9, 2]]}, 4, "mirror image"),
         ({"mounts": "roof"}, 4, "ceiling, walls and floor"),
