@@ -35,6 +35,7 @@ BY_CHANCE = 0.001  # a reader's silence that is less likely than this is pointed
 FIRST_ROWS = 1000
 FAR = 1.5  # times the domain's radius, which tags just outside a small survey pass
 FAINT = 0.5  # of the total strength that nearly all of the survey's fingerprints exceed
+SUPPOSED_STRENGTHS = np.linspace(0.1, 1, 10)  # of a silent reader, as shares of its ceiling
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,7 +153,7 @@ class Locator(Model):
         heard = ~np.isnan(signals)
         if not self.audibility or not (tags := int(heard.any(axis=1).sum())):
             return []
-        coverage = self.audibility.coverage
+        coverage = np.minimum(self.audibility.coverage, NEARLY_ALL)  # any reader may miss a tag
         failed = ~heard.any(axis=0) & (coverage > MOST) & ((1 - coverage) ** tags < BY_CHANCE)
         if not (names := [n for n in np.array(self._input_names)[failed] if n not in absent]):
             return []
@@ -165,11 +166,19 @@ class Locator(Model):
             return warning_texts(found, len(strengths))
         silent = np.isnan(signals) & (self.audibility.coverage >= NEARLY_ALL)
         texts = warning_texts(found | cell_findings(SILENT, names, silent), len(strengths))
-        unfit = self.domain.distances(strengths) > FAR * self.domain.radius
-        unfit |= strengths.sum(axis=1) < self.audibility.faintest
-        unfit &= silent.sum(axis=1) != 1  # which explains it, and the nets are trained for that
+        unfit = self._fit_no_place(strengths)
+        # The nets can do without one reader, so it is enough that some signal of its would fit.
+        lacks_one = silent.sum(axis=1) == 1
+        for share in SUPPOSED_STRENGTHS:
+            rows = np.flatnonzero(unfit & lacks_one)
+            unfit[rows] = self._fit_no_place(strengths[rows] + share * ceiling * silent[rows])
         texts[unfit] = np.where(texts[unfit] == "", NO_PLACE, f"{NO_PLACE}; " + texts[unfit])
         return texts
+
+    def _fit_no_place(self, strengths: np.ndarray) -> np.ndarray:
+        assert self.domain and self.audibility
+        far = self.domain.distances(strengths) > FAR * self.domain.radius
+        return far | (strengths.sum(axis=1) < self.audibility.faintest)
 
     def pieces(
         self, frames: Iterator[pd.DataFrame], say: Callable[[str], None]
@@ -182,9 +191,8 @@ class Locator(Model):
             absent = self.reception.absent(wide, self.schema)
             notes = self.reception.notes(wide, self.schema)
             for rows in (wide[:FIRST_ROWS], wide):  # the first rows usually clear every reader
-                if not (
-                    failed := self._failure_notes(self.reception.signals(rows, self.schema), absent)
-                ):
+                failed = self._failure_notes(self.reception.signals(rows, self.schema), absent)
+                if not failed:
                     break
             for note in notes + failed:
                 if note not in said:

@@ -1,6 +1,7 @@
 """A read log as a wide table: a row for each tag, or for each of its stays or time windows."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -51,13 +52,13 @@ def aggregate(
         keys[WINDOW] = _window_starts(frame[names.time], parser, window)
     elif by_stay and names.time and names.tag and len(frame):
         try:
-            seconds, dated = read_seconds(frame[names.time], parser)
+            seconds = _ordered_seconds(frame[names.time], parser)
         except InputError as error:
             raise UnreadableTimeError(str(error)) from error
         stays = number_stays(pd.factorize(keys[TAG])[0], seconds, readers.codes, signals)
-        for name, end in ((STAY_START, "min"), (STAY_END, "max")):
-            ends = pd.Series(seconds).groupby(stays).transform(end).to_numpy()
-            keys[name] = _as_times(np.round(ends * 1000), dated)
+        by_number = pd.Series(seconds).groupby(stays)
+        for name, ends in ((STAY_START, by_number.idxmin()), (STAY_END, by_number.idxmax())):
+            keys[name] = _written_times(parser, names.time, ends).take(stays).array
     for name in kept:
         keys[name] = _spread_over_tags(frame[name], parser, keys.get(TAG))
     if clash := [name for name in readers.categories if fold(name) in map(fold, keys.columns)]:
@@ -115,11 +116,29 @@ def _spread_over_tags(cells: pd.Series, parser: CellParser, tags: pd.Series | No
 def _window_starts(cells: pd.Series, parser: CellParser, window: float) -> np.ndarray:
     """Return each read's window start: a multiple of its length, wherever the file begins."""
     (seconds, dated), length = read_seconds(cells, parser), round(window * 1000)
-    return _as_times(np.round(seconds * 1000) // length * length, dated)
-
-
-def _as_times(milliseconds: np.ndarray, dated: bool) -> np.ndarray:
+    milliseconds = np.round(seconds * 1000) // length * length
     return milliseconds.astype("datetime64[ms]") if dated else milliseconds / 1000
+
+
+def _ordered_seconds(cells: pd.Series, parser: CellParser) -> np.ndarray:
+    """Return the reads' times. Day and month may be unclear, if the reads' order is not."""
+    try:
+        return read_seconds(cells, parser)[0]
+    except InputError:
+        readings = (replace(parser.conventions, day_first=first) for first in (True, False))
+        one, other = (read_seconds(cells, CellParser(parser.frame, way))[0] for way in readings)
+        if (np.diff(other[one.argsort()]) < 0).any():
+            raise
+        return one
+
+
+def _written_times(parser: CellParser, time: str, rows: pd.Series) -> pd.Series:
+    """Return these rows' times as the log has them, after their dates if those stand apart."""
+    frame = parser.frame
+    times, date = frame[time].iloc[rows], date_among([name for name in frame if name != time])
+    if date and parser.hours(times) is not None:
+        return frame[date].iloc[rows].astype(str) + " " + times.astype(str)
+    return times
 
 
 def read_seconds(cells: pd.Series, parser: CellParser) -> tuple[np.ndarray, bool]:

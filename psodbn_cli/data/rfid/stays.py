@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-BURST = 10.0  # s: reads are compared in stretches of this length
+BURST = 10.0  # s: reads are compared in stretches of at least this length, unless they end sooner
 LONG_PAUSE = 300.0  # s: after this, a tag that only other readers hear has moved
 READ_NOISE, DRIFT = 4.0, 2.0  # dB: the SD of a resting tag's single read, and of its mean
 DEVIATIONS = 3  # of the chi-squared statistic, beyond which signals have changed
@@ -12,7 +12,7 @@ DEVIATIONS = 3  # of the chi-squared statistic, beyond which signals have change
 def number_stays(
     tags: np.ndarray, seconds: np.ndarray, readers: np.ndarray, signals: np.ndarray
 ) -> np.ndarray:
-    """Return the number of each read's stay. Tags and readers are given as numbers.
+    """Return the number of each read's stay, from 0. Tags and readers are given as numbers.
 
     A stay ends where the signals change by more than noise. A pause alone ends none, as readers
     may take turns or report seldom.
@@ -21,8 +21,11 @@ def number_stays(
     tags, seconds = tags[order], seconds[order]
     new_tag, pauses = np.diff(tags, prepend=-1) != 0, np.diff(seconds, prepend=0)
     resumes = new_tag | (pauses > BURST)
-    elapsed = seconds - seconds[resumes][np.cumsum(resumes) - 1]
-    starts = resumes | (np.diff(elapsed // BURST, prepend=0) != 0)
+    run = np.cumsum(resumes) - 1
+    elapsed = seconds - seconds[resumes][run]
+    # A run's remainder joins its last burst. Alone, its few readers might not notice a move.
+    last = np.maximum(elapsed[np.roll(resumes, -1)] // BURST - 1, 0)[run]
+    starts = resumes | (np.diff(np.minimum(elapsed // BURST, last), prepend=0) != 0)
     burst = np.cumsum(starts) - 1
 
     reads = pd.DataFrame({"reader": readers[order], "burst": burst, "signal": signals[order]})
@@ -37,5 +40,5 @@ def number_stays(
     moved = change > shared + DEVIATIONS * np.sqrt(2 * shared)
     moved |= (shared == 0) & (pauses[starts] > LONG_PAUSE)
     stays = np.empty(len(order), int)
-    stays[order] = np.cumsum(moved | new_tag[starts])[burst]
+    stays[order] = np.cumsum(moved | new_tag[starts])[burst] - 1
     return stays

@@ -42,7 +42,7 @@ class Reception:
     ) -> pd.DataFrame:
         """Aggregate a log into a wide table, and return a wide table as it is.
 
-        Stays are looked for only in a log that does not give the tags' positions.
+        Stays are looked for only in a log that does not give every read's position.
         """
         columns = _columns(frame)
         names = self.headings.within(columns)
@@ -50,7 +50,8 @@ class Reception:
             return frame
         present = [columns[at] for at in locate([*schema.targets, *kept], columns).values()]
         parser = CellParser(frame.set_axis(columns, axis=1), schema.conventions)
-        by_stay = by_stay and not locate(schema.targets, columns)
+        if by_stay and (axes := locate(schema.targets, columns).values()):
+            by_stay = any(np.isnan(parser.numbers(parser.frame.iloc[:, a])[0]).any() for a in axes)
         return aggregate(parser, names, self.hearing, self.window, present, by_stay)
 
     def signals(self, wide: pd.DataFrame, schema: Schema) -> np.ndarray:

@@ -15,7 +15,7 @@ from psodbn_cli.data.rfid.stays import number_stays
 )
 def test_a_stay_ends_where_the_signals_change(seconds, readers, signals, stays):
     found = number_stays(np.zeros(len(stays), int), *map(np.array, (seconds, readers, signals)))
-    assert (found - found.min()).tolist() == stays
+    assert found.tolist() == stays
 
 
 def test_an_hour_of_noisy_reads_has_as_many_stays_as_places():
@@ -23,4 +23,13 @@ def test_an_hour_of_noisy_reads_has_as_many_stays_as_places():
     means = np.where(seconds < 1800, -50 - 5 * readers, -65 + 5 * readers)
     signals = np.random.default_rng(0).normal(means, 4)
     stays = number_stays(0 * readers, seconds, readers, signals)
-    assert np.array_equal(stays - stays[0], seconds >= 1800)
+    assert np.array_equal(stays, seconds >= 1800)
+
+
+@pytest.mark.parametrize("reads", range(8, 25))
+def test_a_move_is_found_whichever_reader_was_the_last_to_hear_the_tag(reads):
+    # Antennas take turns, and two of the four are as far from one corner as from the other.
+    later, turns = np.divmod(np.arange(2 * reads), reads)
+    signals = np.array([[-43, -61, -64, -61], [-64, -61, -43, -61]], float)[later, (turns + 1) % 4]
+    stays = number_stays(0 * turns, 28_800.0 * later + turns, (turns + 1) % 4, signals)
+    assert np.array_equal(stays, later)

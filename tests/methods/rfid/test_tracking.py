@@ -37,6 +37,22 @@ def test_a_tag_gets_a_position_for_each_stay_and_a_resting_one_just_one(psodbn, 
     np.testing.assert_allclose(out[POSITION], [[0.7, 0.7], [7.3, 5.3], [4, 2]], atol=1.5)
 
 
+@pytest.mark.parametrize(
+    "formats",
+    [
+        {"timestamp": "03/05/2024 %H:%M:%S"},
+        {"timestamp": "%H:%M:%S"},
+        {"timestamp": "%Y-%m-%dT%H:%M:%S+02:00"},
+        {"date": "%Y-%m-%d", "timestamp": "%H:%M:%S"},
+    ],
+)
+def test_stays_keep_their_times_as_written_and_blank_positions_hide_none(located, formats):
+    reads = log([[0.7, 0.7], [7.3, 5.3]], [0, 28_800]).assign(x=np.nan, y=np.nan)
+    reads = reads.assign(**{n: reads["timestamp"].dt.strftime(f) for n, f in formats.items()})
+    written = reads[list(formats)][:2].agg(" ".join, axis=1)
+    assert load_model(located).predict(reads)["stay_start"].tolist() == written.tolist()
+
+
 def test_times_that_cannot_be_read_give_one_position_and_a_message(psodbn, located):
     log([[4, 2]] * 3, [0, 1, 2]).assign(timestamp="soon").to_csv("log.csv", index=False)
     reply = psodbn("predict", located, "log.csv", "-o", "out.csv")
@@ -69,10 +85,16 @@ def test_tracking_that_cannot_work_is_refused(located, options, advice):
 
 
 def test_signals_that_fit_no_place_get_a_warning(located):
-    rows = fingerprints([[3, 3]] * 3)
-    rows.iloc[1], rows.iloc[2] = -40, [-75, np.nan, np.nan, np.nan]
+    rows = fingerprints([[3, 3]] * 4)
+    rows.iloc[1:] = [[-40] * 4, [-75, np.nan, np.nan, np.nan], [-40, -40, -40, np.nan]]
     warnings = load_model(located).predict(rows, warnings=True)["warning"]
     assert warnings[0] == "" and warnings[1:].str.startswith("the signals fit no place").all()
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_reader_that_misses_a_single_tag_is_not_said_to_have_failed(located):
+    row = fingerprints([[3, 3]]).assign(reader_3=np.nan)
+    assert load_model(located).predict(row, warnings=True)["warning"][0].startswith("silent")
 
 
 def test_a_failed_reader_is_named_and_the_nets_are_trained_to_do_without_it(
