@@ -142,9 +142,10 @@ def test_by_default_no_swarm_is_paid_for_and_the_verdict_is_on_a_real_rival(psod
         "{mode: rfid, dataset: {builtin: warehouse}, split: {folds: 1}, pso: {gradient_steps: 5},"
         " simulator: {room: [5, 4], samples: 1, test_tags: 40}, blend: {wknn: false}}"
     )
-    out = psodbn("search", "a.yaml", "--out", "run", "--workers", 1).out
+    out = psodbn("search", "a.yaml", "--out", "run", "--workers", 1, "--no-report").out
     result = json.loads(Path("run/result.json").read_text())
     assert "trained by gradient steps" in result["model"] and "best baseline, dbn" not in out
     assert result["baselines"]["dbn"] == result["test"]
+    assert psodbn("report", "run", "--dpi", 50).code == 0
     page = Path("run/report.html").read_text("utf-8")
     assert "Adam-DBN" in page and "PSO-DBN" not in page and "diversity" not in page
