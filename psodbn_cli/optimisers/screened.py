@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from psodbn_cli.optimisers.pso import ParticleSwarm
-from psodbn_cli.optimisers.surrogate import Surrogate
+from psodbn_cli.optimisers.surrogate import RankSurrogate
 
 ROUNDS = 4  # each after the first draws some coordinates of the best move again
 JITTERED, REDRAWN = 0.3, 0.3  # shares of a move's coordinates
@@ -33,7 +33,7 @@ class ScreenedSwarm(ParticleSwarm):
         if math.isinf(self.best_fitness):
             return self._uniform()
         tried, outcomes = np.concatenate(self.tried), np.concatenate(self.outcomes)
-        surrogate = Surrogate(tried, outcomes[:, 0], self.rng)
+        surrogate = RankSurrogate(tried, outcomes[:, 0], self.rng)
         slopes = _cost_slopes(tried, outcomes)
         particles, taken = range(self.population), None
         for _ in range(ROUNDS):

@@ -16,7 +16,7 @@ def normal_scores(values: np.ndarray) -> np.ndarray:
     return np.array([NormalDist().inv_cdf(rank / (2 * len(values))) for rank in ranks])
 
 
-class Surrogate:
+class RankSurrogate:
     """Models the ranks of the fitness over the unit box, so its scale and outliers do not matter.
 
     A few dozen trials cannot tell which dimensions matter. So length scales are drawn from a

@@ -6,7 +6,7 @@ from sklearn.gaussian_process.kernels import Matern
 
 from psodbn_cli.config.optimiser import SwarmConfig
 from psodbn_cli.config.rfid import WeightSwarmConfig
-from psodbn_cli.optimisers.surrogate import Surrogate, normal_scores
+from psodbn_cli.optimisers.surrogate import RankSurrogate, normal_scores
 from psodbn_cli.optimisers.table import make_optimiser
 
 
@@ -36,7 +36,7 @@ def test_normal_scores_are_quantiles_of_mean_ranks():
 def test_the_bound_is_a_gaussian_process_mean_less_a_multiple_of_its_sd():
     rng = np.random.default_rng(0)
     points, queries = rng.random((20, 3)), rng.random((7, 3))
-    surrogate = Surrogate(points, valley(points), rng)
+    surrogate = RankSurrogate(points, valley(points), rng)
     kernel = Matern(surrogate.weights[0] ** -0.5, "fixed", nu=1.5)
     noise = surrogate.whitening[0, 0, 0] ** -2 - 1
     exact = GaussianProcessRegressor(kernel, alpha=noise).fit(points, normal_scores(valley(points)))

@@ -22,6 +22,7 @@ EFFORTS = (1.0, 0.5, 0.25, 0.12, 0.06, 0.03, 0.01)  # that a budget chooses from
 TRIAL_EFFORT = 0.25
 TRIAL_ROWS = 400, 2000  # the validation rows that a trial wants, and the most in a fold
 CLOSE = 1.15  # times the best loss; a trial is too rough to rule out the usual best within that
+UNLIKE = 0.03  # two are both fitted only if their mean's loss is this far below their mean loss
 USEFUL = 0.25  # the weight in the trials' ensemble that earns a full fit
 
 
@@ -95,7 +96,9 @@ class Members:
             else:
                 if usual != names[0] and errors.get(usual, math.inf) <= CLOSE * errors[ranked[0]]:
                     names.insert(1, usual)
-                efforts |= dict.fromkeys(names[:2], self.effort)
+                pair = [tried[name] for name in names[:2]]
+                unlike = error(np.mean(pair, 0)) < (1 - UNLIKE) * np.mean([*map(error, pair)])
+                efforts |= dict.fromkeys(names[: 2 if unlike else 1], self.effort)
         return efforts
 
     def fit(
