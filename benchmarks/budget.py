@@ -44,7 +44,8 @@ def main() -> None:
     show(rows)
     ratios = pd.DataFrame(rows)["ratio"]
     mean = np.exp(np.log(ratios).mean())
-    print(f"Ahead on {(ratios < 1).sum()} of {len(ratios)}, at {mean:.2f} of CatBoost's error.")
+    ahead, level = (ratios.round(6) < 1).sum(), (ratios.round(6) == 1).sum()
+    print(f"Ahead on {ahead} and level on {level} of {len(ratios)}, at {mean:.2f} of its error.")
 
 
 if __name__ == "__main__":

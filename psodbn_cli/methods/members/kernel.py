@@ -31,7 +31,8 @@ from psodbn_cli.model.nets import NetEnsemble, Preprocessing, WeightedNet
 from psodbn_cli.nets.net import Arrays, Net
 
 TOP_COMPONENTS = 16  # more predict no better, and each takes as long as an input
-NOISE_MARGIN = 300
+LEAST_GAIN = 0.01  # of the squared error, from one stop of metric learning to the next
+NOISE_MARGIN = 300  # times float32's rounding error
 TILE_ROWS = 768  # at a time, so that their covariances with a block stay in the cache
 
 
@@ -88,7 +89,8 @@ def _race(
 ) -> tuple[str, int, list[Kernel]]:
     """Return the best start, the index of its best stop, and each pilot fold's kernel there.
 
-    The starts are compared at the first stop, and the best goes on while its error falls.
+    The starts are compared at the first stop, and the best goes on while its error falls
+    enough to be worth twice the steps.
     """
 
     def advance(start: str) -> tuple[float, list[Kernel]]:
@@ -103,7 +105,7 @@ def _race(
     (lowest, kernels), best = first[start], 0
     for stop in range(1, len(size.stops)):
         error, later = advance(start)
-        if error >= lowest:
+        if error > (1 - LEAST_GAIN) * lowest:
             break
         lowest, kernels, best = error, later, stop
     return start, best, kernels

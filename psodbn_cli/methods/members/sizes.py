@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 MOST_CELLS = 16_000_000  # rows × units that a fit holds at a time
 STEP_ROWS = 192  # in a step of metric learning
-STOPS = (30, 75, 180, 400)
+STOPS = (30, 70, 150, 300)
 KERNEL_COLUMNS = 256  # of more, the kernel reads the most useful
 EXACT_ROWS = 6600  # their covariances take 350 MB
 CELL_ROWS = 2400

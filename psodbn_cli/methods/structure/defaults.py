@@ -12,7 +12,7 @@ from psodbn_cli.data.features import sample
 from psodbn_cli.methods.training_data import TrainingData
 
 HOLD_OUT_FROM = 60_000  # labelled training rows; fewer are cross-validated
-LIGHT_STEPS, FINAL_STEPS = 450, 1800
+LIGHT_STEPS, FINAL_STEPS = 450, 1600
 MOST_FINALISTS = 4
 SEARCH_ROWS = 100_000
 STEADY_ROWS = 2500  # validation rows that rank candidates well enough

@@ -98,7 +98,8 @@ class Members:
                     names.insert(1, usual)
                 pair = [tried[name] for name in names[:2]]
                 unlike = error(np.mean(pair, 0)) < (1 - UNLIKE) * np.mean([*map(error, pair)])
-                efforts |= dict.fromkeys(names[: 2 if unlike else 1], self.effort)
+                kept = [usual] if usual in names[:2] else names[:1]
+                efforts |= dict.fromkeys(names[:2] if unlike else kept, self.effort)
         return efforts
 
     def fit(
