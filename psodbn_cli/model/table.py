@@ -137,7 +137,8 @@ class Model:
         """
         write_model(Path(path), self)
         if self.holds_training_rows:
-            advice = CLEAN_MODEL if self.alternatives else 'load_model(run, "nets") holds none.'
+            other = 'If the run has it, load_model(run, "nets") holds none.'
+            advice = CLEAN_MODEL if self.alternatives else other
             warn(f"The folder {path} holds training rows. {advice}", stacklevel=2)
 
     def store(self) -> tuple[dict[str, Any], Arrays]:

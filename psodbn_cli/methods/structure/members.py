@@ -14,6 +14,7 @@ from psodbn_cli.compute.tasks import Arrays, Routine, task_key
 from psodbn_cli.data.features import sample
 from psodbn_cli.methods.dbn.hyperparameters import Hyperparameters
 from psodbn_cli.methods.dbn.stacks import NetSpec
+from psodbn_cli.methods.members.sizes import EXACT_ROWS
 from psodbn_cli.methods.members.table import MemberTask, candidates, fitted_member, table_shape
 from psodbn_cli.methods.selection import Component, greedy_weights, validation_error
 from psodbn_cli.methods.training_data import Fold, TrainingData
@@ -50,10 +51,8 @@ class Members:
         self.candidates = candidates(
             self.shape, kinds, data.semi_supervised and self.shape.classes, data.has_steps
         )
-        groups: dict[tuple[str, bool], list[str]] = {}
-        for name, candidate in self.candidates.items():
-            groups.setdefault((candidate.kind, candidate.self_trains), []).append(name)
-        self.groups = list(groups.values())  # of rivals for one place
+        # A large table's kernels work on cells, and a trial's smaller cells rank them badly.
+        self.groups = self._rival_groups(kernels=self.shape.rows <= EXACT_ROWS)
 
     def seconds(self) -> float:
         """Return the expected time on one core, of the trials and of a full fit in each group."""
@@ -65,7 +64,7 @@ class Members:
         """Keep two rivals in each group, and lower the effort, until the members fit the time."""
         self.effort = EFFORTS[0]
         if self.seconds() > seconds:
-            self.groups = [group[:2] for group in self.groups]
+            self.groups = [group[:2] for group in self._rival_groups(kernels=True)]
         for effort in EFFORTS:
             self.effort = effort
             if self.seconds() <= seconds:
@@ -118,6 +117,14 @@ class Members:
                 supervised = not (candidate.reads_dbn or candidate.self_trains)
                 fitted[name] = Component(candidate.kind, fitted_member(arrays), outputs, supervised)
         return fitted
+
+    def _rival_groups(self, kernels: bool) -> list[list[str]]:
+        """Return the candidates in groups of rivals. Without `kernels`, no kernel has a rival."""
+        groups: dict[str, list[str]] = {}
+        for name, candidate in self.candidates.items():
+            alone = candidate.self_trains or (candidate.kind == "kernel" and not kernels)
+            groups.setdefault(f"only {name}" if alone else candidate.kind, []).append(name)
+        return list(groups.values())
 
     def _first_of_each(self) -> dict[str, float]:
         return {group[0]: self.effort for group in self.groups}
