@@ -82,12 +82,7 @@ def scatter(record: Record) -> Iterator[Chart]:
             axes.set(title=f"{name}, {counted(len(pairs), 'row')}", xlabel=f"Actual {what}")
             if not len(pairs):
                 continue
-            dots(axes, *pairs.T)
-            scores = regression_scores(pairs[:, :1], pairs[:, 1:], [target])
-            text = f"RMSE {number(scores['rmse'])}"
-            text += "" if forecast else f"\nR² {aligned(scores['r2'], like=0.5)}"
-            axes.text(0.04, 0.98, text, transform=axes.transAxes, va="top", size=8)
-            axes.axline((pairs[0, 0],) * 2, slope=1, color=INK, linewidth=0.8, linestyle="--")
+            parity(axes, pairs, target, forecast)
             if not limits:
                 axes.set_ylabel(f"Predicted {what}")
             limits += [pairs.min(), pairs.max()]
@@ -153,6 +148,16 @@ def _known(record: Record, target: str) -> pd.DataFrame:
 def more_targets(record: Record) -> str:
     count = len(record.targets)
     return f" The first {MOST_TARGETS} of {count} targets." if count > MOST_TARGETS else ""
+
+
+def parity(axes: Axes, pairs: np.ndarray, target: str, forecast: bool) -> None:
+    """Draw (actual, predicted) pairs with the diagonal, their RMSE and, unless forecast, R²."""
+    dots(axes, *pairs.T)
+    scores = regression_scores(pairs[:, :1], pairs[:, 1:], [target])
+    text = f"RMSE {number(scores['rmse'])}"
+    text += "" if forecast else f"\nR² {aligned(scores['r2'], like=0.5)}"
+    axes.text(0.04, 0.98, text, transform=axes.transAxes, va="top", size=8)
+    axes.axline((pairs[0, 0],) * 2, slope=1, color=INK, linewidth=0.8, linestyle="--")
 
 
 def dots(axes: Axes, x: np.ndarray, y: np.ndarray) -> None:

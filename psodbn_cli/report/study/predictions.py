@@ -6,14 +6,12 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from psodbn_cli.evaluation.metrics import regression_scores
-from psodbn_cli.formatting import aligned, counted, number
-from psodbn_cli.report.charts.fit import MOST_DOTS, MOST_TARGETS, dots
+from psodbn_cli.formatting import counted
+from psodbn_cli.report.charts.fit import MOST_DOTS, MOST_TARGETS, parity
 from psodbn_cli.report.charts.labels import column_label
 from psodbn_cli.report.charts.positions import MOST_STEPS
 from psodbn_cli.report.charts.scores import confusion_figure
 from psodbn_cli.report.drawing import (
-    INK,
     NARROW,
     WIDE,
     Chart,
@@ -81,12 +79,7 @@ def _scatter(ranking: Ranking) -> Chart:
             axes.set(title=textwrap.fill(entry.label, 26), xlabel=f"Actual {what}")
             if not len(points):
                 continue
-            dots(axes, *points.T)
-            scores = regression_scores(points[:, :1], points[:, 1:], [target])
-            text = f"RMSE {number(scores['rmse'])}"
-            text += "" if forecast else f"\nR² {aligned(scores['r2'], like=0.5)}"
-            axes.text(0.04, 0.98, text, transform=axes.transAxes, va="top", size=8)
-            axes.axline((points[0, 0],) * 2, slope=1, color=INK, linewidth=0.8, linestyle="--")
+            parity(axes, points, target, forecast)
             columns = {"model": entry.label, "target": target, "actual": points[:, 0]}
             data.append(pd.DataFrame(columns | {"predicted": points[:, 1]}))
         if len(values := np.concatenate([*found.values()])):
