@@ -7,10 +7,8 @@ from pathlib import Path
 from psodbn_cli.analysis.placement import Placement, place_readers
 from psodbn_cli.api.errors import argument_errors
 from psodbn_cli.api.options import ConfigLike, Seed, library_settings, source_name
-from psodbn_cli.config.loading import build_config
 from psodbn_cli.config.rfid import RfidConfig
-from psodbn_cli.config.run import RunConfig
-from psodbn_cli.errors import InputError
+from psodbn_cli.config.room import build_room
 from psodbn_cli.report.analysis import check_output, write_placement
 from psodbn_cli.report.drawing import DPI
 
@@ -41,16 +39,14 @@ def place(
     """
     with argument_errors():
         folder = check_output(Path(out).expanduser(), formats) if out else None
-        settings = {"mode": "rfid", "dataset": {}} | library_settings(config, None, random_state)
-        placement = place_in(build_config(settings, source_name(config), in_memory=True), readers)
+        settings = library_settings(config, None, random_state)
+        placement = place_in(build_room(settings, source_name(config)), readers)
         if folder:
             write_placement(placement, folder, formats, dpi)
         return placement
 
 
-def place_in(config: RunConfig, readers: int | None) -> Placement:
+def place_in(config: RfidConfig, readers: int | None) -> Placement:
     """Place readers in the room of a loaded config."""
-    if not isinstance(config, RfidConfig):
-        raise InputError("place needs a config with mode: rfid, and the room under simulator.")
     count = len(config.simulator.places) if readers is None else readers
     return place_readers(config.simulator, count, config.seed)

@@ -31,15 +31,14 @@ def place(
     """Find where readers give a simulated room the lowest position error."""
     from psodbn_cli.api.place import place_in
     from psodbn_cli.cli.outputs import is_stdout, output_file, require_csv_name
-    from psodbn_cli.config.examples import examples
-    from psodbn_cli.config.loading import load_config
+    from psodbn_cli.config.room import load_room
     from psodbn_cli.report.analysis import draw_placement
     from psodbn_cli.store.formats import write_csv
 
     if is_stdout(output):
         raise InputError("The figures go beside the output, so give -o the name of a file.")
     require_csv_name(output)
-    loaded = load_config(config or examples()["rfid"], assignments or ())
+    loaded = load_room(config, assignments or ())
     inputs = [path for _, path in loaded.dataset if isinstance(path, Path)]
     with output_file(output, inputs) as file:
         found = place_in(loaded, readers)

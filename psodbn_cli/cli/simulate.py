@@ -28,15 +28,11 @@ def simulate(
 ) -> None:
     """Write the fingerprints of a simulated RFID warehouse."""
     from psodbn_cli.cli.outputs import is_stdout, output_file, require_csv_name
-    from psodbn_cli.config.examples import examples
-    from psodbn_cli.config.loading import load_config
-    from psodbn_cli.config.rfid import RfidConfig
+    from psodbn_cli.config.room import load_room
     from psodbn_cli.data.rfid.warehouse import Warehouse
     from psodbn_cli.store.formats import write_csv
 
-    loaded = load_config(config or examples()["rfid"], assignments or ())
-    if not isinstance(loaded, RfidConfig):
-        raise InputError(f"{config} has no simulator. Give a config with mode: rfid, or none.")
+    loaded = load_room(config, assignments or ())
     paths = [output, test_output] if test_output else [output]
     places = {None if path is None or is_stdout(path) else path.resolve() for path in paths}
     if len(places) < len(paths):

@@ -48,8 +48,16 @@ class WarehouseConfig(Section):
                 raise ValueError(f"for more than {most} readers, list their places")
         elif any(len(place) != len(self.room) for place in self.readers):
             raise ValueError(f"each reader needs {len(self.room)} coordinates, as the room has")
-        if any(len(place) != len(self.room) for place in self.mounting_points):
-            raise ValueError(f"each of mounts needs {len(self.room)} coordinates, as the room has")
+        for place in self.mounting_points:
+            if len(place) != len(self.room):
+                raise ValueError(
+                    f"each of mounts needs {len(self.room)} coordinates, as the room has"
+                )
+            if not all(0 <= value <= side for value, side in zip(place, self.room, strict=True)):
+                raise ValueError(
+                    f"the mount at {list(place)} is outside the room, "
+                    f"which reaches from 0 to {list(self.room)}"
+                )
         return self
 
     @property

@@ -30,7 +30,8 @@ def test_the_quick_estimate_is_near_the_error_of_the_exact_posterior(sensitivity
 
 
 def test_the_command_writes_a_better_layout_that_the_simulator_takes(psodbn):
-    reply = psodbn("place", "-o", "out/readers.csv", "--dpi", 50)
+    Path("room.yaml").write_text("simulator: {room: [10, 10, 4]}")
+    reply = psodbn("place", "room.yaml", "-o", "out/readers.csv", "--dpi", 50)
     readers = pd.read_csv("out/readers.csv")
     assert list(readers) == ["x", "y", "z"] and len(readers) == 4
     assert (readers[["x", "y"]].isin([0, 10]).any(axis=1) | (readers["z"] == 4)).all()
@@ -57,6 +58,7 @@ def test_readers_keep_to_the_ceiling_or_to_distinct_mounting_points():
         ({}, 2, "3 to 64 readers"),
         ({"mounts": [[0, 0, 0], [1, 1, 1], [2, 0, 0]]}, 4, "mounting points"),
         ({"mounts": [[0, 0, 2], [10, 0, 2], [0, 10, 2], [9, 9, 2]]}, 4, "mirror image"),
+        ({"mounts": [[0, 0, 0], [10, 0, 4], [0, 10, 4], [9, 9, 5]]}, 4, "outside the room"),
         ({"mounts": "roof"}, 4, "ceiling, walls and floor"),
     ],
 )
