@@ -104,15 +104,19 @@ def init(
     if output.is_file() and not is_stdout(output):
         raise InputError(f"{output} exists, and is not replaced. Give -o another name.")
 
-    text, problem = (
-        _draft(data, output, target or [], sheet, mode) if data else (example_text(name), None)
-    )
+    problem = None
+    if data:
+        text, problem = _draft(data, output, target or [], sheet, mode)
+        next_command = command("check" if problem else "search", output)
+    else:
+        text = example_text(name)
+        next_command = command(text.split()[2], output)  # from "# psodbn study configs/…"
     with output_file(output) as file:
         file.write(text.encode())
     if problem:
         tell(f"The config needs an edit before it runs: {problem}")
     if not is_stdout(output):
-        show(f"Wrote {output}. Next: {command('check' if problem else 'search', output)}")
+        show(f"Wrote {output}. Next: {next_command}")
 
 
 def _draft(

@@ -16,6 +16,7 @@ def examples() -> dict[str, Path]:
 
 
 def example_text(name: str) -> str:
+    """Return a shipped config. Its first line is a comment with the command that runs it."""
     shipped = examples()
     path = shipped.get(name.removesuffix(".yaml"))
     if path is None:

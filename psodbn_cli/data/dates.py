@@ -29,6 +29,7 @@ _TIME_NAME = re.compile(
     "(date|time|stamp|datum|fecha|zeit|日期|时间|[/&-])+(utc|gmt|m?s)?"
     "|[dt]s|day|week|month|quarter|period"
 )
+_YEAR_NAME = re.compile("year|yr|年[份度]?")
 _UNIX_NAME = re.compile("time|date|epoch|unix|zeit|时间|^ts?$|_at$", re.IGNORECASE)
 # Seconds and finer units since 1970; then 202105271830, and the same with seconds.
 _STAMPS = [(5e8 * ticks, 3e9 * ticks) for ticks in (1, 1e3, 1e6, 1e9)]
@@ -48,6 +49,11 @@ def is_time_name(name: str) -> bool:
     """Tell whether a whole name is that of a time axis: `Date/Time` is, `date_of_birth` is not."""
     name = re.sub(r" ?[(（\[].*", "", name)
     return name == "t" or _TIME_NAME.fullmatch(fold(name)) is not None  # T is a temperature
+
+
+def is_year_name(name: str) -> bool:
+    """Tell whether a whole name is the word for a year: `Year` is, `year_built` is not."""
+    return _YEAR_NAME.fullmatch(fold(name)) is not None
 
 
 def holds_unix_times(cells: pd.Series) -> bool:

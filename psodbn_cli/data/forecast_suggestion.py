@@ -7,7 +7,7 @@ import pandas as pd
 
 from psodbn_cli.config.dataset import DatasetConfig
 from psodbn_cli.data.dataset import build_dataset
-from psodbn_cli.data.dates import holds_unix_times, is_time_name
+from psodbn_cli.data.dates import holds_unix_times, is_time_name, is_year_name
 from psodbn_cli.data.forecasting.series import Series
 from psodbn_cli.data.parser import CellParser
 from psodbn_cli.data.table import Table
@@ -21,13 +21,16 @@ def suggested_forecast(table: Table, config: DatasetConfig) -> tuple[dict[str, A
 
     The horizon is the shortest season: a day of hours, a week of days or a year of months.
     """
-    parser = CellParser.of(table, config)
-    if table.frame.shape[1] > 1 and not any(
-        parser.holds_dates(cells) or holds_unix_times(cells) for _, cells in table.frame.items()
+    parser, frame = CellParser.of(table, config), table.frame
+    attempts: list[dict[str, Any]]
+    if frame.shape[1] == 1 or any(
+        parser.holds_dates(cells) or holds_unix_times(cells) for _, cells in frame.items()
     ):
-        return None
-    for column in (None, *_labels(table.frame)):
-        settings = {"horizon": 1} | ({"series": column} if column else {})
+        attempts = [{}, *({"series": column} for column in _labels(frame))]
+    else:  # as one series only, since repeating years may stand beside a column of months
+        attempts = [{"time": name} for name in frame if is_year_name(name)]
+    for attempt in attempts:
+        settings = {"horizon": 1} | attempt
         try:
             series = build_dataset(table, config.model_copy(update=settings)).series
         except InputError:

@@ -100,3 +100,8 @@ def test_a_config_on_another_drive_has_the_whole_path(psodbn, table_file, monkey
         windows.setattr(os.path, "relpath", on_another_drive)
         assert psodbn("init", table_file.name, "-o", "other/mine.yaml").code == 0
     assert planned("other/mine.yaml").config.dataset.path == table_file
+
+
+@pytest.mark.parametrize(("name", "command"), [("quickstart", "search"), ("study", "study")])
+def test_an_example_ends_with_the_command_that_it_is_for(psodbn, name, command):
+    assert f"Next: psodbn {command} {name}.yaml" in psodbn("init", "--example", name).out

@@ -1,20 +1,18 @@
 """Refusing a table without a time column whose rows are not one series, oldest first."""
 
-import re
 from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 
-from psodbn_cli.data.dates import holds_unix_times, is_time_name
+from psodbn_cli.data.dates import holds_unix_times, is_time_name, is_year_name
 from psodbn_cli.data.limits import MIN_ROWS
-from psodbn_cli.data.names import fold, listed
+from psodbn_cli.data.names import listed
 from psodbn_cli.data.parser import CellParser
 from psodbn_cli.data.schema import Schema
 from psodbn_cli.errors import InputError
 
 _LEAP = 3  # times the size that 95% of the steps stay under
-_YEAR = re.compile("year|yr|年[份度]?")
 
 
 def require_oldest_first(parser: CellParser) -> None:
@@ -24,7 +22,7 @@ def require_oldest_first(parser: CellParser) -> None:
         with suppress(InputError):  # a column that is not used may be written in any way
             if parser.holds_dates(cells):
                 times = parser.dates(cells)
-            elif _YEAR.fullmatch(fold(name)) or holds_unix_times(cells):
+            elif is_year_name(name) or holds_unix_times(cells):
                 times = parser.numbers(cells)[0]
             elif is_time_name(name):  # it may be a duration or an hour, unless it only ever falls
                 times = parser.numbers(cells)[0]

@@ -118,6 +118,7 @@ def test_quarters_are_dates(load):
     [
         (series(HOURS)[["load"]], 1, "config is for a forecast"),
         (series(HOURS), 24, "config is for a forecast"),
+        (series(range(1960, 2020)).rename(columns={"time": "Year"}), 1, "dataset.time: Year"),
         (
             pd.concat([series(HOURS).assign(meter=name) for name in "ab"]),
             24,
