@@ -64,6 +64,7 @@ _STYLE = {
     "legend.frameon": False,
     "lines.linewidth": 1.4,
     "lines.markersize": 4,
+    "text.hinting": "none",  # quicker, and no less sharp at print resolution
     "text.parse_math": False,  # a column may be called $x_1$
     "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
     "svg.hashsalt": "psodbn",
@@ -112,6 +113,7 @@ class Chart:
         """Return the figure as a `png`, `pdf` or `svg` file."""
         file = io.BytesIO()
         for axes in self.figure.axes:
+            axes.spines[:].set_in_layout(False)  # slow to measure, and their labels reach further
             for axis in (axes.xaxis, axes.yaxis):
                 if type(axis.get_major_formatter()) is ticker.ScalarFormatter:
                     axis.set_major_formatter(_NumberTicks())
@@ -120,7 +122,7 @@ class Chart:
             canvas = FigureCanvasAgg(self.figure)
             canvas.draw()
             image = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
-            image.save(file, "png", dpi=(dpi, dpi), compress_level=3)
+            image.save(file, "png", dpi=(dpi, dpi), compress_level=2)
         else:
             self.figure.savefig(file, format=kind, dpi=dpi, metadata=_UNDATED[kind])
         return file.getvalue()

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from psodbn_cli.evaluation.scoreboard import label, model_scores, naive_baselines, ranked_baselines
-from psodbn_cli.model.series import ORIGIN, STEP
 from psodbn_cli.report.drawing import (
     BLUE,
     INK,
@@ -40,7 +39,7 @@ def paths(record: Record) -> Iterator[Chart]:
         axes.plot(actual["x"], actual[f"actual_{target}"], **style)  # type: ignore[arg-type]
         # From the latest origin backwards, each forecast that ends before the next begins.
         begins, legend = None, record.labels.model("model")
-        for _, path in reversed(list(rows.groupby(ORIGIN, sort=False))):
+        for _, path in reversed(list(rows.groupby("forecast_from", sort=False))):
             if path["x"].min() < actual["x"].iloc[0]:
                 break
             if begins is None or path["x"].max() < begins:
@@ -67,7 +66,7 @@ def by_step(record: Record) -> Iterator[Chart]:
         steps = sorted(map(int, entry["by_step"]))
         errors = np.array([entry["by_step"][str(step)][metric] for step in steps], float)
         axes.plot(steps, errors, label=record.labels.model(name), **series_style(index))
-    axes.set(xlabel=f"{STEP.capitalize()}s ahead", ylabel=label(metric))
+    axes.set(xlabel="Steps ahead", ylabel=label(metric))
     axes.update_datalim([(1, 0)])  # so that the margin above is a share of the whole height
     axes.set_ylim(bottom=0)
     whole_ticks(axes.xaxis)
