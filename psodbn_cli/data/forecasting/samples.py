@@ -95,13 +95,12 @@ class Samples:
 
     @cached_property
     def smoothing(self) -> np.ndarray:
-        forecasts, horizon = np.empty(self.naive[PERSISTENCE].shape), self.design.windows.horizon
-        starts = self._starts[self.origins]
-        for start, samples in pd.Series(starts).groupby(starts).indices.items():
-            pairs = self.origins[samples] - start, self.steps[samples]
-            for target, values in enumerate(self._targets[start:].T):
-                forecasts[samples, target] = smoothed(values, self.design.seasons, horizon, *pairs)
-        return np.maximum(forecasts, self.floor)
+        design, asked = self.design, (self.origins, self.steps, self._starts[self.origins])
+        forecasts = [
+            smoothed(values, design.seasons, design.windows.horizon, *asked)
+            for values in self._targets.T
+        ]
+        return np.maximum(np.stack(forecasts, 1), self.floor)
 
     @cached_property
     def base(self) -> np.ndarray:

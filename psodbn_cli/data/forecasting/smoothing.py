@@ -1,8 +1,8 @@
 """Exponential smoothing (Hyndman et al. 2008) from every origin, each using its own past alone.
 
-Nothing is estimated once for all origins. statsmodels filters the seasonally adjusted series with
-each setting of a grid, and a forecast is their mean, weighted by how well each had predicted up to
-its origin. So it can be an input on any row, and serves a series that the model has never seen.
+Nothing is estimated once for all origins. The seasonally adjusted series is filtered with each
+setting of a grid, and a forecast is their mean, weighted by how well each had predicted up to its
+origin. So it can be an input on any row, and serves a series that the model has never seen.
 """
 
 from collections.abc import Iterator, Sequence
@@ -17,11 +17,12 @@ TRENDS = ((0.0, 0.999), (0.03, 0.999), (0.1, 0.97), (0.3, 0.85))  # rate and dam
 SEASON_RATES = (0.03, 0.2, 0.5)
 EVIDENCE = 20  # errors count as at most so many independent ones, which spreads the weights
 GOLDEN = (5**0.5 - 1) / 2  # its multiples fall in step with no season
+BLOCK_CELLS = 30_000  # of the series that are filtered together, which then stay in the cache
 
 
 @dataclass(frozen=True, eq=False)
 class _Filtered:
-    """The states after each row, under one setting."""
+    """The (series, rows) states after each row, under one setting."""
 
     level: np.ndarray
     trend: np.ndarray
@@ -31,45 +32,44 @@ class _Filtered:
     log: bool
 
     def forecasts(self, origins: np.ndarray, steps: np.ndarray, phases: np.ndarray) -> np.ndarray:
-        y = self.level[origins] + self.damping[steps] * self.trend[origins] + self.seasonal[phases]
+        """Return the forecasts from these cells, which are numbered through all series."""
+        y = self.level.take(origins) + self.damping[steps] * self.trend.take(origins)
+        y += self.seasonal.take(phases)
         return np.exp(np.minimum(y, 200)) if self.log else y
 
 
 def smoothed(
-    values: np.ndarray, seasons: Sequence[int], horizon: int, origins: np.ndarray, steps: np.ndarray
+    values: np.ndarray,
+    seasons: Sequence[int],
+    horizon: int,
+    origins: np.ndarray,
+    steps: np.ndarray,
+    starts: np.ndarray,
 ) -> np.ndarray:
-    """Return the forecast of `values`, which has no blanks, for each pair of origin and step."""
-    values, warm_up = values[: origins.max() + 1], max(seasons, default=1)
-    if len(values) == 1:
-        return values[origins]
-    # Each past row is judged at one step ahead, and at one of the steps up to the horizon.
-    judged = np.arange(warm_up, len(values))
-    far = np.minimum(1 + (judged * GOLDEN % 1 * horizon).astype(int), judged - warm_up + 1)
-    ahead = np.array([np.ones_like(far), far])
-    known = np.maximum(origins - warm_up + 1, 0)  # how many of those rows each origin has seen
-    pairs = {
-        season: [
-            (o, h, np.maximum(same_phase(o, h, season), 0))
-            for o, h in ((judged - ahead, ahead), (origins, steps))
-        ]
-        for season in (1, *seasons)
-    }
-    positive = np.minimum.accumulate(values)[origins] > 0
-    floor = 1e-9 * np.cumsum(np.abs(values))[origins] + 1e-200
-    total, weights, reference = np.zeros(len(origins)), np.zeros(len(origins)), None
-    errors = np.zeros((2, 1 + len(judged)))
-    for filtered in _filters(values, seasons, horizon, bool(positive.any())):
-        past, coming = pairs[filtered.season]
-        np.abs(filtered.forecasts(*past) - values[warm_up:]).cumsum(1, out=errors[:, 1:])
-        error = errors[:, known] + floor
-        reference = error if reference is None else reference
-        weight = (reference / error).prod(0).clip(max=1e10) ** np.minimum(known / 2, EVIDENCE)
-        weight *= (origins >= filtered.season - 1) & (positive | (not filtered.log))
-        total += weight * filtered.forecasts(*coming)
-        weights += weight
-    # A series that never changed has a band of no width, which a rounding error would leave.
-    changed = np.logical_or.accumulate(values != values[0])[origins]
-    return np.where(changed, total / weights, values[0])
+    """Return the forecast of `values` for each origin and step.
+
+    `values` holds one series after another, and has no blanks. `starts` gives the first row of
+    each origin's series.
+    """
+    series, firsts = pd.factorize(starts)
+    lengths = pd.Series(origins - starts + 1).groupby(series).max().to_numpy()
+    # Series of about the same length form a matrix, in which the shorter repeat their last value.
+    bands = (4 * np.log2(lengths)).astype(int)
+    filled = pd.Series(lengths).groupby(bands).cumsum().to_numpy() // BLOCK_CELLS
+    blocks = pd.Series(series).groupby([bands[series], filled[series]])
+    forecasts = np.empty(len(origins))
+    for samples in blocks.indices.values():
+        held, places = np.unique(series[samples], return_inverse=True)
+        rows = np.minimum(np.arange(lengths[held].max()), lengths[held, None] - 1)
+        forecasts[samples] = _weighted_forecasts(
+            values[firsts[held, None] + rows],
+            seasons,
+            horizon,
+            places,
+            origins[samples] - starts[samples],
+            steps[samples],
+        )
+    return forecasts
 
 
 def same_phase(origins: np.ndarray, steps: np.ndarray, season: int) -> np.ndarray:
@@ -77,24 +77,73 @@ def same_phase(origins: np.ndarray, steps: np.ndarray, season: int) -> np.ndarra
     return origins - -steps % season
 
 
+def damped_trend(y: np.ndarray, alpha: float, beta: float, phi: float) -> list[np.ndarray]:
+    """Return the level and the trend of ETS(A, Ad, N) after each row of (series, rows).
+
+    They start at the first value and at 0. Both are linear filters of the series.
+    """
+    from scipy.signal import lfilter
+
+    feedback, moved = [1, alpha - 1 - phi * (1 - beta), phi * (1 - alpha)], y - y[:, :1]
+    level = lfilter([alpha, phi * (beta - alpha)], feedback, moved)
+    return [level + y[:, :1], lfilter([beta, -beta], feedback, moved)]
+
+
+def _weighted_forecasts(
+    values: np.ndarray,
+    seasons: Sequence[int],
+    horizon: int,
+    series: np.ndarray,
+    origins: np.ndarray,
+    steps: np.ndarray,
+) -> np.ndarray:
+    """Return the forecast of (series, rows) `values` for each series, origin and step."""
+    (count, length), warm_up = values.shape, max(seasons, default=1)
+    # Each past row is judged at one step ahead, and at one of the steps up to the horizon.
+    judged = np.arange(warm_up, length)
+    far = np.minimum(1 + (judged * GOLDEN % 1 * horizon).astype(int), judged - warm_up + 1)
+    ahead = np.array([np.ones_like(far), far])[:, None]
+    known = np.maximum(origins - warm_up + 1, 0)  # how many of those rows each origin has seen
+    asked = (np.arange(count)[:, None], judged - ahead, ahead), (series, origins, steps)
+    cells = {
+        season: [
+            (s * length + o, h, s * length + np.maximum(same_phase(o, h, season), 0))
+            for s, o, h in asked
+        ]
+        for season in (1, *seasons)
+    }
+    positive = np.minimum.accumulate(values, 1)[series, origins] > 0
+    floor = 1e-9 * np.abs(values).cumsum(1)[series, origins] + 1e-200
+    total, weights, reference = np.zeros(len(origins)), np.zeros(len(origins)), None
+    errors, evidence = np.zeros((2, count, 1 + len(judged))), np.minimum(known / 2, EVIDENCE)
+    seen = series * errors.shape[2] + known
+    for filtered in _filters(values, seasons, horizon, bool(positive.any())):
+        past, coming = cells[filtered.season]
+        np.abs(filtered.forecasts(*past) - values[:, warm_up:]).cumsum(2, out=errors[..., 1:])
+        error = errors.reshape(2, -1).take(seen, 1) + floor
+        reference = error if reference is None else reference
+        weight = np.minimum(np.multiply(*reference / error), 1e10) ** evidence
+        weight *= (origins >= filtered.season - 1) & (positive | (not filtered.log))
+        total += weight * filtered.forecasts(*coming)
+        weights += weight
+    # A series that never changed has a band of no width, which a rounding error would leave.
+    changed = np.logical_or.accumulate(values != values[:, :1], 1)[series, origins]
+    return np.where(changed, total / weights, values[series, 0])
+
+
 def _filters(
     values: np.ndarray, seasons: Sequence[int], horizon: int, logs: bool
 ) -> Iterator[_Filtered]:
     """Yield the series under each setting: with each season or none, and also as logarithms."""
-    from statsmodels.tsa.exponential_smoothing.ets import ETSModel
-
-    seasonal_settings = [(1, 0.0), *product([m for m in seasons if m <= len(values)], SEASON_RATES)]
+    whole = [season for season in seasons if season <= values.shape[1]]
+    seasonal_settings = [(1, 0.0), *product(whole, SEASON_RATES)]
     damping = {phi: np.cumsum(phi ** np.arange(horizon + 1)) - 1 for _, phi in TRENDS}
     for log, (season, rate) in product((False, True)[: 1 + logs], seasonal_settings):
         y = np.log(np.where(values > 0, values, 1)) if log else values
-        seasonal = _seasonal(y, season, rate) if rate else np.zeros(len(y))
-        adjusted = y - np.append(seasonal[:season], seasonal[:-season])
-        start = {"initial_level": adjusted[0], "initial_trend": 0.0}
-        model = ETSModel(
-            adjusted, trend="add", damped_trend=True, initialization_method="known", **start
-        )
+        seasonal = _seasonal(y, season, rate) if rate else np.zeros(y.shape)
+        adjusted = y - np.hstack([seasonal[:, :season], seasonal[:, :-season]])
         for alpha, (beta, phi) in product(LEVEL_RATES, TRENDS):
-            level, trend = model.smooth([alpha, alpha * beta, phi], return_raw=True)[1].T
+            level, trend = damped_trend(adjusted, alpha, alpha * beta, phi)
             yield _Filtered(level, trend, damping[phi], seasonal, season, log)
 
 
@@ -105,8 +154,10 @@ def _seasonal(y: np.ndarray, season: int, rate: float) -> np.ndarray:
     """
     from scipy.signal import lfilter
 
-    deviations = y - pd.Series(y).rolling(season).mean().bfill().to_numpy()
-    cycles = np.pad(deviations, (0, -len(y) % season)).reshape(-1, season)
-    sums = lfilter([1], [1, rate - 1], cycles, axis=0)
-    weights = np.cumsum((1 - rate) ** np.arange(len(cycles)))
-    return (sums / weights[:, None]).ravel()[: len(y)]
+    (count, length), moved = y.shape, y - y[:, :1]
+    sums = np.pad(moved.cumsum(1), ((0, 0), (1, 0)))
+    means = np.pad(sums[:, season:] - sums[:, :-season], ((0, 0), (season - 1, 0)), "edge") / season
+    cycles = np.pad(moved - means, ((0, 0), (0, -length % season))).reshape(count, -1, season)
+    weights = np.cumsum((1 - rate) ** np.arange(cycles.shape[1]))
+    recent = lfilter([1], [1, rate - 1], cycles, axis=1) / weights[:, None]
+    return recent.reshape(count, -1)[:, :length].copy()  # `take` would copy a view at each call

@@ -3,11 +3,35 @@
 import numpy as np
 import pytest
 
-from psodbn_cli.data.forecasting.smoothing import smoothed
+from psodbn_cli.data.forecasting import smoothing
 
 STEPS = np.arange(1, 9)
 TIME = np.arange(208.0)
 PATTERN = np.tile([1.0, 1.4, 0.7, 0.9], 52)
+
+
+def smoothed(values, seasons, horizon, origins, steps):
+    return smoothing.smoothed(values, seasons, horizon, origins, steps, 0 * origins)
+
+
+def test_the_filter_follows_the_equations_of_a_damped_trend():
+    y, (alpha, beta, phi) = 50 + np.random.default_rng(0).normal(size=300), (0.2, 0.06, 0.85)
+    states = [(y[0], 0.0)]
+    for value in y:
+        level, trend = states[-1]
+        error = value - level - phi * trend
+        states.append((level + phi * trend + alpha * error, phi * trend + beta * error))
+    found = np.concatenate(smoothing.damped_trend(y[None], alpha, beta, phi))
+    np.testing.assert_allclose(found.T, states[1:], atol=1e-10)
+
+
+def test_a_series_is_forecast_the_same_among_others_as_alone():
+    rng, lengths = np.random.default_rng(0), np.array([1, 3, 20, 21, 22, 9])
+    series = [offset + rng.normal(size=n) for n, offset in zip(lengths, [9, 0] * 3, strict=True)]
+    alone = [smoothed(y, [4], 8, np.arange(len(y)), np.full(len(y), 3)) for y in series]
+    starts, origins = np.repeat(lengths.cumsum() - lengths, lengths), np.arange(lengths.sum())
+    together = smoothing.smoothed(np.concatenate(series), [4], 8, origins, 0 * origins + 3, starts)
+    np.testing.assert_allclose(together, np.concatenate(alone), rtol=1e-12)
 
 
 @pytest.mark.parametrize(
