@@ -63,8 +63,8 @@ def _followed_to(values: np.ndarray, bulk: np.ndarray, y: np.ndarray) -> float:
     ranks = np.geomspace(1, tail.sum(), 32).round().astype(int)  # densest among the largest
     ends = np.append(edge, np.sort(values[tail])[-ranks])
     held, errors = np.minimum(values[tail], ends[:, None]), np.zeros(len(ends))
-    for target in y.T:
-        if slope := _slope(values[bulk], target[bulk]):
+    for target, slope in zip(y.T, _slopes(values[bulk], y[bulk]), strict=True):
+        if slope:
             residuals = target[bulk] - slope * (values[bulk] - edge)
             misses = target[tail] - np.nanmean(residuals) - slope * (held - edge)
             noise = max(np.nanvar(residuals), 1e-12 * np.nanvar(target[bulk]))
@@ -75,22 +75,24 @@ def _followed_to(values: np.ndarray, bulk: np.ndarray, y: np.ndarray) -> float:
 def _reach(values: np.ndarray, y: np.ndarray) -> float:
     """Return for how many ranges a rise is followed: fewer if it flattens in the upper half."""
     upper = values >= _quantile(values, 0.5)
-    kept = [
-        _slope(values[upper], target[upper]) / slope
-        for target in y.T
-        if (slope := _slope(values, target))
-    ]
-    return float(np.clip(REACH[1] * np.mean(kept or 0), *REACH))
+    slopes = _slopes(values, y)
+    kept = _slopes(values[upper], y[upper])[slopes != 0] / slopes[slopes != 0]
+    return min(max(REACH[1] * float(kept.sum()) / max(1, len(kept)), REACH[0]), REACH[1])
 
 
-def _slope(x: np.ndarray, y: np.ndarray) -> float:
-    """Return the least-squares slope over the rows that have a target, or 0 if there is none."""
-    x, y = x[~np.isnan(y)], y[~np.isnan(y)]
-    if not (len(x) and np.ptp(x) and np.ptp(y)):
-        return 0.0
-    return float(np.mean((x - x.mean()) * (y - y.mean())) / x.var())
+def _slopes(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Return each target's least-squares slope over the rows that have it, or 0 if it has none."""
+    if not (known := ~np.isnan(y)).all():
+        columns = zip(y.T, known.T, strict=True)
+        return np.concatenate([_slopes(x[rows], target[rows, None]) for target, rows in columns])
+    if not (y.size and np.ptp(x)):
+        return np.zeros(y.shape[1])
+    centred = x - x.mean()
+    # A constant target gets exactly 0, and the sums do not depend on the threads of a BLAS.
+    return np.einsum("i,ij", centred, y - y[0]) / np.einsum("i,i", centred, centred)
 
 
 def _quantile(values: np.ndarray, share: float) -> float:
     """Return a quantile that is one of the values. Interpolation would let an outlier in."""
-    return float(np.quantile(values, share, method="lower"))
+    rank = int(share * (len(values) - 1))
+    return float(np.partition(values, rank)[rank])

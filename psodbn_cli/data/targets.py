@@ -125,7 +125,10 @@ def choose_transforms(
     validation rows, in the target's units, and squared errors that are about as low. It is
     `FLOORED` if the plain fit predicts rows below 0 although no target is.
     """
-    rows = _sample_with_extremes(y, np.unique(np.concatenate([np.r_[fold] for fold in folds])))
+    used = np.zeros(len(y), bool)
+    for train, validation in folds:
+        used[train] = used[validation] = True
+    rows = _sample_with_extremes(y, np.flatnonzero(used))
     inputs = probe_inputs(x[rows], features, PROBE_BINS)
     masks = [(np.isin(rows, train), np.isin(rows, validation)) for train, validation in folds]
     return tuple(_choose_transform(inputs, target, masks) for target in y[rows].T)

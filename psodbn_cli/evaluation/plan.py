@@ -20,6 +20,7 @@ from psodbn_cli.evaluation.decision import initial_decision
 from psodbn_cli.evaluation.splits import PreparedSplit, prepare_split
 from psodbn_cli.io.loading import Loaded, load_dataset, load_survey
 from psodbn_cli.methods.base import Method
+from psodbn_cli.threads import one_thread
 
 FEW_CODES = 10  # whole values of a target that may stand for classes
 
@@ -59,6 +60,7 @@ def read_data(config: RunConfig, frame: Source | None = None) -> Dataset | Surve
     return load_dataset(config.dataset, kind.reads_text, frame=frame)
 
 
+@one_thread()
 def make_plan(config: RunConfig, frame: Source | None = None) -> Plan:
     """Read the config's data, or take `frame` for it, split it and resolve every default."""
     kind: type[Method] = resolve_name(MODES[config.mode].method)

@@ -21,6 +21,7 @@ from psodbn_cli.data.targets import choose_transforms
 from psodbn_cli.errors import InputError
 from psodbn_cli.methods.seeds import stream
 from psodbn_cli.methods.training_data import TrainingData
+from psodbn_cli.threads import one_thread
 
 if TYPE_CHECKING:
     from psodbn_cli.model.ensemble import Member
@@ -98,6 +99,7 @@ class PreparedSplit:
         return Model(schema, member, domain=domain)
 
 
+@one_thread()  # its small products are far slower on threads that wait for a busy core
 def prepare_split(
     config: RunConfig, dataset: Dataset, survey: Survey | None, number: int
 ) -> PreparedSplit:
