@@ -70,8 +70,8 @@ def mean_result(results: Sequence[Result], windows: int) -> Result:
     first = results[0]
     if any(result.metric == "accuracy" for result in results):  # a split may have no AUC
         first = replace(first, metric="accuracy")
-    if first.scores.get("confusion"):
-        confusion = np.sum([result.scores["confusion"] for result in results], axis=0)
+    if "confusion" in first.details:
+        confusion = np.sum([result.details["confusion"] for result in results], axis=0)
         first = replace(first, details=first.details | {"confusion": confusion.tolist()})
     if len(results) == 1:
         return first

@@ -88,7 +88,7 @@ class Scorer:
                 "validation": len(self.validated),
                 "test": len(split.rows.test),
             },
-            details=dict(fitted.details) | ({"tuned": tuned} if tuned else {}),
+            details=dict(fitted.details) | ({"tuned": tuned} if tuned else {}) | self._confusion(),
             measures=self._filled(fitted.measures) | hit_rates(split, fitted),
             notes=[
                 *fitted.notes,
@@ -194,7 +194,20 @@ class Scorer:
             return position_scores(actual, predicted, schema.targets)
         if split.dataset.series:
             return sample_scores(split, rows, predicted)
-        return score_outputs(schema, actual, predicted)
+        scores = score_outputs(schema, actual, predicted)
+        scores.pop("confusion", None)  # it has classes² cells, so a result holds only the model's
+        return scores
+
+    def _confusion(self) -> Scores:
+        """Return a classifier's `confusion` matrix on the rows of its headline scores."""
+        split, model = self.split, self.model
+        if not split.data.classes:
+            return {}
+        rows, outputs = split.rows.test, model.test
+        if not split.data.tested:
+            rows, outputs = split.rows.train[self.validated], model.out_of_fold[self.validated]
+        scores = score_outputs(split.dataset.schema, split.actual[rows], outputs)
+        return {"confusion": scores["confusion"]}
 
     def _test(self, outputs: Outputs) -> Scores | None:
         return self._scores(self.split.rows.test, outputs.test)

@@ -134,7 +134,9 @@ def target_table(
 
 def confusion_counts(result: ResultMapping) -> np.ndarray:
     """Return the confusion matrix, summed over the repeats, with a row for each actual class."""
-    repeats = len(result.get("repeats") or [result])
+    if "confusion" in result:
+        return np.array(result["confusion"])
+    repeats = len(result.get("repeats") or [result])  # format 1 may have only their mean
     return np.rint(np.array(model_scores(result)["confusion"]) * repeats).astype(int)
 
 

@@ -36,6 +36,7 @@ def test_scores_are_the_mean_over_repeats_and_the_first_repeats_model_is_saved(s
     assert result["test"]["accuracy"] == pytest.approx(ours["accuracy"].mean())
     assert result["sd"]["test"]["per_class"]["1"]["f1"] == pytest.approx(ours["f1_1"].std())
     assert np.sum(result["confusion"], axis=1).tolist() == [36, 30, 24]
+    assert str(result).count("confusion") == 1  # with many classes, each is megabytes
     accuracy = {name: scores["accuracy"] for name, scores in result["baselines"].items()}
     assert result["test"]["accuracy"] > 0.85 > 0.7 > accuracy["logistic"]
     assert min(accuracy["bp"], accuracy["dbn"], accuracy["forest"]) > 0.85
