@@ -54,9 +54,14 @@ class Ensemble:
     weights: Sequence[float]  # they need not add up to 1
 
     def __call__(self, x: np.ndarray, threads: int = 1) -> np.ndarray:
+        from psodbn_cli.nets.inference import map_rows  # it imports torch
+
+        return map_rows(self._mean, x, threads)
+
+    def _mean(self, x: np.ndarray) -> np.ndarray:
         shares = np.divide(self.weights, np.sum(self.weights))
-        pairs = zip(self.members, shares, strict=True)
-        return np.sum([share * member(x, threads) for member, share in pairs], axis=0)
+        first, *others = (s * member(x) for member, s in zip(self.members, shares, strict=True))
+        return sum(others, first)
 
     def store(self) -> tuple[dict[str, Any], Arrays]:
         entries = []

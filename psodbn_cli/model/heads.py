@@ -5,8 +5,8 @@ Such a member is a head: a sum of parts, each of which maps input units to scale
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self
 
 import numpy as np
@@ -15,17 +15,16 @@ from psodbn_cli.data.encoding import Encoder
 from psodbn_cli.data.targets import TargetScale
 from psodbn_cli.model.ensemble import prefixed, under
 from psodbn_cli.model.nets import NetEnsemble
-from psodbn_cli.model.plain import from_plain, to_plain
-from psodbn_cli.nets.inference import on_threads
+from psodbn_cli.model.plain import field_values, from_plain, to_plain
+from psodbn_cli.nets.inference import map_rows
 from psodbn_cli.nets.net import Arrays
 
 if TYPE_CHECKING:
     from psodbn_cli.model.graph import Graph
 
 # BLAS rounds the rows of an incomplete tile differently, and its tile sizes all divide this.
-BLOCK_ROWS = 48
+BLOCK_ROWS = 24
 CHUNK_CELLS = 4_000_000  # encoded at a time
-THREAD_ROWS = 1000, 30_000  # the fewest and the most that a thread is given at a time
 
 
 class Part(Protocol):
@@ -50,13 +49,18 @@ class Inputs:
         top = self.dbn.members[0].preprocessing.targets.outputs if self.dbn else 0
         return len(self.encoder.centre) + top
 
-    def __call__(self, x: np.ndarray, threads: int = 1) -> np.ndarray:
+    def __call__(self, x: np.ndarray) -> np.ndarray:
         units = self.encoder(x)
-        return np.hstack([units, self.dbn(x, threads)], dtype=np.float32) if self.dbn else units
+        return np.hstack([units, self.dbn(x)], dtype=np.float32) if self.dbn else units
+
+    @property
+    def chunk_rows(self) -> int:
+        """The most rows to encode at once."""
+        return max(1, CHUNK_CELLS // len(self))
 
     def chunks(self, rows: int) -> list[slice]:
-        """Return slices of so many rows, each small enough to encode at once."""
-        return slices(rows, max(1, CHUNK_CELLS // len(self)))
+        """Return slices that cover so many rows, each small enough to encode at once."""
+        return slices(rows, self.chunk_rows)
 
 
 @dataclass(frozen=True)
@@ -94,18 +98,10 @@ class Head:
 
         A row's result depends neither on the other rows nor on the number of threads.
         """
-        outputs = np.empty((len(x), self.targets.outputs))
-        for rows in self.inputs.chunks(len(x)):
-            self._fill(outputs[rows], self.inputs(x[rows], threads), threads)
-        return outputs
+        return map_rows(self._outputs, x, threads, self.inputs.chunk_rows)
 
-    def _fill(self, outputs: np.ndarray, units: np.ndarray, threads: int) -> None:
-        def fill(rows: slice) -> None:
-            scores = summed(self.parts, units[rows])
-            outputs[rows] = self.targets.decode(self.calibration(scores))
-
-        step = int(np.clip(-(-len(units) // threads), *THREAD_ROWS))
-        on_threads(fill, slices(len(units), step), threads)
+    def _outputs(self, x: np.ndarray) -> np.ndarray:
+        return self.targets.decode(self.calibration(summed(self.parts, self.inputs(x))))
 
     def write(self, graph: Graph, units: str) -> str:
         """Add the operators from the float32 units to the float64 that `targets` decodes."""
@@ -119,7 +115,7 @@ class Head:
         arrays = prefixed("dbn", arrays)
         for number, part in enumerate(self.parts):
             # safetensors writes an array's memory as it lies, whatever its strides.
-            named = {f.name: np.ascontiguousarray(getattr(part, f.name)) for f in fields(part)}
+            named = {name: np.ascontiguousarray(a) for name, a in field_values(part).items()}
             arrays |= prefixed(str(number), named)
         description = {
             "encoder": to_plain(self.inputs.encoder),
@@ -150,17 +146,17 @@ def slices(count: int, step: int) -> list[slice]:
     return [slice(start, start + step) for start in range(0, count, step)]
 
 
-def in_blocks(
-    function: Callable[[np.ndarray], np.ndarray], rows: np.ndarray, size: int = BLOCK_ROWS
-) -> np.ndarray:
-    """Apply a function to padded blocks of one shape, so that every row is rounded alike."""
-    padded = np.zeros((-(-max(1, len(rows)) // size) * size, rows.shape[1]), rows.dtype)
-    padded[: len(rows)] = rows
-    blocks = padded.reshape(-1, size, rows.shape[1])
-    return np.concatenate([function(block) for block in blocks])[: len(rows)]
+def in_blocks(rows: np.ndarray) -> np.ndarray:
+    """Return a float64 copy of (rows, columns) as (blocks, BLOCK_ROWS, columns), padded with 0."""
+    padded = np.zeros((-(-len(rows) // BLOCK_ROWS), BLOCK_ROWS, rows.shape[1]))
+    padded.reshape(len(padded) * BLOCK_ROWS, rows.shape[1])[: len(rows)] = rows
+    return padded
 
 
 def product(rows: np.ndarray, matrix: np.ndarray) -> np.ndarray:
-    """Return `rows @ matrix` in float64, with every row rounded alike."""
-    matrix = np.ascontiguousarray(matrix, float)
-    return in_blocks(lambda block: block @ matrix, rows.astype(float, copy=False))
+    """Return `rows @ matrix` in float64, with every row rounded alike.
+
+    NumPy multiplies each block by itself, so BLAS sees one shape whatever the number of rows.
+    """
+    blocks = in_blocks(rows) @ np.ascontiguousarray(matrix, float)
+    return blocks.reshape(len(blocks) * BLOCK_ROWS, matrix.shape[1])[: len(rows)]

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property, partial
-from typing import TYPE_CHECKING
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import torch
 from numpy.typing import DTypeLike
 
 from psodbn_cli.model.heads import BLOCK_ROWS, Head, in_blocks, product, slices
+from psodbn_cli.model.plain import field_values
 
 if TYPE_CHECKING:
     from psodbn_cli.model.graph import Graph
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 MARGIN = 0.25  # length scales beyond the training rows, after which a prediction stays level
 TOLERANCE = 1e-4  # of the rounding error in a prediction, in the target's standard deviations
 TILE_ROWS = 2400  # training rows at a time; with fewer, threads would wait for the interpreter
+QUERY_ROWS = 2 * BLOCK_ROWS  # rows to predict at a time
+VECTOR = 32  # the most values in a step of torch's loops, which round any remainder differently
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,26 +45,43 @@ class Kernel:
         return [distance_factor(half) for half in np.hsplit(points, [len(self.scales)])]
 
     def covariance(
-        self, points: np.ndarray, factors: list[np.ndarray], dtype: DTypeLike = float
+        self,
+        points: np.ndarray,
+        factors: list[np.ndarray],
+        dtype: DTypeLike = float,
+        buffers: Buffers | None = None,
     ) -> np.ndarray:
-        """Return the covariances between two sets of points, without the noise.
+        """Return the covariances between two sets of points, without the noise, in `buffers`.
 
         Squared distances are differences of large numbers, so they are always found in float64.
         """
         width, (constant, rough, smooth, _) = len(self.scales), self.variances.tolist()
-        total = squared_distances(points[:, :width], factors[0], dtype)
-        total = _decay(np.sqrt(total, out=total))
-        total *= rough
-        matern = squared_distances(points[:, width:], factors[1], dtype)
-        distances = np.sqrt(matern)
+        wide, narrow = buffers or Buffers.of(len(points), factors[0].shape[1], dtype)
+        total, matern, distances = narrow[:, : len(points)]
+        np.sqrt(_squares(points[:, width:], factors[1], wide, matern), out=distances)
         matern *= 1 / 3
         matern += distances
         matern += 1
         matern *= _decay(distances)
         matern *= smooth
+        _decay(np.sqrt(_squares(points[:, :width], factors[0], wide, total), out=total))
+        total *= rough
         total += matern
         total += constant
         return total
+
+
+class Buffers(NamedTuple):
+    """Room for `Kernel.covariance`. Fresh memory for each block would double its time."""
+
+    wide: np.ndarray  # (blocks, BLOCK_ROWS, others), float64
+    narrow: np.ndarray  # (3, blocks × BLOCK_ROWS, others)
+
+    @classmethod
+    def of(cls, points: int, others: int, dtype: DTypeLike) -> Buffers:
+        blocks = -(-points // BLOCK_ROWS)
+        narrow = np.empty((3, blocks * BLOCK_ROWS, others), dtype)
+        return cls(np.empty((blocks, BLOCK_ROWS, others)), narrow)
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,26 +98,45 @@ class GaussianProcess(Kernel):
     weights: np.ndarray  # (cells, rows in a cell, outputs)
     offset: np.ndarray  # (outputs,)
 
+    __getstate__ = field_values
+
     def __call__(self, units: np.ndarray) -> np.ndarray:
         points = np.clip(self.points(units[:, self.columns]), *self._limits)
-        to_centres = partial(squared_distances, factor=distance_factor(self.centres))
-        nearest = in_blocks(to_centres, points).argmin(1)
+        nearest = squared_distances(points, self._centre_factor).argmin(1)
         outputs = np.empty((len(units), len(self.offset)))
-        for cell in np.unique(nearest):
+        for cell in np.unique(nearest).tolist():
             inside = nearest == cell
             outputs[inside] = self._predict(cell, points[inside])
         return outputs + self.offset
 
     def _predict(self, cell: int, points: np.ndarray) -> np.ndarray:
         outputs = np.zeros((len(points), len(self.offset)))
-        for tile in slices(self.cells.shape[1], TILE_ROWS):
-            factors = self.factors(self._training_points[self.cells[cell, tile]])
-            weights = self.weights[cell, tile].astype(self._dtype)
-            outputs += in_blocks(partial(self._sum, factors, weights), points, 2 * BLOCK_ROWS)
+        for factors, weights in self._tiles(cell):
+            buffers = Buffers.of(min(len(points), QUERY_ROWS), weights.shape[1], weights.dtype)
+            for rows in slices(len(points), QUERY_ROWS):
+                covariance = self.covariance(points[rows], factors, buffers=buffers)
+                outputs[rows] += (covariance[:, None] @ weights.T)[:, 0]  # a product for each row
         return outputs
 
-    def _sum(self, factors: list[np.ndarray], weights: np.ndarray, block: np.ndarray) -> np.ndarray:
-        return self.covariance(block, factors, weights.dtype) @ weights
+    def _tiles(self, cell: int) -> list[tuple[list[np.ndarray], np.ndarray]]:
+        """Return the `factors` and the (outputs, rows) weights of a cell's rows, tile by tile."""
+        if cell not in self._known_tiles:
+            spare = -self.cells.shape[1] % VECTOR  # the padding has no weight
+            points = self._training_points[np.pad(self.cells[cell], (0, spare))]
+            weights = np.pad(self.weights[cell], ((0, spare), (0, 0))).T
+            self._known_tiles[cell] = [
+                (self.factors(points[tile]), np.ascontiguousarray(weights[:, tile], self._dtype))
+                for tile in slices(len(points), TILE_ROWS)
+            ]
+        return self._known_tiles[cell]
+
+    @cached_property
+    def _known_tiles(self) -> dict[int, list[tuple[list[np.ndarray], np.ndarray]]]:
+        return {}
+
+    @cached_property
+    def _centre_factor(self) -> np.ndarray:
+        return distance_factor(self.centres)
 
     @cached_property
     def _dtype(self) -> DTypeLike:
@@ -162,14 +201,20 @@ def distance_factor(points: np.ndarray) -> np.ndarray:
     return np.vstack([-2 * points.T, np.ones(len(points)), np.square(points).sum(1)])
 
 
-def squared_distances(
-    points: np.ndarray, factor: np.ndarray, dtype: DTypeLike = float
-) -> np.ndarray:
+def squared_distances(points: np.ndarray, factor: np.ndarray) -> np.ndarray:
     """Return (points, others), given the `distance_factor` of the others."""
-    extended = np.ones((len(points), len(factor)))
-    extended[:, :-2], extended[:, -2] = points, np.square(points).sum(1)
-    squares = (extended @ factor).astype(dtype, copy=False)
-    return np.abs(squares, out=squares)  # rounding can leave a zero just below 0
+    wide = np.empty((-(-len(points) // BLOCK_ROWS), BLOCK_ROWS, factor.shape[1]))
+    return _squares(points, factor, wide, wide.reshape(-1, factor.shape[1])[: len(points)])
+
+
+def _squares(
+    points: np.ndarray, factor: np.ndarray, wide: np.ndarray, out: np.ndarray
+) -> np.ndarray:
+    """Write the squared distances into `out`, by way of `wide`, which is as in `Buffers`."""
+    lengths = np.square(points, order="C").sum(1)
+    blocks = in_blocks(np.column_stack([points, lengths, np.ones(len(points))]))
+    squares = np.matmul(blocks, factor, out=wide[: len(blocks)]).reshape(-1, factor.shape[1])
+    return np.abs(squares[: len(points)], out=out)  # rounding can leave a zero just below 0
 
 
 def _decay(distances: np.ndarray) -> np.ndarray:

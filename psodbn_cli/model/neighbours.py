@@ -8,6 +8,7 @@ import numpy as np
 
 from psodbn_cli.compute.cores import available_cores
 from psodbn_cli.model.ensemble import Member, prefixed, restore_member, store_member, under
+from psodbn_cli.model.plain import field_values
 from psodbn_cli.model.scan import Scan
 from psodbn_cli.nets.inference import on_threads
 from psodbn_cli.nets.net import Arrays
@@ -42,6 +43,8 @@ class Neighbours:
     strengths: np.ndarray  # (references, readers), float32
     positions: np.ndarray
     by_direction: bool = False  # `strengths` are `directions`, and queries become such
+
+    __getstate__ = field_values
 
     def match(
         self, queries: np.ndarray, k: int, barred: tuple[np.ndarray, np.ndarray] | None = None

@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 
 from psodbn_cli.data.encoding import Encoder, Rescaled
 from psodbn_cli.data.targets import TargetScale
-from psodbn_cli.model.plain import from_plain, to_plain
-from psodbn_cli.nets.inference import BLOCKS, Inference, on_threads
+from psodbn_cli.model.plain import field_values, from_plain, to_plain
+from psodbn_cli.nets.inference import BLOCKS, Inference, map_rows
 from psodbn_cli.nets.lookup import with_lookup
 from psodbn_cli.nets.net import Arrays, Net
 
@@ -36,31 +37,34 @@ class NetEnsemble:
 
     members: Sequence[WeightedNet]
 
+    __getstate__ = field_values  # a stack's buffers are views, which a copy would separate
+
     def __call__(self, x: np.ndarray, threads: int = 1) -> np.ndarray:
         """Return the nets' weighted mean of the targets or class probabilities, for raw rows.
 
         A row's result depends neither on the other rows nor on the number of threads.
         """
-        first = self.members[0].preprocessing
-        total = np.zeros((len(x), first.targets.outputs))
-        folds: dict[tuple[bytes, ...], list[_NetStack]] = {}
-        stacks: dict[tuple[Any, ...], list[WeightedNet]] = {}
-        for member in self.members:
-            stacks.setdefault((member.preprocessing, member.net.kind), []).append(member)
-        for (preprocessing, _), members in stacks.items():
-            folds.setdefault(preprocessing.encoder.rescaling, []).append(_NetStack(members))
+        features = len(self.members[0].preprocessing.encoder.features)
+        return map_rows(self._mean, x, threads, max(BLOCKS[0], CHUNK_CELLS // features))
 
-        def add(rows: slice) -> None:
-            raw = x[rows]
-            orders: dict[int, np.ndarray] = {}
-            for fold in folds.values():
-                rescaled = fold[0].encoder.rescaled(raw, orders)
-                for stack in fold:
-                    stack.add(rescaled, total[rows])
-
-        step = max(1, CHUNK_CELLS // len(first.encoder.features) // BLOCKS[0]) * BLOCKS[0]
-        on_threads(add, [slice(start, start + step) for start in range(0, len(x), step)], threads)
+    def _mean(self, x: np.ndarray) -> np.ndarray:
+        rescaled: dict[tuple[bytes, ...], Rescaled] = {}
+        orders: dict[int, np.ndarray] = {}
+        total = np.zeros((len(x), self.members[0].preprocessing.targets.outputs))
+        for stack in self._stacks:
+            for key, encoder in stack.rescalings:
+                if key not in rescaled:
+                    rescaled[key] = encoder.rescaled(x, orders)
+            stack.add([rescaled[key] for key, _ in stack.rescalings], total)
         return total / sum(member.weight for member in self.members)
+
+    @cached_property
+    def _stacks(self) -> list["_NetStack"]:
+        alike: dict[tuple[object, ...], list[WeightedNet]] = {}
+        for member in self.members:
+            shape = member.preprocessing.encoder.sources, member.net.hidden, member.net.kind
+            alike.setdefault(shape, []).append(member)
+        return [_NetStack(members) for members in alike.values()]
 
     def store(self) -> tuple[dict[str, Any], Arrays]:
         """Return a JSON description, and the nets' arrays named `<member>/<array>`."""
@@ -91,22 +95,29 @@ class NetEnsemble:
 
 
 class _NetStack:
-    """Nets of one kind and one preprocessing, which are evaluated together."""
+    """Nets of one shape, such as a finalist's from each fold, which are evaluated together."""
 
     def __init__(self, members: Sequence[WeightedNet]) -> None:
-        self.encoder = encoder = members[0].preprocessing.encoder
-        self._targets, nets = members[0].preprocessing.targets, [member.net for member in members]
-        self._weights, self._encode = [member.weight for member in members], encoder.units
-        if encoder.ramps.sum() > LOOKUP_FROM * np.count_nonzero(encoder.ramps):
-            nets = [replace(net, sources=encoder.sources) for net in nets]
-            nets = [with_lookup(net, encoder.ramp_centre) for net in nets]
-            self._encode = encoder.compact_units
+        self._members, nets = members, [member.net for member in members]
+        encoders = [member.preprocessing.encoder for member in members]
+        ramps, self._encode = encoders[0].ramps, Encoder.units
+        if ramps.sum() > LOOKUP_FROM * np.count_nonzero(ramps):
+            self._encode = Encoder.compact_units
+            nets = [
+                with_lookup(replace(net, sources=encoder.sources), encoder.ramp_centre)
+                for net, encoder in zip(nets, encoders, strict=True)
+            ]
+        if len({member.preprocessing for member in members}) == 1:
+            encoders = encoders[:1]
+        self.rescalings = [(encoder.rescaling, encoder) for encoder in encoders]
         self._infer = Inference(nets)
 
-    def add(self, rows: Rescaled, total: np.ndarray) -> None:
-        outputs = self._targets.decode(self._infer(self._encode(rows).T))
-        for weight, output in zip(self._weights, outputs, strict=True):
-            total += weight * output
+    def add(self, rescaled: Sequence[Rescaled], total: np.ndarray) -> None:
+        """Add the nets' weighted predictions to `total`, given the rows in each of `rescalings`."""
+        pairs = zip(self.rescalings, rescaled, strict=True)
+        outputs = self._infer(*(self._encode(encoder, rows).T for (_, encoder), rows in pairs))
+        for member, output in zip(self._members, outputs, strict=True):
+            total += member.weight * member.preprocessing.targets.decode(output)
 
 
 def join_arrays(parts: Sequence[Arrays]) -> Arrays:

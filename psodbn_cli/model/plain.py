@@ -8,12 +8,17 @@ import numpy as np
 T = TypeVar("T")
 
 
+def field_values(instance: Any) -> dict[str, Any]:
+    """Return a dataclass's fields by name. As its `__getstate__`, it keeps caches out of copies."""
+    return {field.name: getattr(instance, field.name) for field in fields(instance)}
+
+
 def to_plain(value: Any) -> Any:
     """Return an array, or a dataclass or tuple that may hold some, as JSON values."""
     if isinstance(value, np.ndarray):
         return {"dtype": value.dtype.name, "shape": value.shape, "values": value.ravel().tolist()}
     if is_dataclass(value):
-        return {field.name: to_plain(getattr(value, field.name)) for field in fields(value)}
+        return {name: to_plain(entry) for name, entry in field_values(value).items()}
     if isinstance(value, tuple):
         return tuple(map(to_plain, value))
     return value

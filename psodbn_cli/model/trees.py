@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from psodbn_cli.model.heads import Head, in_blocks, product
+from psodbn_cli.model.heads import Head, product, slices
+from psodbn_cli.model.plain import field_values
 
 if TYPE_CHECKING:
     from psodbn_cli.model.graph import Graph
@@ -33,8 +34,15 @@ class Trees:
     mixing: np.ndarray  # (scores, outputs)
     offset: np.ndarray  # (outputs,)
 
+    __getstate__ = field_values
+
     def __call__(self, units: np.ndarray) -> np.ndarray:
-        return product(in_blocks(self._scores, units, BLOCK_ROWS), self.mixing) + self.offset
+        # NumPy sums in another order along the last axis that is longer than 1, so no row is alone.
+        count, units = len(units), np.vstack([units, units[: len(units) % 2]])
+        scores = np.empty((len(units), len(self.mixing)))
+        for rows in slices(len(units), BLOCK_ROWS):
+            scores[rows] = self._scores(units[rows])
+        return product(scores[:count], self.mixing) + self.offset
 
     def _scores(self, units: np.ndarray) -> np.ndarray:
         """Move all rows down a group of trees together, one level at a time."""

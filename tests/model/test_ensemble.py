@@ -1,5 +1,6 @@
 """An ensemble's outputs, against its nets worked out in float64."""
 
+import pickle
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -43,8 +44,9 @@ def exact(member):
 
 @pytest.fixture(scope="module")
 def model():
-    """Few and many bins, in folds that share their rescaling and folds that do not."""
-    return NetEnsemble([member(0, 4), member(0, 60, True, 3), member(1, 60), member(1, 4, True)])
+    """Few and many bins, with and without gates, each in two folds."""
+    kinds = [(4, False), (60, True), (60, False), (4, True)]
+    return NetEnsemble([member(fold, *kind, weight=1 + fold) for kind in kinds for fold in (0, 1)])
 
 
 def test_it_is_the_weighted_mean_of_its_nets(model):
@@ -69,6 +71,12 @@ def test_a_row_gets_the_same_bits_in_any_file(model):
     whole, order = model(X), np.random.default_rng(0).permutation(len(X))
     for rows in order, order[:1], order[:2049], order[:0]:
         np.testing.assert_array_equal(model(X[rows]), whole[rows])
+
+
+def test_a_model_that_has_predicted_can_be_pickled(model):
+    size, whole = len(pickle.dumps(NetEnsemble(model.members))), model(X)
+    assert len(pickle.dumps(model)) == size
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(model))(X[:5]), whole[:5])
 
 
 def test_threads_change_no_bit_and_no_setting(model, monkeypatch):
