@@ -123,9 +123,9 @@ def _draft(
     data: Path, output: Path, targets: list[str], sheet: str | None, mode: str | None
 ) -> tuple[str, InputError | None]:
     """Return a config for a data file, and what keeps it from running, if anything."""
-    from psodbn_cli.data.layout import ReadOptions
     from psodbn_cli.data.names import select
     from psodbn_cli.data.rfid.roles import looks_like_a_survey
+    from psodbn_cli.io.layout import ReadOptions
     from psodbn_cli.io.reading import read_table
 
     settings: dict[str, Any] = {"path": _path_from(output.parent, data)}

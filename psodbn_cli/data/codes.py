@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
+from psodbn_cli.data.cells import written
 from psodbn_cli.data.names import listed
 from psodbn_cli.errors import InputError
 
@@ -15,40 +16,40 @@ _USUAL_CODE = re.compile(
 )
 _STEPS = 10  # a code lies at least so many of its neighbours' steps away from them
 
-Doubts = dict[str, list[str]]  # the columns in which each possible code occurs
+PossibleCodes = dict[str, list[str]]  # the columns in which each possible code occurs
 
 
 def possible_codes(
     matrix: np.ndarray, names: Sequence[str], numeric: Collection[str], targets: bool = False
-) -> Doubts:
+) -> PossibleCodes:
     """Find the numbers that look like a code and lie far outside the rest of their column.
 
     A lone one among the inputs is an outlier like any other, which scaling makes harmless.
     """
-    doubts: Doubts = {}
-    ends = zip(np.fmin.reduce(matrix, axis=0), np.fmax.reduce(matrix, axis=0), strict=True)
+    codes: PossibleCodes = {}
+    ends = np.transpose([np.fmin.reduce(matrix), np.fmax.reduce(matrix)]).tolist()
     for name, column, (low, high) in zip(names, matrix.T, ends, strict=True):
         if name not in numeric or not (_looks_like_code(low) or _looks_like_code(high)):
             continue
         values, counts = np.unique(column[~np.isnan(column)], return_counts=True)
-        while end := _end_with_code(values, counts, targets):
-            doubts.setdefault(_written(values[end][0]), []).append(name)
+        while (end := _end_with_code(values, counts, targets)) is not None:
+            codes.setdefault(written(float(values[end])), []).append(name)
             values, counts = np.delete(values, end), np.delete(counts, end)
-    return doubts
+    return codes
 
 
-def _end_with_code(values: np.ndarray, counts: np.ndarray, targets: bool) -> list[int]:
-    """Return the position, in a list, of a code at either end of the rising values."""
+def _end_with_code(values: np.ndarray, counts: np.ndarray, targets: bool) -> int | None:
+    """Return 0 or -1 if that end of the rising values may be a code, and otherwise None."""
     for end, step in (0, 1), (-1, -1):
-        value, usual = values[end], _USUAL_CODE.fullmatch(_written(values[end]))
+        usual = _USUAL_CODE.fullmatch(written(value := float(values[end])))
         plausible = usual or (end == 0 and _looks_like_code(value))
         repeats = counts[end] > 1 or (targets and usual)
         if plausible and repeats and _stands_apart(values[::step], counts[::step]):
-            return [end]
-    return []
+            return end
+    return None
 
 
-def possible_classes(classes: Sequence[str], targets: Sequence[str]) -> Doubts:
+def possible_classes(classes: Sequence[str], targets: Sequence[str]) -> PossibleCodes:
     """Find the classes that may stand for "no value". Na is sodium."""
     return {
         name: [*targets]
@@ -58,7 +59,7 @@ def possible_classes(classes: Sequence[str], targets: Sequence[str]) -> Doubts:
 
 
 def _looks_like_code(value: float) -> bool:
-    return (value < 0 and float(value).is_integer()) or bool(_USUAL_CODE.fullmatch(_written(value)))
+    return (value < 0 and value.is_integer()) or bool(_USUAL_CODE.fullmatch(written(value)))
 
 
 def _stands_apart(values: np.ndarray, counts: np.ndarray) -> bool:
@@ -76,22 +77,18 @@ def _stands_apart(values: np.ndarray, counts: np.ndarray) -> bool:
     return bool(abs(values[1] - values[0]) > steps * step)
 
 
-def _written(value: float) -> str:
-    return repr(float(value)).removesuffix(".0")
-
-
-def settle_codes(found: Sequence[Doubts], missing: Sequence[str] | None) -> list[str]:
+def check_codes(found: Sequence[PossibleCodes], missing: Sequence[str] | None) -> list[str]:
     """Stop at possible codes unless `dataset.missing` is set; if it is, return a note on them."""
-    doubts: Doubts = {}
+    codes: PossibleCodes = {}
     for code, names in (item for part in found for item in part.items()):
-        doubts[code] = list(dict.fromkeys([*doubts.get(code, []), *names]))
-    if not doubts:
+        codes[code] = list(dict.fromkeys([*codes.get(code, []), *names]))
+    if not codes:
         return []
-    where = "; ".join(f"{code} in {listed(names, 3)}" for code, names in [*doubts.items()][:8])
+    where = "; ".join(f"{code} in {listed(names, 3)}" for code, names in [*codes.items()][:8])
     if missing is not None:
         return [f"Read as real, since dataset.missing does not list it: {where}."]
-    codes = ", ".join(f"'{code}'" if code.lower() == "null" else code for code in doubts)
+    setting = ", ".join(f"'{code}'" if code.lower() == "null" else code for code in codes)
     raise InputError(
         f'{where} may be real, or a code for "no value". For a code, set '
-        f"dataset.missing: [{codes}]. If it is real, set dataset.missing: []."
+        f"dataset.missing: [{setting}]. If it is real, set dataset.missing: []."
     )

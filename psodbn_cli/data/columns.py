@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from psodbn_cli.config.dataset import DatasetConfig
 from psodbn_cli.data.cells import (
     MISSING,
     end_numbers,
@@ -17,23 +18,16 @@ from psodbn_cli.data.cells import (
 )
 from psodbn_cli.data.identifiers import is_row_id
 from psodbn_cli.data.limits import MAX_LEVELS
-from psodbn_cli.data.names import listed
+from psodbn_cli.data.names import listed, select
 from psodbn_cli.data.parser import CellParser
 from psodbn_cli.data.schema import Column
+from psodbn_cli.data.words import is_prose
 from psodbn_cli.errors import InputError
 
 _FEW = 12  # distinct values that can be codes, such as 1, 2, 3+
-_COUNTLESS = 10 * MAX_LEVELS  # spellings, which no tidying brings under that limit
+_MOST_SPELLINGS = 10 * MAX_LEVELS  # with more, no tidying brings a column under that limit
 COUNTER = "a row counter"
 VARIED = "text that differs in most rows"
-
-
-@dataclass(frozen=True)
-class LabelRules:
-    """How the labels of a category are read."""
-
-    case_sensitive: bool = False
-    real: Collection[str] = ()  # lower-case words that are labels, though they often mean no value
 
 
 @dataclass(frozen=True)
@@ -50,19 +44,50 @@ class TypedColumn:
         return self.values[~blank] if blank.any() else self.values
 
 
-def infer(cells: pd.Series, parser: CellParser, rules: LabelRules) -> TypedColumn:
+class ColumnReader:
+    """Types the columns of a training table, each once and only when it is asked for."""
+
+    def __init__(self, parser: CellParser, config: DatasetConfig, reads_text: bool) -> None:
+        self.parser, self.config, self.reads_text = parser, config, reads_text
+        self.frame, self.names = parser.frame, list(parser.frame.columns)
+        self.categorical = set(select(config.categorical, self.names, "dataset.categorical"))
+        self._text = set(select(config.text, self.names, "dataset.text"))
+        if self._text and not reads_text:
+            raise InputError("dataset.text is for the structure and ecbo modes, without a horizon.")
+        self.typed: dict[str, TypedColumn] = {}
+
+    def __call__(self, name: str) -> TypedColumn:
+        if name not in self.typed:
+            cells = self.frame[name]
+            if self.is_text(name):
+                typed = TypedColumn(Column(name, "text"), self.parser.values(cells, "text"))
+            else:
+                read = categories if name in self.categorical else infer
+                typed = read(cells, self.parser, self.config.case_sensitive)
+            self.typed[name] = typed
+        return self.typed[name]
+
+    def is_text(self, name: str) -> bool:
+        """Tell whether a column is read as free text."""
+        may_be = self.reads_text and name not in self.categorical
+        return name in self._text or (may_be and is_prose(self.frame[name]))
+
+
+def infer(
+    cells: pd.Series, parser: CellParser, case_sensitive: bool, real: Collection[str] = ()
+) -> TypedColumn:
     """Type a column by its cells. A few words among numbers are typos, not categories."""
     if parser.holds_dates(cells):
         return TypedColumn(Column(str(cells.name), "date"), parser.dates(cells))
     if end_numbers(cells) is None:
         values, bad = parser.numbers(some := sample(cells))
         # A few such as 1:10 and 1:20 are as likely to be ratios or shifts, and do well as labels.
-        if some[bad].nunique() > _FEW and (times := clock_times(cells, parser)):
+        if some[bad].nunique() > _FEW and (times := times_in_hours(cells, parser)):
             return times
         if bad.any() and np.isnan(values).all():
             if _measurements(some[bad]):
                 return numeric(cells, *parser.numbers(cells))  # which names the first of them
-            return categories(cells, parser, rules)
+            return categories(cells, parser, case_sensitive, real)
 
     values, bad = parser.numbers(cells)
     if bad.any():
@@ -73,7 +98,7 @@ def infer(cells: pd.Series, parser: CellParser, rules: LabelRules) -> TypedColum
         labels = distinct <= _FEW or (words > 3 and (numbers == np.rint(numbers)).all())
         mostly_text = len(numbers) < bad.sum() and labels
         if codes or mostly_text:
-            typed = categories(cells, parser, rules)
+            typed = categories(cells, parser, case_sensitive, real)
             note = (
                 f"{cells.name!r} mixes numbers with text such as {listed(cells[bad][:1])}, so it "
                 "is read as categories. If that text means no value, list it in dataset.missing."
@@ -82,7 +107,7 @@ def infer(cells: pd.Series, parser: CellParser, rules: LabelRules) -> TypedColum
     return numeric(cells, values, bad)
 
 
-def clock_times(cells: pd.Series, parser: CellParser) -> TypedColumn | None:
+def times_in_hours(cells: pd.Series, parser: CellParser) -> TypedColumn | None:
     """Type a column of times of day or durations as numbers, or return None for any other."""
     if (hours := parser.hours(cells)) is None:
         return None
@@ -98,6 +123,7 @@ def _measurements(cells: pd.Series) -> bool:
 
 
 def numeric(cells: pd.Series, values: np.ndarray, bad: np.ndarray) -> TypedColumn:
+    """Type a column as numbers, or raise an error that names the first `bad` cell."""
     fix = (
         "Correct it, list it in dataset.missing if it means no value, "
         "or list the column in dataset.categorical or dataset.ignore."
@@ -105,19 +131,21 @@ def numeric(cells: pd.Series, values: np.ndarray, bad: np.ndarray) -> TypedColum
     return TypedColumn(Column(str(cells.name), "numeric"), require_numbers(cells, values, bad, fix))
 
 
-def categories(cells: pd.Series, parser: CellParser, rules: LabelRules) -> TypedColumn:
-    """Type a column as labels, taking Male and MALE for one."""
+def categories(
+    cells: pd.Series, parser: CellParser, case_sensitive: bool, real: Collection[str] = ()
+) -> TypedColumn:
+    """Type a column as labels, taking Male and MALE for one. `real` is as in `parse_labels`."""
     if identifiers := _identifiers(cells):
         return identifiers
-    codes, labels = parse_labels(cells, parser.conventions.missing, rules.real)
+    codes, labels = parse_labels(cells, parser.conventions.missing, real)
     if _has_code_na(cells[np.isnan(codes)], labels):
-        codes, labels = parse_labels(cells, parser.conventions.missing, {"na", *rules.real})
+        codes, labels = parse_labels(cells, parser.conventions.missing, {"na", *real})
     known = ~np.isnan(codes)
     counts = np.bincount(codes[known].astype(np.intp), minlength=len(labels))
     usual: dict[str, str] = {}
     for index in np.argsort(-counts, kind="stable"):
         usual.setdefault(_word(labels[index]), labels[index])
-    if rules.case_sensitive or len(usual) == len(labels):
+    if case_sensitive or len(usual) == len(labels):
         return TypedColumn(Column(str(cells.name), "category", tuple(labels)), codes)
 
     position = {level: index for index, level in enumerate(sorted(usual.values()))}
@@ -142,18 +170,14 @@ def _has_code_na(unlabelled: pd.Series, labels: list[str]) -> bool:
 
 def _identifiers(cells: pd.Series) -> TypedColumn | None:
     """Return labels untidied if they are so many that the column is left out or refused."""
-    if len(cells) <= _COUNTLESS or sample(cells).nunique() <= MAX_LEVELS:
+    if len(cells) <= _MOST_SPELLINGS or sample(cells).nunique() <= MAX_LEVELS:
         return None
     text = cells.astype("string[pyarrow]")
     codes, spellings = pd.factorize(text.mask(text.str.lower().isin(MISSING)))
-    if len(spellings) <= _COUNTLESS:
+    if len(spellings) <= _MOST_SPELLINGS:
         return None
     column = Column(str(cells.name), "category", tuple(spellings.tolist()))
     return TypedColumn(column, np.where(codes < 0, np.nan, codes))
-
-
-def free_text(cells: pd.Series, parser: CellParser) -> TypedColumn:
-    return TypedColumn(Column(str(cells.name), "text"), parser.values(cells, "text"))
 
 
 def _word(label: str) -> str:
@@ -163,6 +187,7 @@ def _word(label: str) -> str:
 
 
 def check_levels(column: Column, fix: str) -> None:
+    """Refuse a category with too many labels."""
     if len(column.levels) > MAX_LEVELS:
         raise InputError(
             f"column {column.name!r} has {len(column.levels):,} different labels; "

@@ -16,3 +16,15 @@ class Conventions:
     missing: tuple[str, ...] = ()
     positions: tuple[str, ...] = ()  # every column in order, if the file had no header
     sheet: str | None = None  # the workbook's sheet that was read
+
+    def orientation_hint(self, rows: int) -> str:
+        """Return advice for a file without a header that is wider than it is long, or else ""."""
+        if len(self.positions) <= rows:
+            return ""
+        hint = (
+            f"The table has {rows:,} rows and {len(self.positions):,} columns. If each column is a "
+            "sample, save it transposed; in MATLAB: writematrix(data.', 'data.csv')."
+        )
+        if len({name.rpartition("_")[0] for name in self.positions}) > 1:
+            hint += " If its variables are separate data sets, choose one with dataset.sheet."
+        return hint

@@ -12,7 +12,8 @@ import pandas as pd
 from psodbn_cli.config.dataset import DatasetConfig
 from psodbn_cli.data.blocks import row_blocks, side_by_side
 from psodbn_cli.data.cells import MISSING, cell_error, parse_labels
-from psodbn_cli.data.codes import Doubts, possible_classes, possible_codes, settle_codes
+from psodbn_cli.data.codes import PossibleCodes, check_codes, possible_classes, possible_codes
+from psodbn_cli.data.columns import ColumnReader
 from psodbn_cli.data.dates import as_datetimes, day_comes_first
 from psodbn_cli.data.features import sample
 from psodbn_cli.data.forecasting.keys import SeriesKeys, find_keys, time_zone, utc_offset
@@ -20,13 +21,12 @@ from psodbn_cli.data.forecasting.order import require_oldest_first
 from psodbn_cli.data.forecasting.samples import Samples
 from psodbn_cli.data.forecasting.series import Series, as_series
 from psodbn_cli.data.groups import group_rows, repeated_test_notes
-from psodbn_cli.data.names import find, fold, listed, locate
-from psodbn_cli.data.notes import NO_DATE, Notes
-from psodbn_cli.data.orientation import orientation_hint
+from psodbn_cli.data.names import column_named, find, fold, listed
+from psodbn_cli.data.notes import NO_DATE, Omission, notes_on_dropped, notes_on_test_table
 from psodbn_cli.data.parser import CellParser
-from psodbn_cli.data.period import Rows, in_period
+from psodbn_cli.data.period import RowArrays, in_period
 from psodbn_cli.data.roles import ColumnRoles, Role
-from psodbn_cli.data.schema import Schema
+from psodbn_cli.data.schema import Column, Schema
 from psodbn_cli.data.table import Table, naming
 from psodbn_cli.data.topics import MOST_TEXTS, TextInputs, default_components, fit_topics
 from psodbn_cli.data.words import WordCounts, count_words
@@ -55,7 +55,6 @@ class Dataset:
     samples: Samples | None = None  # of that series, once `as_samples` has made them the rows
     words: tuple[WordCounts, ...] = ()  # of each text input, until `with_topics` makes it numbers
     text: TextInputs | None = None  # how it did
-    omissions: tuple[str, ...] = ()  # the notes on decisions that left columns or rows out
     new_classes: tuple[str, ...] = ()  # those that only test rows have; in `y` they are -1, -2, …
 
     @property
@@ -64,13 +63,18 @@ class Dataset:
         return ~np.isnan(self.y).all(axis=1)
 
     @property
+    def omissions(self) -> list[str]:
+        """The notes on decisions that left columns or rows out."""
+        return [str(note) for note in self.notes if isinstance(note, Omission)]
+
+    @property
     def full_schema(self) -> Schema:
         """The schema whose classes name every code in `y`: negative ones count from the end."""
         return replace(self.schema, classes=self.schema.classes + self.new_classes[::-1])
 
     @property
     def orientation_hint(self) -> str:
-        return orientation_hint(self.schema.conventions, len(self.x))
+        return self.schema.conventions.orientation_hint(len(self.x))
 
 
 def build_dataset(
@@ -80,10 +84,9 @@ def build_dataset(
     read_test: TestReader | None = None,
 ) -> Dataset:
     """Turn a table into numbers, and add the test rows as that table decides to read them."""
-    parser, notes, dropped = CellParser.of(table, config), Notes(), Counter(table.dropped)
-    notes.add_table(table)
-    if table.separator and (hint := orientation_hint(parser.conventions, len(table.frame))):
-        notes.add(hint)
+    parser, notes, dropped = CellParser.of(table, config), [*table.notes], Counter(table.dropped)
+    if table.separator and (hint := parser.conventions.orientation_hint(len(table.frame))):
+        notes.append(hint)
     if table.categorical:
         declared = dict.fromkeys([*config.categorical, *table.categorical])
         config = config.model_copy(update={"categorical": tuple(declared)})
@@ -93,49 +96,39 @@ def build_dataset(
         read = config.model_copy(
             update={"ignore": (*config.ignore, *keys.names), "features": features}
         )
-        columns = ColumnRoles(parser, read, reads_text and not config.horizon, notes)
+        columns = ColumnRoles(ColumnReader(parser, read, reads_text and not config.horizon), notes)
         if config.horizon and not columns.time:
             require_oldest_first(parser)
-    schema = _schema(columns, parser)
-
-    rows = {
-        "x": side_by_side([typed.values for typed in columns.inputs]),
-        "y": side_by_side([typed.values for typed in columns.targets]),
-        "source": np.arange(1, len(table.frame) + 1),
-    }
-    with naming(table.source):
+        schema, time = _schema(columns, parser), columns.time.column if columns.time else None
+        rows = _other_arrays(table.frame, schema, columns.group, keys, config)
+        rows["x"] = side_by_side([typed.values for typed in columns.inputs])
+        rows["y"] = side_by_side([typed.values for typed in columns.targets])
         if columns.time:
             rows["time"] = keys.times(table.frame, schema, columns.time.values)
-        if config.horizon:
-            rows["series"] = keys.labels(table.frame)
-        if config.horizon and columns.time:
-            zone = time_zone(table.frame, columns.time.column, rows["time"])
-            keys = replace(keys, utc_offset=utc_offset(zone))
-    if columns.group:
-        rows["group"] = table.frame[columns.group].astype("string[pyarrow]").to_numpy()
+        if config.horizon and time:
+            keys = replace(keys, utc_offset=utc_offset(time_zone(table.frame, time, rows["time"])))
     if schema.texts:
-        rows["text"] = schema.text_matrix(table.frame)
         config = config.filled(text_components=default_components(len(table.frame)))
     new_classes: tuple[str, ...] = ()
     if test := read_test and read_test(schema):
         with naming(test.source):
-            held_out = _test_rows(test.frame, schema, columns, keys)
+            held_out = _test_arrays(test.frame, schema, time, keys)
+            held_out |= _other_arrays(test.frame, schema, columns.group, keys, config)
             if schema.classes:
                 new_classes = _number_new_classes(test.frame, schema, held_out["y"][:, 0], notes)
         rows = {key: np.concatenate([rows[key], held_out[key]]) for key in rows}
         rows["test"] = np.arange(len(rows["x"])) >= len(table.frame)
-        notes.add_table(test, "Test data: ")
+        notes += notes_on_test_table(test, notes)
         dropped.update(test.dropped)
     with naming(table.source):
-        notes.add(*settle_codes(_doubts(rows, schema), config.missing))
+        notes += check_codes(_possible_codes(rows, schema), config.missing)
 
     if not config.partial_targets:
         rows["y"][np.isnan(rows["y"]).any(axis=1)] = np.nan
-    time, series = columns.time.column if columns.time else None, None
     rows = in_period(_usable_in_order(rows, dropped, bool(config.horizon)), time, config)
-    notes.add_dropped(+dropped)
+    notes += notes_on_dropped(+dropped)
     _add_row_notes(notes, rows, schema)
-    roles, named = columns.roles(), None
+    roles, named, series = columns.roles(), None, None
     if columns.group:
         named = parse_labels(pd.Series(rows["group"]), schema.conventions.missing)[0]
         config = config.model_copy(update={"group": config.group or columns.group})
@@ -146,11 +139,12 @@ def build_dataset(
     else:
         categorical = [column.kind == "category" for column in schema.inputs]
         groups, group_notes = group_rows(rows["x"], categorical, named, config.repeated_rows)
-        notes.add(*group_notes)
+        notes += group_notes
     times = rows.get("time")
-    if times is not None and columns.time and columns.time.column.kind == "date":
-        times = as_datetimes(times)
+    if time and time.kind == "date":
+        times = as_datetimes(rows["time"])
     task = "classification" if schema.classes else "regression"
+    inputs = series.history.x if series else rows["x"]
     return Dataset(
         config=config.model_copy(update={"target": schema.targets, "task": task}),
         schema=schema,
@@ -162,17 +156,9 @@ def build_dataset(
         groups=groups,
         roles=roles,
         dropped=dict(+dropped),
-        notes=tuple(notes.sentences),
-        omissions=tuple(notes.omissions),
+        notes=tuple(notes),
         new_classes=new_classes,
-        fingerprint=fingerprint_of(
-            schema,
-            series.history.x if series else rows["x"],
-            rows["y"],
-            rows.get("test"),
-            times,
-            groups,
-        ),
+        fingerprint=fingerprint_of(schema, inputs, rows["y"], rows.get("test"), times, groups),
         series=series,
         words=tuple(map(count_words, rows["text"].T)) if schema.texts else (),
     )
@@ -209,38 +195,49 @@ def _schema(columns: ColumnRoles, parser: CellParser) -> Schema:
     return Schema(inputs, targets, columns.targets[0].column.levels, conventions)
 
 
-def _doubts(rows: Rows, schema: Schema) -> list[Doubts]:
+def _possible_codes(rows: RowArrays, schema: Schema) -> list[PossibleCodes]:
     """List the values among the inputs and the targets that may be codes for "no value"."""
     numeric = {column.name for column in schema.inputs if column.kind == "numeric"}
-    doubts = [possible_codes(rows["x"], schema.names[: len(schema.inputs)], numeric)]
+    found = [possible_codes(rows["x"], schema.names[: len(schema.inputs)], numeric)]
     if not schema.classes:
-        return [*doubts, possible_codes(rows["y"], schema.targets, schema.targets, targets=True)]
-    return [*doubts, possible_classes(schema.classes, schema.targets)]
+        return [*found, possible_codes(rows["y"], schema.targets, schema.targets, targets=True)]
+    return [*found, possible_classes(schema.classes, schema.targets)]
 
 
-def _test_rows(frame: pd.DataFrame, schema: Schema, columns: ColumnRoles, keys: SeriesKeys) -> Rows:
-    """Read the test table as the training table decided."""
+def _test_arrays(
+    frame: pd.DataFrame, schema: Schema, time: Column | None, keys: SeriesKeys
+) -> RowArrays:
+    """Read the inputs, targets and times of the test table as the training table decided."""
     x, y = schema.matrix(frame), schema.target_matrix(frame)
     if y is None or np.isnan(y).all(axis=0).any():
         raise InputError(
             f"test rows need values of {listed(schema.targets)} to be scored. "
             "For rows without them, use psodbn predict after the search."
         )
-    rows = {"x": x, "y": y, "source": np.arange(1, len(frame) + 1)}
+    rows = {"x": x, "y": y}
+    if time:
+        rows["time"] = keys.times(frame, schema, schema.values(frame, [time])[:, 0])
+    return rows
+
+
+def _other_arrays(
+    frame: pd.DataFrame, schema: Schema, group: str | None, keys: SeriesKeys, config: DatasetConfig
+) -> RowArrays:
+    """Return each row's number and, where the run has them, its texts, series and group."""
+    rows = {"source": np.arange(1, len(frame) + 1)}
     if schema.texts:
         rows["text"] = schema.text_matrix(frame)
-    if columns.time:
-        rows["time"] = keys.times(frame, schema, schema.values(frame, [columns.time.column])[:, 0])
-    rows["series"] = keys.labels(frame)
-    if columns.group:
-        found = locate([columns.group], frame.columns)
-        cells = frame.iloc[:, found[columns.group]] if found else pd.Series([""] * len(frame))
+    if config.horizon:
+        rows["series"] = keys.labels(frame)
+    if group:
+        if (cells := column_named(frame, group)) is None:  # a test table may lack it
+            cells = pd.Series([""] * len(frame))
         rows["group"] = cells.astype("string[pyarrow]").to_numpy()
     return rows
 
 
 def _number_new_classes(
-    frame: pd.DataFrame, schema: Schema, codes: np.ndarray, notes: Notes
+    frame: pd.DataFrame, schema: Schema, codes: np.ndarray, notes: list[str]
 ) -> tuple[str, ...]:
     """Return the classes that only the test rows have, and give each its own negative code."""
     if not (new := codes < 0).any():
@@ -251,14 +248,15 @@ def _number_new_classes(
         raise cell_error(cells, new, "is a class that no training row has", fix)
     indices, labels = parse_labels(cells[new], real=MISSING)
     codes[new] = -1 - indices
-    notes.omit(
+    note = (
         f"No training row has the class {listed(labels)}, so the {new.sum():,} test row(s) with "
         "it count as errors, and are not in the confusion matrix."
     )
+    notes.append(Omission(note))
     return tuple(labels)
 
 
-def _usable_in_order(rows: Rows, dropped: Counter[str], steps: bool) -> Rows:
+def _usable_in_order(rows: RowArrays, dropped: Counter[str], steps: bool) -> RowArrays:
     """Return the rows that hold anything, oldest first; the others are counted in `dropped`."""
     keep = np.isfinite(rows["y"]).sum(axis=1) > 0
     keep[~keep] = ~np.isnan(rows["x"][~keep]).all(axis=1)
@@ -278,18 +276,20 @@ def _usable_in_order(rows: Rows, dropped: Counter[str], steps: bool) -> Rows:
     return {key: values[order] for key, values in rows.items()}
 
 
-def _add_row_notes(notes: Notes, rows: Rows, schema: Schema) -> None:
+def _add_row_notes(notes: list[str], rows: RowArrays, schema: Schema) -> None:
     if unlabelled := int(np.isnan(rows["y"]).all(axis=1).sum()):
-        notes.omit(
+        note = (
             f"{unlabelled:,} row(s) have no target, so they count as unlabelled and are not scored."
         )
+        notes.append(Omission(note))
     if "none" in map(str.lower, schema.classes):
-        notes.add("'None' is read as a class. If it means no label, list it in dataset.missing.")
+        notes.append("'None' is read as a class. If it means no label, list it in dataset.missing.")
     if "test" in rows and "series" not in rows:
-        notes.add(*repeated_test_notes(rows["x"], rows["test"]))
+        notes += repeated_test_notes(rows["x"], rows["test"])
 
 
 def fingerprint_of(schema: Schema, *arrays: np.ndarray | None) -> str:
+    """Return a hash of the names and numbers, by which a run recognises its data."""
     labels = [schema.names, schema.classes, *(column.levels for column in schema.inputs)]
     digest = hashlib.sha256(json.dumps([[*map(fold, names)] for names in labels]).encode())
     for array in (np.empty(0) if array is None else array for array in arrays):

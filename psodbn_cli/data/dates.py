@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from psodbn_cli.data.cells import NO_NUMBER, as_text, cell_error, end_numbers, parse_numbers, sample
+from psodbn_cli.data.limits import MIN_ROWS
 from psodbn_cli.data.names import fold
 from psodbn_cli.errors import InputError
 
@@ -31,9 +32,6 @@ _TIME_NAME = re.compile(
 )
 _YEAR_NAME = re.compile("year|yr|年[份度]?")
 _UNIX_NAME = re.compile("time|date|epoch|unix|zeit|时间|^ts?$|_at$", re.IGNORECASE)
-# Seconds and finer units since 1970; then 202105271830, and the same with seconds.
-_STAMPS = [(5e8 * ticks, 3e9 * ticks) for ticks in (1, 1e3, 1e6, 1e9)]
-_STAMPS += [(19e10, 21e10), (19e12, 21e12)]
 _RESPELLINGS = {  # rarer spellings, and what DATE knows them as
     r"^(\d{4})_(\d\d)_(\d\d)\b": r"\1-\2-\3",
     r"^(\d{8})[ t_](\d\d)([0-5]\d)([0-5]\d)z?$": r"\1 \2:\3:\4",
@@ -56,13 +54,22 @@ def is_year_name(name: str) -> bool:
     return _YEAR_NAME.fullmatch(fold(name)) is not None
 
 
+def unix_ticks(values: np.ndarray) -> int | None:
+    """Return the ticks in a second if all values are Unix times of 1985 to 2065, or else None."""
+    low, high = values.min(), values.max()
+    return next((n for n in (1, 10**3, 10**6, 10**9) if 5e8 * n < low and high < 3e9 * n), None)
+
+
 def holds_unix_times(cells: pd.Series) -> bool:
-    """Tell whether a column is named for a time and holds Unix times or 202105271830."""
-    ends = end_numbers(cells) if _UNIX_NAME.search(str(cells.name)) else None
-    return ends is not None and any(((ends > low) & (ends < high)).all() for low, high in _STAMPS)
+    """Tell whether a column is named for a time and holds Unix times or 202105271830[00]."""
+    if not _UNIX_NAME.search(str(cells.name)) or (ends := end_numbers(cells)) is None:
+        return False
+    years = (ends / digits for digits in (1e8, 1e10))
+    return bool(unix_ticks(ends)) or any(((year > 1900) & (year < 2100)).all() for year in years)
 
 
 def as_datetimes(days: np.ndarray) -> np.ndarray:
+    """Turn days since 1970 into datetime64, to the millisecond."""
     return np.round(days * 86_400_000).astype("datetime64[ms]")
 
 
@@ -76,6 +83,7 @@ def _since_1970(moments: np.ndarray) -> np.ndarray:
 
 
 def _spellings(cells: pd.Series) -> pd.Series:
+    """Return the cells as lower-case text, with rare spellings rewritten as `DATE` knows them."""
     text = cells.astype("string[pyarrow]").fillna("")
     if not pc.all(pc.string_is_ascii(as_text(text))).as_py():
         text = text.str.normalize("NFKC").str.strip().str.replace(r"[日일]|[月월]$", "", regex=True)
@@ -179,13 +187,12 @@ def parse_dates(
         days = _days(_as_formatted(pd.Series(distinct), date_format))
 
     year_last = text.str.fullmatch(rf"(?:{_YEAR_LAST}){_CLOCK}").to_numpy(bool) & np.isnan(days)
-    if year_last.any():
-        shown = day_comes_first(text[year_last])
-        day_first = day_first if shown is None else shown
-        if day_first is None:
+    if len(as_written := text[year_last]):
+        shown = day_comes_first(as_written)
+        if (order := day_first if shown is None else shown) is None:
             fix = "Set dataset.date_format to '%d/%m/%Y' or '%m/%d/%Y', or write the year first."
             raise cell_error(cells, year_last[codes], "may have the day or the month first", fix)
-        text[year_last] = _year_first(text[year_last], day_first)
+        text[year_last] = _year_first(as_written, order)
 
     written = text.str.fullmatch(DATE).to_numpy(bool) & np.isnan(days)
     days[written] = _days(_formatted(text[written], "ISO8601"))
@@ -196,14 +203,32 @@ def parse_dates(
         numbers, _ = parse_numbers(text)
         days = np.where(np.isnan(days) & _serials(numbers), numbers - _EXCEL_1970, days)
 
-    bad = np.isnan(days) & ~blank
-    if bad.any():
+    if day_first is None and _ordered_if_year_first(as_written, days[year_last]):
+        fix = "Set dataset.date_format, such as '%y/%m/%d' or '%d/%m/%y', or write all of the year."
+        raise cell_error(cells, year_last[codes], "may have the year first or last", fix)
+    if (bad := np.isnan(days) & ~blank).any():
         fix = "Correct it, or set dataset.date_format, such as '%d/%m/%Y'."
         raise cell_error(cells, bad[codes], "is not a date", fix)
     return np.where(blank, np.nan, days)[codes]
 
 
+def _ordered_if_year_first(text: pd.Series, days: np.ndarray) -> bool:
+    """Tell whether dates such as 21/05/27 are in order as May 2021, but not as these `days`."""
+    if len(text) < MIN_ROWS:  # a few may be in order by chance
+        return False
+    parts = sample(text).str.replace(r"^(\d\d)\D(\d+)\D(\d\d?)\b.*", r"\1-\2-\3", regex=True)
+    others = _days(_formatted(parts, "%y-%m-%d"))
+    return bool(direction(others)) and not direction(np.floor(days))
+
+
+def direction(times: np.ndarray) -> int:
+    """Return 1 if the times run forward, -1 if they run backward, and otherwise 0."""
+    steps = np.diff(times)
+    return int((steps >= 0).all()) - int((steps <= 0).all())
+
+
 def _year_first(text: pd.Series, day_first: bool) -> pd.Series:
+    """Rewrite dates that end in the year as ISO dates."""
     start = r"^(\d+\D\d+\D)"
     text = text.str.replace(start + r"([0-5]\d|6[0-8])\b", r"\1c20\2", regex=True)  # as %y does
     text = text.str.replace(start + r"(\d\d)\b", r"\1c19\2", regex=True)

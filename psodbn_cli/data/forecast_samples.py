@@ -8,6 +8,7 @@ from psodbn_cli.data.dataset import Dataset
 from psodbn_cli.data.dates import as_datetimes
 from psodbn_cli.data.forecasting.samples import Samples, has_target
 from psodbn_cli.data.limits import check_size
+from psodbn_cli.data.notes import Omission
 from psodbn_cli.data.splits import Split
 from psodbn_cli.errors import InputError
 
@@ -51,16 +52,16 @@ def as_samples(dataset: Dataset, split: Split) -> tuple[Dataset, Split]:
     rows = origins + steps
     times = history.times[rows]
     times = as_datetimes(times) if series.time and series.time.kind == "date" else times
-    said = []
+    notes = dataset.notes
     if (possible := len(split.train) * len(ahead)) > most:
-        said.append(
+        note = Omission(
             f"Of about {possible:,} forecasts to learn from, {most:,} are drawn at random, and at "
             "most as many to test on. dataset.samples raises that."
         )
+        notes += (note,)
     table = replace(
         dataset,
-        notes=(*dataset.notes, *said),
-        omissions=(*dataset.omissions, *said),
+        notes=notes,
         schema=replace(series.schema, inputs=tuple(item.column for item in samples.inputs)),
         x=samples.matrix(),
         y=samples.outputs(samples.actual),

@@ -20,6 +20,11 @@ def row_hashes(x: np.ndarray) -> np.ndarray:
     return np.concatenate([block.reshape(-1, x.shape[1]) @ odd for block in blocks])
 
 
+def number_groups(labels: np.ndarray) -> np.ndarray:
+    """Return a number from 0 for each row: the same for equal labels, and a new one for NaN."""
+    return pd.factorize(np.where(np.isnan(labels), -1 - np.arange(len(labels)), labels))[0]
+
+
 def repeated_test_notes(x: np.ndarray, test: np.ndarray) -> list[str]:
     """Return a message if rows in the mask `test` also stand among the others."""
     hashes = pd.Series(row_hashes(x))
@@ -43,12 +48,12 @@ def group_rows(
     if repeats := rows - int(points.max()) - 1:
         apart = _repeat_by_chance(x, categorical, points) if rule is None else rule == "apart"
         if np.any(apart):
-            copies = pd.factorize(np.where(apart, -1 - np.arange(rows), points))[0]
+            copies = number_groups(np.where(apart, np.nan, points))
     copied = rows - int(copies.max()) - 1
     if named is None:
         return copies, _repeat_notes(copied, repeats - copied, rule)
 
-    groups = pd.factorize(np.where(np.isnan(named), -1 - np.arange(rows), named))[0]
+    groups = number_groups(named)
     if not copied:
         return groups, []
     joined = _join(groups, copies)

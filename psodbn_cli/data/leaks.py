@@ -1,18 +1,14 @@
 """Finding an input that gives the target away on its own."""
 
-from __future__ import annotations
-
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
+from psodbn_cli.data.dataset import Dataset
 from psodbn_cli.data.forecasting.samples import PERSISTENCE
 from psodbn_cli.data.names import listed
 from psodbn_cli.errors import InputError
-
-if TYPE_CHECKING:
-    from psodbn_cli.data.dataset import Dataset
 
 _SAMPLE = 5000
 _MIN_ROWS = 8
@@ -89,7 +85,7 @@ def _unexplained(x: np.ndarray, y: np.ndarray, category: bool) -> float:
     """
     if np.ptp(x) == 0 or np.ptp(y) == 0:
         return 1.0
-    y = _ranks(y)
+    y = pd.Series(y).rank().to_numpy()
     if category:
         _, levels, counts = np.unique(x, return_inverse=True, return_counts=True)
         if len(counts) > len(x) / 2:
@@ -97,11 +93,6 @@ def _unexplained(x: np.ndarray, y: np.ndarray, category: bool) -> float:
         x = (np.bincount(levels, y) / counts)[levels]
     along, rising = y[np.argsort(x, kind="stable")], np.sort(y)
     return float(min(np.var(along - rising), np.var(along - rising[::-1])) / np.var(y))
-
-
-def _ranks(values: np.ndarray) -> np.ndarray:
-    _, index, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return (np.cumsum(counts) - counts / 2)[index]
 
 
 def _separates(x: np.ndarray, y: np.ndarray, category: bool) -> bool:

@@ -1,12 +1,18 @@
 """Finding columns by name, whatever their letter case and spacing."""
 
+from __future__ import annotations
+
 import difflib
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from psodbn_cli.errors import InputError
 from psodbn_cli.formatting import first_few
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _INVISIBLE = re.compile("[\0\ufeff\u200b]")
 
@@ -37,12 +43,18 @@ def locate(wanted: Sequence[str], available: Iterable[object]) -> dict[str, int]
         for name in wanted:
             matches = [] if name in found else positions.pop(spelling(name), [])
             if len(matches) > 1:
-                twins = listed(free[match] for match in matches)
-                raise InputError(f"{name!r} could be any of {twins}. Rename all but one.")
+                alike = listed(free[match] for match in matches)
+                raise InputError(f"{name!r} could be any of {alike}. Rename all but one.")
             if matches:
                 found[name] = matches[0]
                 del free[matches[0]]
     return found
+
+
+def column_named(frame: pd.DataFrame, name: str) -> pd.Series | None:
+    """Return the column with this name in any spelling, or None if the table has none."""
+    found = locate([name], frame.columns)
+    return frame.iloc[:, found[name]] if found else None
 
 
 def find(name: str, available: Sequence[str], key: str, what: str = "column") -> str:

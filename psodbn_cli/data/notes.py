@@ -1,6 +1,6 @@
 """What a run tells its user about the decisions that were made on the data."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from psodbn_cli.data.table import EMPTY, FOOTER, HEADER_REPEATS, STRAY_LINES, Table
 
@@ -15,27 +15,19 @@ _OVERRIDES = {
 }
 
 
-class Notes:
-    """Sentences in the order of their decisions. `omissions` are those that left data out."""
+class Omission(str):
+    """A note on a decision that left columns or rows out. Results repeat it beside the scores."""
 
-    def __init__(self) -> None:
-        self.sentences: list[str] = []
-        self.omissions: list[str] = []
 
-    def add(self, *sentences: str) -> None:
-        self.sentences += sentences
+def notes_on_test_table(table: Table, said: Collection[str]) -> list[str]:
+    """Return the notes on how the test table was read, except those that were already said."""
+    return [type(note)(f"Test data: {note}") for note in table.notes if note not in said]
 
-    def omit(self, *sentences: str) -> None:
-        self.sentences += sentences
-        self.omissions += sentences
 
-    def add_table(self, table: Table, prefix: str = "") -> None:
-        """Add the notes on how a table was read, except those that are already there."""
-        for note in [note for note in table.notes if note not in self.sentences]:
-            (self.omit if note in table.omissions else self.add)(prefix + note)
-
-    def add_dropped(self, dropped: Mapping[str, int]) -> None:
-        """Add a sentence for each reason for which rows were dropped."""
-        for reason, count in dropped.items():
-            record = self.add if reason in (EMPTY, HEADER_REPEATS, STRAY_LINES) else self.omit
-            record(f"Dropped {count:,} row(s): {reason}.{_OVERRIDES.get(reason, '')}")
+def notes_on_dropped(dropped: Mapping[str, int]) -> list[str]:
+    """Return a note for each reason for which rows were dropped."""
+    notes = []
+    for reason, count in dropped.items():
+        note = f"Dropped {count:,} row(s): {reason}.{_OVERRIDES.get(reason, '')}"
+        notes.append(note if reason in (EMPTY, HEADER_REPEATS, STRAY_LINES) else Omission(note))
+    return notes

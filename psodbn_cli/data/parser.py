@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
 from psodbn_cli.config.dataset import DatasetConfig
 from psodbn_cli.data.cells import (
@@ -16,17 +17,21 @@ from psodbn_cli.data.cells import (
     parse_numbers,
     recode,
     require_numbers,
+    sample,
 )
-from psodbn_cli.data.clock import clock_hours
 from psodbn_cli.data.conventions import Conventions
 from psodbn_cli.data.dates import looks_like_dates, parse_dates
-from psodbn_cli.data.layout import could_be_thousands, decimal_mark, shared_decimal_mark
+from psodbn_cli.data.hours import parse_hours
 from psodbn_cli.data.table import Table
 from psodbn_cli.data.words import plain_texts, text_codes
 
 
 class CellParser:
-    """Settles 1,234 by its column, dataset.decimal, its table or the training table, in turn."""
+    """Reads the columns of one table.
+
+    What 1,234 means follows from its column, or else from dataset.decimal, the table's other
+    columns or the training table, in that order.
+    """
 
     def __init__(
         self, frame: pd.DataFrame, conventions: Conventions, separator: str | None = None
@@ -52,11 +57,14 @@ class CellParser:
 
     @cached_property
     def decimal(self) -> str | None:
-        return (
-            self.conventions.decimal
-            or shared_decimal_mark(cells for _, cells in self.frame.items())
-            or self.conventions.shown_decimal
-        )
+        """The decimal mark for cells such as 1,234. A column that shows a point wins."""
+        if self.conventions.decimal:
+            return self.conventions.decimal
+        shown = None
+        for _, cells in self.frame.items():
+            if (shown := decimal_mark(cells) or shown) == ".":
+                break
+        return shown or self.conventions.shown_decimal
 
     def numbers(self, cells: pd.Series) -> tuple[np.ndarray, np.ndarray]:
         """Return values and the mask of unreadable cells."""
@@ -66,9 +74,11 @@ class CellParser:
             if not bad.any():  # as 1.234.567 would be
                 return values, bad
         decimal = decimal_mark(cells) or self.decimal
-        if decimal is None and (unclear := could_be_thousands(cells, self._unclear_marks)).any():
-            fix = "Set dataset.decimal to '.' or ',', or save it without thousands separators."
-            raise cell_error(cells, unclear, "may be a fraction or thousands", fix)
+        if decimal is None and may_hold(text := as_text(cells), self._unclear_marks):
+            unclear = pc.match_substring_regex(text, _thousands(self._unclear_marks))
+            if (bad := unclear.fill_null(False).to_numpy()).any():
+                fix = "Set dataset.decimal to '.' or ',', or save it without thousands separators."
+                raise cell_error(cells, bad, "may be a fraction or thousands", fix)
         return parse_numbers(cells, decimal or ".", missing)
 
     def holds_dates(self, cells: pd.Series) -> bool:
@@ -79,7 +89,7 @@ class CellParser:
         return parse_dates(cells, known.date_format, known.day_first, known.missing)
 
     def hours(self, cells: pd.Series) -> np.ndarray | None:
-        return clock_hours(cells, self.conventions.missing)
+        return parse_hours(cells, self.conventions.missing)
 
     def values(
         self, cells: pd.Series, kind: str, levels: Sequence[str] = (), classes: bool = False
@@ -98,3 +108,25 @@ class CellParser:
         if bad.any() and (hours := self.hours(cells)) is not None:
             return hours
         return require_numbers(cells, values, bad, "Correct it or leave it blank.")
+
+
+def decimal_mark(cells: pd.Series) -> str | None:
+    """Return the decimal mark that a text column's own cells show, if they show one."""
+    if is_numeric(cells) or not may_hold(as_text(cells), ".,"):
+        return None
+    text, votes = as_text(sample(cells)), {}
+
+    def count(pattern: str) -> int:
+        return pc.sum(pc.match_substring_regex(text, pattern)).as_py() or 0
+
+    for mark, other in (".,", ",."):
+        whole = rf"(\d*|\d{{1,3}}([{other}'’ \xa0\x{{202f}}]\d{{3}})+)"
+        fraction = rf"^[^a-zA-Z\d.,]*{whole}[{mark}]\d+([eE][+-]?\d+)?[^a-zA-Z\d]*$"
+        millions = rf"^-?[1-9]\d{{0,2}}([{other}]\d{{3}}){{2,}}$"
+        votes[mark] = count(f"{fraction}|{millions}") - count(_thousands(mark))
+    return max(votes, key=votes.__getitem__) if max(votes.values()) > 0 else None
+
+
+def _thousands(marks: str) -> str:
+    """Return a pattern for 1,234 (or 1.234): a fraction in one country, thousands in another."""
+    return rf"^[^a-zA-Z\d]*[1-9]\d{{0,2}}[{marks}]\d{{3}}[^a-zA-Z\d]*$"

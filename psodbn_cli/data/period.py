@@ -10,10 +10,10 @@ from psodbn_cli.data.dates import as_datetimes
 from psodbn_cli.data.schema import Column
 from psodbn_cli.errors import InputError
 
-Rows = dict[str, np.ndarray]  # a table's inputs, targets, times and so on, oldest first
+RowArrays = dict[str, np.ndarray]  # with a row each: x, y, source, time, series, group, text, test
 
 
-def in_period(rows: Rows, time: Column | None, config: DatasetConfig) -> Rows:
+def in_period(rows: RowArrays, time: Column | None, config: DatasetConfig) -> RowArrays:
     """Keep the rows of the range and, for a forecast, the earlier ones that serve as history."""
     if config.start is None and config.end is None:
         return rows
@@ -31,6 +31,7 @@ def in_period(rows: Rows, time: Column | None, config: DatasetConfig) -> Rows:
 
 
 def period_mask(times: np.ndarray, time: Column, config: DatasetConfig) -> np.ndarray:
+    """Mask the times from `dataset.start` to `dataset.end`."""
     values = as_datetimes(times) if time.kind == "date" else times
     inside = np.ones(len(times), bool)
     if config.start is not None:
@@ -41,6 +42,7 @@ def period_mask(times: np.ndarray, time: Column, config: DatasetConfig) -> np.nd
 
 
 def time_text(value: float, time: Column) -> str:
+    """Return a value of the time column as an ISO date or a number."""
     if time.kind != "date":
         return f"{value:.15g}"
     return str(np.datetime_as_string(as_datetimes(np.array(value)), "auto"))

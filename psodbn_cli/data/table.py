@@ -28,7 +28,6 @@ class Table:
     separator: str | None = None
     gaps: tuple[int, ...] = ()  # for each row of cells that was skipped, the data rows before it
     size: int = 0  # unpacked bytes, of a file that is read in pieces
-    omissions: tuple[str, ...] = ()  # the notes about data that were not read
     sheet: str | None = None
     source: str | None = None  # what messages call the table
     categorical: tuple[str, ...] = ()  # the columns whose numbers the file declares to be labels

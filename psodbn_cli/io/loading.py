@@ -11,7 +11,6 @@ import pandas as pd
 from psodbn_cli.config.dataset import DatasetConfig
 from psodbn_cli.config.rfid import RfidConfig
 from psodbn_cli.data.dataset import Dataset, build_dataset
-from psodbn_cli.data.layout import ReadOptions
 from psodbn_cli.data.rfid.point_files import file_column, joined_files
 from psodbn_cli.data.rfid.survey import Survey, build_survey
 from psodbn_cli.data.rfid.warehouse import Warehouse
@@ -19,6 +18,7 @@ from psodbn_cli.data.schema import Schema
 from psodbn_cli.data.table import Table
 from psodbn_cli.errors import InputError
 from psodbn_cli.io.builtin import read_builtin
+from psodbn_cli.io.layout import ReadOptions
 from psodbn_cli.io.reading import read_frame, read_sibling, read_table
 
 Loaded: TypeAlias = pd.DataFrame | Table  # a table in memory, or a file that was already read

@@ -11,6 +11,7 @@ import pandas as pd
 from psodbn_cli.data.cells import written
 from psodbn_cli.data.limits import MIN_ROWS, check_size
 from psodbn_cli.data.names import fold, listed, locate, select
+from psodbn_cli.data.notes import Omission
 from psodbn_cli.data.table import Table
 from psodbn_cli.errors import InputError
 from psodbn_cli.formatting import first_few
@@ -39,9 +40,9 @@ def read_matlab(path: Path, choice: str | None) -> Table:
     chosen = [variable for name, variable in variables.items() if name in ranks or not choice]
     check_size(0, 0, 8 * sum(variable.cells for variable in chosen))
     matrices = {v.name: matrix for v in chosen if (matrix := _as_matrix(v)) is not None}
-    omissions = _skipped([variable for variable in chosen if variable.name not in matrices])
+    notes = _skipped([variable for variable in chosen if variable.name not in matrices])
     if not matrices:
-        raise InputError(" ".join(["the file holds no matrix.", *omissions]))
+        raise InputError(" ".join(["the file holds no matrix.", *notes]))
 
     rows = _count_samples(matrices)
     upright = {name: m if len(m) == rows else m.T for name, m in matrices.items()}
@@ -53,13 +54,12 @@ def read_matlab(path: Path, choice: str | None) -> Table:
         for name, stem in zip(order, fields if len({*fields}) == len(order) else order, strict=True)
         for index, cells in enumerate(upright[name].T)
     }
-    notes = omissions
     if len(order) > 1 and not choice:
         notes += (
             f"Joined the variables {_sizes({name: matrices[name] for name in order})} side by "
             f"side, as {rows:,} samples. Choose some with a name or a list in dataset.sheet.",
         )
-    return Table(pd.DataFrame(columns), has_header=False, notes=notes, omissions=omissions)
+    return Table(pd.DataFrame(columns), has_header=False, notes=notes)
 
 
 def _is_input(name: str) -> bool:
@@ -103,7 +103,7 @@ def _skipped(variables: Sequence[Variable]) -> tuple[str, ...]:
         notes.append(f"Skipped {listed(objects)}, which only MATLAB can read. {_CONVERSION}")
     if others := [variable.name for variable in variables if variable.load]:
         notes.append(f"Skipped the variables {listed(others)}: they are no matrices.")
-    return tuple(notes)
+    return tuple(map(Omission, notes))
 
 
 def _count_samples(matrices: Matrices) -> int:

@@ -11,15 +11,16 @@ import numpy as np
 import pandas as pd
 
 from psodbn_cli.data.cells import is_blank, is_numeric
-from psodbn_cli.data.footer import count_footer_rows
-from psodbn_cli.data.layout import ReadOptions
 from psodbn_cli.data.limits import check_size
 from psodbn_cli.data.names import locate
 from psodbn_cli.data.schema import Schema
 from psodbn_cli.data.table import EMPTY, FOOTER, HEADER_REPEATS, Table, naming, plain_frame
 from psodbn_cli.errors import InputError
-from psodbn_cli.io.formats import read_parquet, read_workbook
+from psodbn_cli.io.footer import count_footer_rows
+from psodbn_cli.io.layout import ReadOptions
+from psodbn_cli.io.parquet import read_parquet
 from psodbn_cli.io.text import check_length, read_text
+from psodbn_cli.io.workbook import read_workbook
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
@@ -68,6 +69,7 @@ def read_chunks(path: Path, schema: Schema, sheet: str | None = None) -> Iterato
 
 
 def _joined(path: Path | None, parts: Iterator[Table], footer_rows: int | None = None) -> Table:
+    """Join the pieces of a file, without its totals and its unused columns."""
     tables: list[Table] = []
     rows = size = 0
     dropped: Counter[str] = Counter()
@@ -81,9 +83,8 @@ def _joined(path: Path | None, parts: Iterator[Table], footer_rows: int | None =
         dropped.update(part.dropped)
     frame = pd.concat([part.frame for part in tables]) if tables[1:] else tables[0].frame
     source = str(path) if path else None
-    table = replace(tables[0], frame=frame, dropped=dict(+dropped), source=source)
-    if closing := tuple(note for note in tables[-1].omissions if note not in table.notes):
-        table = replace(table, notes=table.notes + closing, omissions=table.omissions + closing)
+    notes = tuple(dict.fromkeys(note for part in tables for note in part.notes))
+    table = replace(tables[0], frame=frame, notes=notes, dropped=dict(+dropped), source=source)
     count = count_footer_rows(frame, list) if footer_rows is None else footer_rows
     table = _without_footer(table, count)
     if table.frame.empty:

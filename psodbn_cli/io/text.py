@@ -19,21 +19,13 @@ import pyarrow as pa
 import pyarrow.csv
 
 from psodbn_cli.config.charset import encoding_of
-from psodbn_cli.data.layout import (
-    HEAD_ROWS,
-    SPACES,
-    Layout,
-    ReadOptions,
-    find_layout,
-    find_notes_below,
-    find_separator,
-    is_value,
-    split_lines,
-)
 from psodbn_cli.data.limits import MAX_ROW_CHARACTERS, check_size, most_rows
 from psodbn_cli.data.names import listed
 from psodbn_cli.data.table import STRAY_LINES, Table
 from psodbn_cli.errors import InputError
+from psodbn_cli.io.footer import find_notes_below
+from psodbn_cli.io.layout import HEAD_ROWS, Layout, ReadOptions, find_layout, is_value
+from psodbn_cli.io.separator import SPACES, find_separator, split_lines
 
 BLOCK_CHARACTERS = 2**23
 _ENCODING_SAMPLE = 2**22
@@ -45,7 +37,9 @@ _OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open
 
 def read_text(path: Path, options: ReadOptions) -> Iterator[Table]:
     """Read a file's rows in blocks. The first block has the notes on its layout."""
-    csv.field_size_limit(MAX_ROW_CHARACTERS)
+    csv.field_size_limit(
+        max(csv.field_size_limit(), MAX_ROW_CHARACTERS)
+    )  # the whole process has one
     encoding = options.encoding or _detect_encoding(path, options.likely_encoding)
     try:
         with io.TextIOWrapper(_open(path), encoding) as stream:
@@ -143,7 +137,7 @@ def _tables(blocks: Iterator[str], encoding: str, options: ReadOptions) -> Itera
     if not options.encoding and not encoding.startswith("utf"):
         notes += (f"Read as {encoding} text. If names look wrong, set dataset.encoding.",)
     for block, following in pairwise(chain([body], blocks, [""])):
-        block, below, omissions = (
+        block, below, skipped = (
             (block, 0, ()) if following else _without_notes(block, separator, layout, options)
         )
         breaks = _line_breaks(data := block.encode())
@@ -151,8 +145,8 @@ def _tables(blocks: Iterator[str], encoding: str, options: ReadOptions) -> Itera
         cells, stray = regular or _irregular_cells(block, separator, layout.names, line)
         dropped = {STRAY_LINES: stray + below}
         frame = cells.to_pandas(types_mapper=lambda _: pd.StringDtype("pyarrow"), use_threads=False)
-        table = Table(frame, layout.has_header, notes + omissions, dropped, encoding, separator)
-        yield replace(table, gaps=gaps, size=len(data), omissions=omissions)
+        notes += skipped
+        yield Table(frame, layout.has_header, notes, dropped, encoding, separator, gaps, len(data))
         line += breaks
         notes, gaps = (), ()
 

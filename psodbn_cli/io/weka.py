@@ -9,10 +9,10 @@ import pandas as pd
 # This is liac-arff, which by itself has no wheel. SciPy's reader takes no strings or sparse rows.
 from sklearn.externals import _arff as arff
 
-from psodbn_cli.data.layout import is_value
 from psodbn_cli.data.limits import check_size
 from psodbn_cli.data.table import Table, plain_frame
 from psodbn_cli.errors import InputError
+from psodbn_cli.io.layout import is_value
 
 _KEYWORD = re.compile(r"^\s*(@\w+)\s+(?=\S)")
 _TYPED = re.compile(

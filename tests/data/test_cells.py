@@ -4,7 +4,7 @@ import pytest
 
 from psodbn_cli.data.cells import parse_numbers
 from psodbn_cli.data.dates import as_datetimes, looks_like_dates, parse_dates
-from psodbn_cli.data.layout import decimal_mark
+from psodbn_cli.data.parser import decimal_mark
 from psodbn_cli.errors import InputError
 
 
@@ -78,6 +78,14 @@ def test_day_and_month_are_told_apart_or_asked_about():
         parse_dates(cells)
     assert np.diff(parse_dates(cells, "%d/%m/%Y")) == 2
     assert np.diff(parse_dates(cells, day_first=False)) == 60
+
+
+def test_a_short_year_in_front_is_not_taken_for_the_day():
+    days = pd.Series(pd.date_range("2021-01-01", periods=90), name="day")
+    with pytest.raises(InputError, match="'21/01/01' may have the year first or last"):
+        parse_dates(days.dt.strftime("%y/%m/%d"))
+    for spelling, given in ("%y/%m/%d", "%y/%m/%d"), ("%d/%m/%y", None), ("%m/%d/%y", None):
+        assert (as_datetimes(parse_dates(days.dt.strftime(spelling), given)) == days).all()
 
 
 @pytest.mark.parametrize("cell", ["2024-02-30", "02/14/2024", "soon"])

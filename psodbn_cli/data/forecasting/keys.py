@@ -9,7 +9,7 @@ import pandas as pd
 
 from psodbn_cli.config.dataset import DatasetConfig
 from psodbn_cli.data.cells import cell_error, is_blank
-from psodbn_cli.data.names import find, fold, listed, locate, select
+from psodbn_cli.data.names import column_named, find, fold, listed, locate, select
 from psodbn_cli.data.parser import CellParser
 from psodbn_cli.data.roles import Role
 from psodbn_cli.data.schema import Column, Schema
@@ -38,12 +38,12 @@ class SeriesKeys:
         return tuple(keys.get(role.name, role) for role in roles)
 
     def series_cells(self, frame: pd.DataFrame) -> pd.Series:
-        if not (found := locate([str(self.series)], frame.columns)):
+        if (cells := column_named(frame, str(self.series))) is None:
             raise InputError(
                 f"the table has no column {self.series!r}, which tells the series apart. "
                 f"Its columns are {listed(frame.columns)}."
             )
-        return frame.iloc[:, found[str(self.series)]]
+        return cells
 
     def labels(self, frame: pd.DataFrame) -> np.ndarray:
         """Return the name of each row's series, which is empty if there is only one."""

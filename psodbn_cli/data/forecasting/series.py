@@ -21,8 +21,8 @@ from psodbn_cli.data.forecasting.timeline import Clock, find_clock
 from psodbn_cli.data.forecasting.windows import Windows
 from psodbn_cli.data.limits import MIN_ROWS
 from psodbn_cli.data.names import listed, locate, select
-from psodbn_cli.data.notes import Notes
-from psodbn_cli.data.period import Rows, period_mask
+from psodbn_cli.data.notes import Omission
+from psodbn_cli.data.period import RowArrays, period_mask
 from psodbn_cli.data.schema import Column, Schema
 from psodbn_cli.errors import InputError
 from psodbn_cli.formatting import counted
@@ -75,13 +75,13 @@ class Series:
 
 
 def as_series(
-    rows: Rows,
+    rows: RowArrays,
     schema: Schema,
     time: Column | None,
     keys: SeriesKeys,
     config: DatasetConfig,
-    notes: Notes,
-) -> tuple[Rows, Series]:
+    notes: list[str],
+) -> tuple[RowArrays, Series]:
     """Arrange rows, oldest first, as series. Those before `dataset.start` are only history."""
     _require_forecastable(rows, schema, time, keys)
     codes, labels = pd.factorize(rows["series"], sort=True)
@@ -125,7 +125,7 @@ def unread_future(design: ForecastDesign, schema: Schema, history: History) -> l
 
 
 def _require_forecastable(
-    rows: Rows, schema: Schema, time: Column | None, keys: SeriesKeys
+    rows: RowArrays, schema: Schema, time: Column | None, keys: SeriesKeys
 ) -> None:
     if schema.classes:
         raise InputError(
@@ -187,32 +187,33 @@ def _known(schema: Schema, config: DatasetConfig) -> tuple[str, ...]:
     return tuple(select(config.known, inputs, "dataset.known", "input"))
 
 
-def _add_notes(notes: Notes, series: Series, config: DatasetConfig) -> None:
+def _add_notes(notes: list[str], series: Series, config: DatasetConfig) -> None:
     history, clock, keys = series.history, series.clock, series.keys
     if series.time and keys.time_of_day:
-        notes.add(
+        notes.append(
             f"{keys.time_of_day!r} is the time of day, and is joined to {series.time.name!r}."
         )
-    notes.add(*history.merge_notes)
+    notes += history.merge_notes
     if history.gaps:
-        notes.add(
+        notes.append(
             f"{counted(history.gaps, 'step')} of {clock} without a row count as missing values. "
             "To take each row as the next step, set dataset.clock: false."
         )
     if series.time and not clock.regular and config.clock is None:
         why = "skip parts of the week" if clock.open_steps else "have no regular step"
-        notes.add(f"The times {why}, so each row is a step. dataset.clock: true changes that.")
+        notes.append(f"The times {why}, so each row is a step. dataset.clock: true changes that.")
     if config.seasons is None and not series.design.seasons and not clock.trading_days:
-        notes.add(
+        notes.append(
             "No season is assumed. If the series repeats every N rows, set dataset.seasons: N."
         )
     if unread := unread_future(series.design, series.schema, history):
-        notes.add(
+        notes.append(
             f"The last rows have {listed(unread)} but no target. A forecast reads such values "
             "only if the column is in dataset.known."
         )
     if (short := series.first_origins[history.bounds[:-1]] + 1 >= history.bounds[1:]).any():
-        notes.omit(
+        note = (
             f"Too short to learn from, with under {series.design.history + 2:,} rows in use: the "
             f"series {listed(series.labels[short])}. They can still be forecast."
         )
+        notes.append(Omission(note))

@@ -4,10 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from psodbn_cli.data.dates import as_datetimes
+from psodbn_cli.data.dates import as_datetimes, unix_ticks
 
 HOUR, DAY, WEEK, YEAR = 1 / 24, 1.0, 7.0, 365.25  # in days, as dates are
-UNIX_SECONDS, UNIX_TICKS = (5e8, 3e9), (1, 10**3, 10**6, 10**9)  # 1985 to 2065; s, ms, µs, ns
 JITTER = 0.05  # of a step: enough for the hour that daylight saving adds to a day
 FILLED = 0.5  # of a clock's ticks must have a row
 CYCLES = 2.5  # how often a season must fit into a series
@@ -89,10 +88,9 @@ def find_clock(times: np.ndarray, series: np.ndarray, dated: bool) -> Clock:
     It is regular if every time lies on it, most ticks have a row, and no part of the week is
     nearly always without one, as a weekend is for a market.
     """
-    for ticks in () if dated else UNIX_TICKS:
-        if times.min() > UNIX_SECONDS[0] * ticks and times.max() < UNIX_SECONDS[1] * ticks:
-            per_day = 86_400 * ticks
-            return replace(find_clock(times / per_day, series, True), per_day=per_day)
+    if not dated and (per_second := unix_ticks(times)):
+        per_day = 86_400 * per_second
+        return replace(find_clock(times / per_day, series, True), per_day=per_day)
     same = np.diff(series) == 0
     gaps = np.diff(times)[same]
     if not len(gaps := gaps[gaps > 0]):

@@ -29,7 +29,6 @@ def joined_files(tables: Mapping[PurePath, Table], positions: Table | None, sour
     frame = pd.concat(frames, ignore_index=True)
     parts = tables.values()
     notes = [f"Read {len(tables):,} file(s) as one table.", *(n for t in parts for n in t.notes)]
-    omissions = [note for table in parts for note in table.omissions]
     if positions:
         with naming(positions.source):
             rows = np.repeat(_rows_of(list(tables), positions), [*map(len, frames)])
@@ -43,7 +42,6 @@ def joined_files(tables: Mapping[PurePath, Table], positions: Table | None, sour
         next(iter(parts)),
         frame=frame,
         notes=tuple(dict.fromkeys(notes)),
-        omissions=tuple(dict.fromkeys(omissions)),
         dropped=dict(sum((Counter(table.dropped) for table in parts), Counter[str]())),
         source=source,
     )

@@ -7,7 +7,7 @@ import pandas as pd
 
 from psodbn_cli.config.rfid import SurveyConfig
 from psodbn_cli.data.conventions import Conventions
-from psodbn_cli.data.names import listed, locate
+from psodbn_cli.data.names import column_named, listed
 from psodbn_cli.data.rfid.headings import Headings
 from psodbn_cli.data.rfid.logs import tag_ids
 from psodbn_cli.data.rfid.roles import choose_axes
@@ -53,9 +53,8 @@ def build_references(table: Table, config: SurveyConfig, names: Headings) -> Ref
         schema = Schema((), axes, (), conventions)
         values = schema.values(frame, [Column(axis, "numeric") for axis in axes])
         positions = pd.DataFrame(values, tag_ids(frame[tag]).str.casefold(), list(axes))
-        zones = None
-        for at in locate([config.zone] if config.zone else [], columns).values():
-            zones = frame.iloc[:, at].set_axis(positions.index)[~positions.index.duplicated()]
+        if (zones := column_named(frame, config.zone) if config.zone else None) is not None:
+            zones = zones.set_axis(positions.index)[~positions.index.duplicated()]
         positions = positions[positions.index.notna()].dropna(how="all")
         places = positions.groupby(level=0).nunique().max(axis=1)
         if (places > 1).any():

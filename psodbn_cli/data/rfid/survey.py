@@ -7,11 +7,17 @@ import numpy as np
 import pandas as pd
 
 from psodbn_cli.config.rfid import SurveyConfig
-from psodbn_cli.data.codes import possible_codes, settle_codes
+from psodbn_cli.data.codes import check_codes, possible_codes
 from psodbn_cli.data.dataset import Dataset, TestReader, fingerprint_of
-from psodbn_cli.data.groups import repeated_test_notes
-from psodbn_cli.data.names import find, listed, locate
-from psodbn_cli.data.notes import UNHEARD, UNHEARD_TESTS, Notes
+from psodbn_cli.data.groups import number_groups, repeated_test_notes
+from psodbn_cli.data.names import column_named, find, listed
+from psodbn_cli.data.notes import (
+    UNHEARD,
+    UNHEARD_TESTS,
+    Omission,
+    notes_on_dropped,
+    notes_on_test_table,
+)
 from psodbn_cli.data.parser import CellParser
 from psodbn_cli.data.rfid.headings import Headings
 from psodbn_cli.data.rfid.logs import TAG, WINDOW, aggregate, leading_ids, tag_ids
@@ -67,23 +73,25 @@ def build_survey(
     x, y = (np.concatenate([getattr(part, key) for part in parts]) for key in ("x", "y"))
     axes = reading.schema.targets
     with naming(table.source):
-        notes.add(*settle_codes([possible_codes(y, axes, axes, targets=True)], config.missing))
+        notes += check_codes([possible_codes(y, axes, axes, targets=True)], config.missing)
     y[np.isnan(y).any(axis=1)] = np.nan
     labels = pd.concat([part.labels for part in parts])
     given = np.arange(len(x)) >= len(parts[0].x)
     if references and (unheard := references.unheard(labels[TAG])):
-        notes.omit(f"{len(unheard):,} reference tag(s) have no reads: {listed(unheard)}.")
+        notes.append(
+            Omission(f"{len(unheard):,} reference tag(s) have no reads: {listed(unheard)}.")
+        )
     heard = ~np.isnan(x).all(axis=1)
     dropped[UNHEARD] = int((~heard & ~given).sum())
     dropped[UNHEARD_TESTS] = int((~heard & given).sum())
     x, y, labels, given = x[heard], y[heard], labels[heard], given[heard]
     groups = _groups(y, labels.pop("group") if config.group else None)
     zone_codes = labels.pop(ZONE).to_numpy() if reading.zones else None
-    notes.add_dropped(+dropped)
+    notes += notes_on_dropped(+dropped)
     given_test = given if test else None
-    notes.omit(*_position_notes(y, labels, given_test))
+    notes += map(Omission, _position_notes(y, labels, given_test))
     if test:
-        notes.add(*repeated_test_notes(x, given))
+        notes += repeated_test_notes(x, given)
     contents = [x, y, given_test, groups, *([] if zone_codes is None else [zone_codes])]
     dataset = Dataset(
         config=config.model_copy(update={"target": reading.schema.targets, "task": "regression"}),
@@ -96,8 +104,7 @@ def build_survey(
         groups=groups,
         roles=reading.roles(),
         dropped=dict(+dropped),
-        notes=tuple(notes.sentences),
-        omissions=tuple(notes.omissions),
+        notes=tuple(notes),
         fingerprint=fingerprint_of(reading.schema, *contents),
     )
     return Survey(
@@ -106,6 +113,7 @@ def build_survey(
 
 
 def count_points(positions: np.ndarray) -> int:
+    """Count the different positions."""
     return int((~pd.DataFrame(positions).duplicated()).sum())
 
 
@@ -122,8 +130,7 @@ class _SurveyReader:
     def __init__(
         self, table: Table, config: SurveyConfig, names: Headings, references: References | None
     ) -> None:
-        self.references, self.notes = references, Notes()
-        self.notes.add_table(table)
+        self.references, self.notes = references, [*table.notes]
         columns = list(table.frame.columns)
         parser = CellParser.of(table, config)
         conventions = replace(parser.conventions, shown_decimal=parser.decimal)
@@ -150,7 +157,7 @@ class _SurveyReader:
             hearing, said = fit_hearing(reads, config.no_signal)
             wide = aggregate(parser, names, hearing, config.window, taken)
             _require_several_reads(len(reads), len(wide))
-            self.notes.add(_log_note(names, len(reads), len(wide), config.window))
+            self.notes.append(_log_note(names, len(reads), len(wide), config.window))
             parser = CellParser(wide, conventions)
         keys = [TAG, WINDOW] if names.is_log else [names.tag or "", names.time or ""]
         log = columns if names.is_log else []
@@ -167,8 +174,8 @@ class _SurveyReader:
         self.left_out |= {
             name: NEVER_HEARD for name, on in zip(values, live, strict=True) if not on
         }
-        self.notes.add(*said)
-        self.notes.omit(*_left_out_notes(self.left_out))
+        self.notes += said
+        self.notes += map(Omission, _left_out_notes(self.left_out))
 
         readers = tuple(Column(name, "numeric") for name in values if name not in self.left_out)
         ignored = tuple(name for name, why in self.left_out.items() if why != NEVER_HEARD)
@@ -180,8 +187,8 @@ class _SurveyReader:
 
     def test_rows(self, table: Table) -> _Fingerprints:
         wide = self.reception.widened(table.frame, self.schema, self.kept)
-        self.notes.add_table(table, "Test data: ")
-        self.notes.add(*(f"Test data: {n}" for n in self.reception.notes(wide, self.schema)))
+        self.notes += notes_on_test_table(table, self.notes)
+        self.notes += [f"Test data: {n}" for n in self.reception.notes(wide, self.schema)]
         return self._fingerprints(wide, self.reception.signals(wide, self.schema))
 
     def roles(self) -> tuple[Role, ...]:
@@ -210,8 +217,8 @@ class _SurveyReader:
                 f"no row has values of {listed(self.schema.targets)}. "
                 "To locate tags whose positions are unknown, use psodbn predict after the search."
             )
-        for at in locate(self.group, wide.columns).values():
-            labels["group"] = tag_ids(wide.iloc[:, at])
+        if self.group and (cells := column_named(wide, self.group[0])) is not None:
+            labels["group"] = tag_ids(cells)
         if self.zones and self.references and self.references.zones is not None:
             wide = self.references.zones.reindex(labels[TAG].str.casefold()).to_frame()
         if self.zones:
@@ -221,10 +228,11 @@ class _SurveyReader:
     def _drop_a_flat_axis(self, assumed: bool) -> None:
         axes, y = self.schema.targets, self.training.y
         if assumed and len(axes) == 3 and np.nanmin(y[:, 2]) == np.nanmax(y[:, 2]):
-            self.notes.omit(
+            note = (
                 f"{axes[2]!r} is the same everywhere, so positions are 2-D. "
                 "dataset.target names the coordinates."
             )
+            self.notes.append(Omission(note))
             self.left_out[axes[2]] = "constant"
             self.schema = replace(self.schema, targets=axes[:2])
             self.training = replace(self.training, y=y[:, :2])
@@ -232,8 +240,7 @@ class _SurveyReader:
 
 def _groups(y: np.ndarray, named: pd.Series | None) -> np.ndarray:
     keys = pd.DataFrame(y) if named is None else named.to_frame()
-    groups = keys.groupby(list(keys), sort=False).ngroup().to_numpy(float)
-    return pd.factorize(np.where(np.isnan(groups), -1 - np.arange(len(y)), groups))[0]
+    return number_groups(keys.groupby(list(keys), sort=False).ngroup().to_numpy(float))
 
 
 def _position_notes(y: np.ndarray, labels: pd.DataFrame, given: np.ndarray | None) -> list[str]:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from psodbn_cli.data.cells import parse_labels, recode
-from psodbn_cli.data.names import listed, locate
+from psodbn_cli.data.names import column_named, listed
 from psodbn_cli.errors import InputError
 
 MOST_ZONES = 500
@@ -31,10 +31,9 @@ class Zones:
 
     def codes(self, table: pd.DataFrame) -> np.ndarray:
         """Return each row's index among the levels: NaN if it has no zone, -1 for another one."""
-        found = locate([self.name], table.columns)
-        if not found:
+        if (cells := column_named(table, self.name)) is None:
             return np.full(len(table), np.nan)
-        return recode(*parse_labels(table.iloc[:, found[self.name]]), self.levels)
+        return recode(*parse_labels(cells), self.levels)
 
     def labels(self, codes: np.ndarray) -> np.ndarray:
         """Return the level for each code, and None for one that stands for none."""

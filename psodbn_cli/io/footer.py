@@ -1,16 +1,55 @@
-"""Telling totals and remarks below a table from its last data rows."""
+"""Telling totals, remarks and legends below a table from its last data rows."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 
 import numpy as np
 import pandas as pd
 
 from psodbn_cli.data.cells import is_blank, parse_numbers
-from psodbn_cli.data.layout import decimal_mark, is_value, is_word
+from psodbn_cli.data.notes import Omission
+from psodbn_cli.data.parser import decimal_mark
+from psodbn_cli.io.layout import (
+    Layout,
+    ReadOptions,
+    Row,
+    count_filled,
+    count_kinds,
+    is_value,
+    is_word,
+    quoted,
+)
 
 _TOTALS = {"total", "totals", "grand total", "sum", "mean", "average", "summe", "gesamt"}
 _TOTALS |= {"合计", "总计", "平均值"}
 _ROUNDING = 1e-3  # relative: a spreadsheet adds up more digits than it writes
+
+
+def find_notes_below(
+    upward: Iterable[Row], layout: Layout, options: ReadOptions
+) -> tuple[int, tuple[str, ...]]:
+    """Count the closing rows that are an empty one and then text, such as a legend.
+
+    `upward` gives the rows below the header, last first. Return their number and a note on them.
+    """
+    count = values = 0
+    words: set[str] = set()  # different ones, as rows of data may repeat a code for no value
+    notes: tuple[str, ...] = ()
+    top: Row = ()
+    for position, row in enumerate(upward if options.footer_rows is None else ()):
+        if count_filled(row):
+            more_values, more_words = count_kinds(row, layout.numeric)
+            if more_values > more_words:
+                return count, notes
+            top, values = row, values + more_values
+            words.update(filter(is_word, (row[at] for at in layout.numeric if at < len(row))))
+        elif len(words) > values:
+            count = position + 1
+            note = Omission(
+                f"The table ends at an empty row. Skipped the text below it, from {quoted(top)}. "
+                "If that is wrong, set dataset.footer_rows: 0."
+            )
+            notes = (note,)
+    return 0, ()
 
 
 def count_footer_rows(

@@ -14,7 +14,7 @@ _CLOCK = (
 )
 
 
-def clock_hours(cells: pd.Series, missing: Collection[str] = ()) -> np.ndarray | None:
+def parse_hours(cells: pd.Series, missing: Collection[str] = ()) -> np.ndarray | None:
     """Return a column of times or durations in hours, or None if most of it is something else."""
     if is_numeric(cells):
         return None
