@@ -6,7 +6,6 @@ origin. So it can be an input on any row, and serves a series that the model has
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
@@ -20,22 +19,30 @@ GOLDEN = (5**0.5 - 1) / 2  # its multiples fall in step with no season
 BLOCK_CELLS = 30_000  # of the series that are filtered together, which then stay in the cache
 
 
-@dataclass(frozen=True, eq=False)
-class _Filtered:
-    """The (series, rows) states after each row, under one setting."""
+class _Requests:
+    """The series, origins and steps of some forecasts, in a matrix of (series, `length`) rows."""
 
-    level: np.ndarray
-    trend: np.ndarray
-    damping: np.ndarray  # how many times the trend counts at each step
-    seasonal: np.ndarray
-    season: int
-    log: bool
+    def __init__(
+        self, series: np.ndarray, origins: np.ndarray, steps: np.ndarray, length: int
+    ) -> None:
+        self._starts, self._origins, self._steps = series * length, origins, steps
+        self._cells, reach = self._starts + origins, np.arange(steps.max(initial=0) + 1)
+        # How many times the trend counts at each step.
+        self._trends = {phi: (np.cumsum(phi**reach) - 1)[steps] for _, phi in TRENDS}
 
-    def forecasts(self, origins: np.ndarray, steps: np.ndarray, phases: np.ndarray) -> np.ndarray:
-        """Return the forecasts from these cells, which are numbered through all series."""
-        y = self.level.take(origins) + self.damping[steps] * self.trend.take(origins)
-        y += self.seasonal.take(phases)
-        return np.exp(np.minimum(y, 200)) if self.log else y
+    def seasonal_parts(self, seasonal: np.ndarray, season: int) -> np.ndarray:
+        phases = np.maximum(same_phase(self._origins, self._steps, season), 0)
+        return seasonal.take(self._starts + phases)
+
+    def forecasts(
+        self, states: list[np.ndarray], phi: float, seasonal_parts: np.ndarray, log: bool
+    ) -> np.ndarray:
+        """Return the forecasts, given the `states` that `damped_trend` returns."""
+        level, y = (state.take(self._cells, mode="wrap") for state in states)  # the quickest mode
+        y *= self._trends[phi]
+        y += level
+        y += seasonal_parts
+        return np.exp(np.minimum(y, 200, out=y), out=y) if log else y
 
 
 def smoothed(
@@ -104,47 +111,42 @@ def _weighted_forecasts(
     far = np.minimum(1 + (judged * GOLDEN % 1 * horizon).astype(int), judged - warm_up + 1)
     ahead = np.array([np.ones_like(far), far])[:, None]
     known = np.maximum(origins - warm_up + 1, 0)  # how many of those rows each origin has seen
-    asked = (np.arange(count)[:, None], judged - ahead, ahead), (series, origins, steps)
-    cells = {
-        season: [
-            (s * length + o, h, s * length + np.maximum(same_phase(o, h, season), 0))
-            for s, o, h in asked
-        ]
-        for season in (1, *seasons)
-    }
+    past = _Requests(np.arange(count)[:, None], judged - ahead, ahead, length)
+    coming = _Requests(series, origins, steps, length)
     positive = np.minimum.accumulate(values, 1)[series, origins] > 0
     floor = 1e-9 * np.abs(values).cumsum(1)[series, origins] + 1e-200
     total, weights, reference = np.zeros(len(origins)), np.zeros(len(origins)), None
     errors, evidence = np.zeros((2, count, 1 + len(judged))), np.minimum(known / 2, EVIDENCE)
     seen = series * errors.shape[2] + known
-    for filtered in _filters(values, seasons, horizon, bool(positive.any())):
-        past, coming = cells[filtered.season]
-        np.abs(filtered.forecasts(*past) - values[:, warm_up:]).cumsum(2, out=errors[..., 1:])
-        error = errors.reshape(2, -1).take(seen, 1) + floor
-        reference = error if reference is None else reference
-        weight = np.minimum(np.multiply(*reference / error), 1e10) ** evidence
-        weight *= (origins >= filtered.season - 1) & (positive | (not filtered.log))
-        total += weight * filtered.forecasts(*coming)
-        weights += weight
+    for log, season, seasonal, adjusted in _adjustments(values, seasons, bool(positive.any())):
+        past_parts, coming_parts = (r.seasonal_parts(seasonal, season) for r in (past, coming))
+        allowed = ((origins >= season - 1) & (positive | (not log))).astype(float)
+        for alpha, (beta, phi) in product(LEVEL_RATES, TRENDS):
+            states = damped_trend(adjusted, alpha, alpha * beta, phi)
+            misses = past.forecasts(states, phi, past_parts, log)
+            misses -= values[:, warm_up:]
+            np.abs(misses, out=misses).cumsum(2, out=errors[..., 1:])
+            error = errors.reshape(2, -1).take(seen, 1, mode="wrap")
+            error += floor
+            reference = error if reference is None else reference
+            weight = np.minimum(np.multiply(*reference / error), 1e10) ** evidence * allowed
+            total += weight * coming.forecasts(states, phi, coming_parts, log)
+            weights += weight
     # A series that never changed has a band of no width, which a rounding error would leave.
     changed = np.logical_or.accumulate(values != values[:, :1], 1)[series, origins]
     return np.where(changed, total / weights, values[series, 0])
 
 
-def _filters(
-    values: np.ndarray, seasons: Sequence[int], horizon: int, logs: bool
-) -> Iterator[_Filtered]:
-    """Yield the series under each setting: with each season or none, and also as logarithms."""
+def _adjustments(
+    values: np.ndarray, seasons: Sequence[int], logs: bool
+) -> Iterator[tuple[bool, int, np.ndarray, np.ndarray]]:
+    """Yield (whether in logarithms, season, seasonal part, adjusted series) for each setting."""
     whole = [season for season in seasons if season <= values.shape[1]]
     seasonal_settings = [(1, 0.0), *product(whole, SEASON_RATES)]
-    damping = {phi: np.cumsum(phi ** np.arange(horizon + 1)) - 1 for _, phi in TRENDS}
     for log, (season, rate) in product((False, True)[: 1 + logs], seasonal_settings):
         y = np.log(np.where(values > 0, values, 1)) if log else values
         seasonal = _seasonal(y, season, rate) if rate else np.zeros(y.shape)
-        adjusted = y - np.hstack([seasonal[:, :season], seasonal[:, :-season]])
-        for alpha, (beta, phi) in product(LEVEL_RATES, TRENDS):
-            level, trend = damped_trend(adjusted, alpha, alpha * beta, phi)
-            yield _Filtered(level, trend, damping[phi], seasonal, season, log)
+        yield log, season, seasonal, y - np.hstack([seasonal[:, :season], seasonal[:, :-season]])
 
 
 def _seasonal(y: np.ndarray, season: int, rate: float) -> np.ndarray:
@@ -160,4 +162,4 @@ def _seasonal(y: np.ndarray, season: int, rate: float) -> np.ndarray:
     cycles = np.pad(moved - means, ((0, 0), (0, -length % season))).reshape(count, -1, season)
     weights = np.cumsum((1 - rate) ** np.arange(cycles.shape[1]))
     recent = lfilter([1], [1, rate - 1], cycles, axis=1) / weights[:, None]
-    return recent.reshape(count, -1)[:, :length].copy()  # `take` would copy a view at each call
+    return recent.reshape(count, -1)[:, :length]
