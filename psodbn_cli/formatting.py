@@ -1,5 +1,6 @@
 """Numbers and commands as people read them, in messages, tables and figures alike."""
 
+import json
 import math
 import re
 import shlex
@@ -75,3 +76,8 @@ def duration(seconds: float) -> str:
     if hours:
         return f"{hours}h {minutes:02}m"
     return f"{minutes}m {seconds:02}s" if minutes else f"{seconds}s"
+
+
+def assignment(key: str, value: object) -> str:
+    """Return a setting in full, as `--set` takes it."""
+    return f"{key}={value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"

@@ -10,7 +10,7 @@ import typer
 from psodbn_cli.cli.options import JsonOption
 from psodbn_cli.cli.terminal import command, show_json, show_table, tell
 from psodbn_cli.errors import InputError
-from psodbn_cli.formatting import aligned, duration, first_few
+from psodbn_cli.formatting import aligned, assignment, duration, first_few
 
 if TYPE_CHECKING:
     from psodbn_cli.report.listing import ListedRun
@@ -100,8 +100,6 @@ def _scores(run: ListedRun) -> list[str]:
 
 def _settings(run: ListedRun, keys: list[str]) -> str:
     """Return the settings that differ, but for defaults, which would crowd out the choices."""
-    from psodbn_cli.report.wording import assignment
-
     texts = []
     for key in keys:
         if (value := run.settings.get(key)) is None or key in run.defaulted:

@@ -9,11 +9,11 @@ import numpy as np
 from psodbn_cli.evaluation.metrics import sample_sd
 from psodbn_cli.evaluation.scoreboard import in_prose
 from psodbn_cli.evaluation.verdict import OPTIMISM
-from psodbn_cli.formatting import aligned, first_few, number
+from psodbn_cli.formatting import aligned, assignment, first_few, number
 from psodbn_cli.report.comparison import Comparison
 from psodbn_cli.report.groups import Group
 from psodbn_cli.report.significance import CorrectedTest, pairs_needed
-from psodbn_cli.report.wording import TextTable, assignment
+from psodbn_cli.report.wording import TextTable
 
 SETTINGS_SHOWN = 6
 

@@ -1,6 +1,5 @@
 """Scores and settings as text and tables, for the terminal and the report alike."""
 
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -211,11 +210,6 @@ def setting(value: Any) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     return number(value, 3) if isinstance(value, float) else str(value)
-
-
-def assignment(key: str, value: Any) -> str:
-    """Return a setting in full, as `--set` takes it."""
-    return f"{key}={value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
 
 
 def _with_axes(scores: Scores) -> Scores:

@@ -32,6 +32,15 @@ def test_light_commands_never_import_torch(config_file, run):
     assert out.decode().splitlines()[-1] == "[0, 0, 0, 0, 0, 0, 2, 0, 0, 0, 0] False"
 
 
+def test_status_does_not_import_pandas(config_file, run):
+    shutil.copytree(run, run.with_name("second"))
+    manifest = run.with_name("second") / "manifest.json"
+    manifest.write_text(manifest.read_text().replace('"seed": 0', '"seed": 1'))
+    script = "import sys; from psodbn_cli.cli.app import run; run(['status']); print(*sys.modules)"
+    out = subprocess.check_output([sys.executable, "-c", script], cwd=config_file.parent, text=True)
+    assert "differ" in out and "pandas" not in out.split()
+
+
 def test_search_prints_its_result_on_stdout_and_all_else_on_stderr(psodbn, config_file):
     reply = psodbn("search", config_file, "--json", "--workers", 1)
     printed = json.loads(reply.out)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from functools import lru_cache
 
 from psodbn_cli.config.rfid import SurveyConfig
 from psodbn_cli.data.names import find, fold, listed, locate, select
@@ -40,7 +40,7 @@ class Headings:
         return bool(self.reader and self.rssi)
 
     @classmethod
-    def of(cls, columns: Sequence[str], config: SurveyConfig) -> Self:
+    def of(cls, columns: Sequence[str], config: SurveyConfig) -> "Headings":
         """Find them in a training table, which must have every column that the config names."""
         keys = ("tag", "rssi", "time")
         named = {k: find(n, columns, f"dataset.{k}") for k in keys if (n := getattr(config, k))}
@@ -51,20 +51,24 @@ class Headings:
             raise InputError(f"a read log needs dataset.{key} too. There are: {listed(columns)}.")
         return found
 
-    def within(self, columns: Sequence[str]) -> Self:
+    def within(self, columns: Sequence[str]) -> "Headings":
         """Find these columns in another table, or else those with the usual names."""
+        return _within(self, tuple(columns))
 
-        def same(*names: str | None) -> tuple[str, ...]:
-            found = locate([name for name in names if name], columns)
-            return tuple(columns[found[name]] for name in names if name in found)
 
-        tag = same(self.tag) or _usual(_TAG, columns)
-        reader = same(*self.reader) or _usual(_READER, columns) + _usual(_ANTENNA, columns)
-        rssi = same(self.rssi) or _usual(_RSSI, columns)
-        time = same(self.time) or _usual(_TIME, columns)
-        if not (reader and rssi):
-            reader = rssi = ()
-        return type(self)(_only(tag), reader, _only(rssi), _only(time))
+@lru_cache(8)  # every prediction asks several times, and a survey has hundreds of columns
+def _within(known: Headings, columns: tuple[str, ...]) -> Headings:
+    def same(*names: str | None) -> tuple[str, ...]:
+        found = locate([name for name in names if name], columns)
+        return tuple(columns[found[name]] for name in names if name in found)
+
+    tag = same(known.tag) or _usual(_TAG, columns)
+    reader = same(*known.reader) or _usual(_READER, columns) + _usual(_ANTENNA, columns)
+    rssi = same(known.rssi) or _usual(_RSSI, columns)
+    time = same(known.time) or _usual(_TIME, columns)
+    if not (reader and rssi):
+        reader = rssi = ()
+    return Headings(_only(tag), reader, _only(rssi), _only(time))
 
 
 def axes_among(columns: Sequence[str]) -> list[tuple[str, ...]]:

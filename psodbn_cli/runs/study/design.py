@@ -12,7 +12,7 @@ from psodbn_cli.config.run import RunConfig
 from psodbn_cli.config.settings import Settings, flatten, merged, override
 from psodbn_cli.config.yaml_text import parse_yaml
 from psodbn_cli.errors import InputError
-from psodbn_cli.report.wording import assignment
+from psodbn_cli.formatting import assignment
 from psodbn_cli.store.study import Arm
 
 MOST_ARMS, MOST_SEEDS = 200, 1000
