@@ -4,9 +4,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from psodbn_cli.config.dataset import as_list
 from psodbn_cli.config.run import RunConfig
-from psodbn_cli.config.section import Section
+from psodbn_cli.config.section import Section, Widths, as_list
 
 Populations = Literal["cooperative", "single", "none"]
 Rule = Literal["group", "mean", "none"]
@@ -22,20 +21,15 @@ METHODS: dict[Method, tuple[Populations, Rule]] = {
 
 
 def _method_names(value: Any) -> Any:
-    """The paper's spelling, GA-BP, is as good as ga_bp."""
+    """Return the distinct names as a list, with the paper's GA-BP spelt ga_bp."""
     names: Any = as_list(value)
     return tuple(dict.fromkeys(str(name).lower().replace("-", "_") for name in names))
-
-
-Width = Annotated[int, Field(ge=1, le=16_384, strict=True)]
 
 
 class NetworkConfig(Section):
     """The largest net that evolution may use: logistic hidden units and a linear output."""
 
-    hidden: Annotated[
-        tuple[Width, ...], BeforeValidator(as_list), Field(min_length=1, max_length=16)
-    ] = (12, 8)
+    hidden: Widths = (12, 8)
     scaling: Literal["standard", "minmax"] = "standard"
 
 

@@ -13,7 +13,7 @@ from pydantic import (
     model_validator,
 )
 
-from psodbn_cli.config.section import Section, one_message
+from psodbn_cli.config.section import Listed, Name, Section, as_name, one_message
 
 Builtin = Literal[
     "concrete",
@@ -37,27 +37,16 @@ _FORECAST_KEYS = (
 )
 
 
-def _as_name(value: object) -> object:
-    """Turn a number into text, since a column may be called 2020."""
-    return str(value) if isinstance(value, int | float) else value
-
-
 def _as_name_or_false(value: object) -> object:
     """Recognise `false`, which arrives from YAML as text like every value of `dataset`."""
-    return False if str(value).lower() == "false" else _as_name(value)
+    return False if str(value).lower() == "false" else as_name(value)
 
 
 def _as_sheet(value: object) -> object:
     """Join a list of MATLAB variables with commas, which is how --sheet takes it too."""
     if isinstance(value, list | tuple) and value and all(isinstance(n, str) for n in value):
         return ",".join(value)
-    return _as_name(value)
-
-
-def as_list(value: object) -> object:
-    if value is None:
-        return ()
-    return value if isinstance(value, list | tuple) else (value,)
+    return as_name(value)
 
 
 def _as_lags(value: object) -> object:
@@ -70,8 +59,6 @@ def _as_lags(value: object) -> object:
 
 
 Span = Annotated[int, Field(ge=2)]
-Name = Annotated[str, BeforeValidator(_as_name)]
-Names = Annotated[tuple[Name, ...], BeforeValidator(as_list)]
 Sheet = Annotated[str, BeforeValidator(_as_sheet)]
 # None: the column is found from the table. False: there is no such column.
 NameOrFalse = Annotated[
@@ -92,11 +79,11 @@ class DatasetConfig(Section):
     test_path: Path | None = None
     builtin: Builtin | None = None
 
-    target: Names = ()
-    features: Names = ()
-    ignore: Names = ()
-    categorical: Names = ()
-    text: Names = ()
+    target: Listed[Name] = ()
+    features: Listed[Name] = ()
+    ignore: Listed[Name] = ()
+    categorical: Listed[Name] = ()
+    text: Listed[Name] = ()
     text_components: int | None = Field(None, ge=1, le=1000)
     task: Task | None = None
     positive: Name | None = None  # of two classes; None: the rarer
@@ -113,14 +100,14 @@ class DatasetConfig(Section):
 
     horizon: int | None = Field(None, ge=1)
     lags: Annotated[tuple[PositiveInt, ...] | None, BeforeValidator(_as_lags)] = None
-    moving_averages: Annotated[tuple[Span, ...], BeforeValidator(as_list)] = ()
+    moving_averages: Listed[Span] = ()
     percent_change: bool = False
-    lagged: Names = ()
+    lagged: Listed[Name] = ()
     difference: bool = True
-    known: Names = ()  # columns whose future values are known when a forecast is made
+    known: Listed[Name] = ()  # columns whose future values are known when a forecast is made
     series: Name | None = None  # the column that tells several series apart
     clock: bool | None = None  # whether steps follow the clock, and not the rows
-    seasons: Annotated[tuple[Span, ...], BeforeValidator(as_list)] | None = None
+    seasons: Listed[Span] | None = None
     calendar: bool | None = None
     smoothing: bool | None = None  # whether a forecast starts from exponential smoothing
     steps: Literal["all", "last"] = "all"  # of the horizon
@@ -135,7 +122,7 @@ class DatasetConfig(Section):
     title_rows: int | None = Field(None, ge=0, le=100)
     unit_rows: int | None = Field(None, ge=0, le=10)
     footer_rows: int | None = Field(None, ge=0)
-    missing: Names | None = None  # None: a value that may be a code stops the run
+    missing: Listed[Name] | None = None  # None: a value that may be a code stops the run
 
     @property
     def chooses_threshold(self) -> bool:

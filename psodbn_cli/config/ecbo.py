@@ -4,9 +4,9 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from psodbn_cli.config.dataset import DatasetConfig, Name, SplitConfig, as_list
+from psodbn_cli.config.dataset import DatasetConfig, SplitConfig
 from psodbn_cli.config.run import RunConfig
-from psodbn_cli.config.section import Section
+from psodbn_cli.config.section import MOST_UNITS, Listed, Name, Section
 
 Baseline = Literal["bp", "dbn", "logistic", "forest"]
 EVERY_CLASS = "*"
@@ -24,7 +24,7 @@ Counts = Annotated[dict[Name, Annotated[int, Field(ge=1, strict=True)]], BeforeV
 Bound = Annotated[float, Field(gt=0, le=1e6)]
 Bounds = Annotated[tuple[Bound, Bound], BeforeValidator(_pair)]
 Weight = Annotated[float, Field(ge=0, le=1e6)]
-Decays = Annotated[tuple[Weight, ...], BeforeValidator(as_list), Field(max_length=20)]
+Decays = Annotated[Listed[Weight], Field(max_length=20)]
 
 
 class CountedSplitConfig(SplitConfig):
@@ -45,7 +45,7 @@ class AutoencoderConfig(Section):
     """The net, its cost, and the two populations that minimise it."""
 
     variant: Literal["ecbonn", "sequential", "pdnn"] = "ecbonn"
-    hidden: int | None = Field(None, ge=1, le=16_384)
+    hidden: int | None = Field(None, ge=1, le=MOST_UNITS)
     encoding: Literal["minmax", "standard", "quantile", "piecewise"] = "piecewise"
     bins: int | None = Field(None, ge=1, le=1024)
 
@@ -80,7 +80,7 @@ class EcboConfig(RunConfig):
     split: CountedSplitConfig = CountedSplitConfig()
     repeats: int | None = Field(None, ge=1, le=10_000)
     ecbo: AutoencoderConfig = AutoencoderConfig()
-    baselines: Annotated[tuple[Baseline, ...], BeforeValidator(as_list)] = get_args(Baseline)
+    baselines: Listed[Baseline] = get_args(Baseline)
 
     @field_validator("dataset")
     @classmethod

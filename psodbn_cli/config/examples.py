@@ -8,7 +8,7 @@ _PACKAGE = Path(__file__).parents[1]
 
 
 def examples() -> dict[str, Path]:
-    """Shipped configs by name: inside the package in a wheel, beside it in a checkout."""
+    """Return the shipped configs by name. A wheel has them inside the package, a clone beside."""
     directory = _PACKAGE / "configs"
     if not directory.is_dir():
         directory = _PACKAGE.parent / "configs"

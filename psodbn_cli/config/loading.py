@@ -5,11 +5,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from pkgutil import resolve_name
 
-from pydantic import ValidationError
-
 from psodbn_cli.config.charset import encoding_of
 from psodbn_cli.config.modes import DEFAULT_MODE, MODES
-from psodbn_cli.config.problems import describe_problems
+from psodbn_cli.config.problems import validated
 from psodbn_cli.config.run import RunConfig
 from psodbn_cli.config.section import Section
 from psodbn_cli.config.settings import PATH_KEYS, Settings, merged, override
@@ -76,35 +74,31 @@ def build_config(settings: Settings, source: str, in_memory: bool = False) -> Ru
     if not isinstance(mode, str) or mode not in MODES:
         raise InputError(f"{source}: mode should be one of {', '.join(MODES)} (got {mode!r}).")
     schema: type[RunConfig] = resolve_name(MODES[mode].config)
-    try:
-        settings = _as_meant(settings, schema) | {"mode": mode}
-        return schema.model_validate(settings, context={"in_memory": in_memory})
-    except ValidationError as error:
-        problems = describe_problems(error, schema)
-    count = "a problem" if len(problems) == 1 else f"{len(problems)} problems"
-    raise InputError("\n  ".join([f"{source} has {count}:", *problems]))
+    settings = _corrected(settings, schema) | {"mode": mode}
+    return validated(schema, settings, source, in_memory=in_memory)
 
 
 def settings_of(config: RunConfig) -> Settings:
+    """Return a config as plain values, without its labels."""
     return config.model_dump(mode="json")
 
 
 def config_text(config: RunConfig) -> str:
+    """Return a config as the text of a YAML file."""
     return dump_yaml(settings_of(config) | {"labels": config.labels})
 
 
-def _as_meant(settings: Settings, schema: type[Section]) -> Settings:
-    """Return the settings without the two readings of YAML that the schema would get wrong."""
-    meant = dict(settings)
+def _corrected(settings: Settings, schema: type[Section]) -> Settings:
+    """Return the settings with null sections made empty, and `true` for a number made text."""
+    fixed = dict(settings)
     for name in settings.keys() & schema.model_fields.keys():
         value, kind = settings[name], schema.model_fields[name].annotation
         if isinstance(kind, type) and issubclass(kind, Section):
-            # A section whose lines are all commented out reads as null.
-            if value is None or isinstance(value, dict):
-                meant[name] = _as_meant(value or {}, kind)
+            if value is None or isinstance(value, dict):  # null: all its lines are commented out
+                fixed[name] = _corrected(value or {}, kind)
         elif isinstance(value, bool) and kind in (int, float, int | None, float | None):
-            meant[name] = str(value).lower()  # or it would pass for 0 or 1
-    return meant
+            fixed[name] = str(value).lower()  # or it would pass for 0 or 1
+    return fixed
 
 
 def anchored(settings: Settings, directory: Path) -> Settings:

@@ -2,17 +2,30 @@
 
 import difflib
 import reprlib
-from collections.abc import Iterable, Iterator
-from typing import Any, get_args
+from collections.abc import Iterator
+from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from psodbn_cli.errors import InputError
+
+Schema = TypeVar("Schema", bound=BaseModel)
 _MAX_LISTED = 50
 
 
-def describe_problems(error: ValidationError, schema: type[BaseModel]) -> list[str]:
-    """A line for each key that has to change."""
+def validated(schema: type[Schema], settings: Any, source: str, **context: Any) -> Schema:
+    """Return the settings as a `schema`, or raise one error that lists every problem."""
+    try:
+        return schema.model_validate(settings, context=context)
+    except ValidationError as error:
+        problems = _problems(error, schema)
+    count = "a problem" if len(problems) == 1 else f"{len(problems)} problems"
+    raise InputError("\n  ".join([f"{source} has {count}:", *problems]))
+
+
+def _problems(error: ValidationError, schema: type[BaseModel]) -> list[str]:
+    """Return a line for each key that has to change."""
     valid = list(_dotted_keys(schema))
     problems: dict[str, list[str]] = {}
     given: dict[str, str] = {}
@@ -25,9 +38,8 @@ def describe_problems(error: ValidationError, schema: type[BaseModel]) -> list[s
         # A location also names the branches of unions, which mean nothing in a file.
         while parts and ".".join(parts) not in valid:
             parts.pop()
-        if details["type"] == "too_short" and details["ctx"]["actual_length"] < len(
-            details["input"] or ()
-        ):
+        short = details["type"] == "too_short"
+        if short and details["ctx"]["actual_length"] < len(details["input"] or ()):
             continue  # short only because its items were refused
         items = [f", item {part + 1}" for part in details["loc"] if isinstance(part, int)]
         key = ".".join(parts) + "".join(items)
@@ -38,11 +50,6 @@ def describe_problems(error: ValidationError, schema: type[BaseModel]) -> list[s
         f"{key or 'config'}: {', or '.join(dict.fromkeys(texts))}{given.get(key, '')}"
         for key, texts in problems.items()
     ]
-
-
-def nearest(word: str, choices: Iterable[str]) -> str | None:
-    matches = difflib.get_close_matches(word.lower()[:100], list(choices), n=1)
-    return matches[0] if matches else None
 
 
 def _requirement(details: ErrorDetails) -> str:
@@ -68,8 +75,8 @@ def _key_hint(key: str, valid: list[str]) -> str:
     siblings = {k.rpartition(".")[2]: k for k in valid if k.rpartition(".")[0] == section}
     if key in valid:
         return f"; in a file, write it as {section}: {{{name}: …}}"
-    if match := nearest(name, siblings):
-        return f"; did you mean {siblings[match]}?"
+    if close := difflib.get_close_matches(name.lower()[:100], siblings, n=1):
+        return f"; did you mean {siblings[close[0]]}?"
     if misplaced := [k for k in valid if k.rpartition(".")[2] == name]:
         return f"; did you mean {' or '.join(misplaced)}?"
     return f"; the keys here are {', '.join(siblings)}" if siblings else ""

@@ -23,6 +23,7 @@ class Range:
         return len(self.values) == 1
 
     def plain(self) -> Any:
+        """Return the range as a config writes it."""
         if self.fixed:
             return self.values[0]
         bare = self.scale == "linear" or isinstance(self.values[0], str | bool)
@@ -38,7 +39,7 @@ def between(low: float, high: float, scale: Literal["linear", "log"] = "linear")
 
 
 def range_of(values: Any, numeric: bool = True) -> GetPydanticSchema:
-    """Annotates a `Range` field with the type of its values."""
+    """Return the annotation of a `Range` field whose values have this type."""
     schema = core_schema.no_info_plain_validator_function(
         lambda given: _parse(given, TypeAdapter(values), numeric),
         serialization=core_schema.plain_serializer_function_ser_schema(Range.plain),

@@ -3,18 +3,12 @@
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import (
-    BeforeValidator,
-    Field,
-    StrictBool,
-    model_validator,
-)
+from pydantic import BeforeValidator, Field, StrictBool, model_validator
 
-from psodbn_cli.config.dataset import DatasetConfig, Name, Names, as_list
+from psodbn_cli.config.dataset import DatasetConfig
 from psodbn_cli.config.optimiser import SwarmConfig
 from psodbn_cli.config.run import RunConfig
-from psodbn_cli.config.section import Section, one_message
-from psodbn_cli.config.structure import MOST_LAYERS, as_seconds
+from psodbn_cli.config.section import Listed, Name, Section, Widths, as_seconds, one_message
 from psodbn_cli.config.warehouse import Place, WarehouseConfig
 from psodbn_cli.errors import InputError
 
@@ -29,10 +23,6 @@ AUGMENTATION = (
 )
 _OF_OTHER_MODES = ("text", "horizon", "start", "end")
 
-Width = Annotated[int, Field(ge=1, le=16_384, strict=True)]
-Widths = Annotated[
-    tuple[Width, ...], BeforeValidator(as_list), Field(min_length=1, max_length=MOST_LAYERS)
-]
 Epochs = Annotated[int, Field(ge=1, le=1_000_000)]
 
 
@@ -51,9 +41,9 @@ class SurveyConfig(DatasetConfig):
     """A wide table, with a column per reader, or a log, with a row per read."""
 
     builtin: Literal["warehouse"] | None = None  # type: ignore[assignment]
-    no_signal: Annotated[tuple[float, ...], BeforeValidator(as_list)] = ()
+    no_signal: Listed[float] = ()
     tag: Name | None = None
-    reader: Names = ()  # of a log; several, such as a host and its antenna, name a reader together
+    reader: Listed[Name] = ()  # of a log; several, such as host and antenna, name one together
     rssi: Name | None = None  # of a log
     positions_path: Path | None = None
     window: Annotated[
@@ -86,20 +76,20 @@ class PositioningNet(Section):
     activation: Literal["relu", "silu", "sigmoid"] = "silu"
     encoding: Literal["standard", "squared", "minmax"] | None = None
     pretrain_epochs: int | None = Field(None, ge=0, le=100_000)
-    pretrain_rate: float | None = Field(None, gt=0)  # None stays: a stable rate
+    pretrain_rate: float | None = Field(None, gt=0)  # None: a stable rate
 
     batch_size: int = Field(128, ge=1, le=65_536)  # unless given, less in a small, wide survey
     learning_rate: float | None = Field(None, gt=0)
     weight_decay: float | None = Field(None, ge=0)
     loss: Literal["distance", "mse", "mae"] = "distance"
 
-    # None stays in these five: short trials on validation rows decide.
+    # Where these five are None, short trials on validation rows decide.
     reader_dropout: float | None = Field(None, ge=0, le=0.5)
     gain_noise: float | None = Field(None, ge=0)  # SD, in the signals' units
     scan_noise: float | None = Field(None, ge=0)  # likewise, but for each reader by itself
     sensitivity_loss: float | None = Field(None, ge=0)  # the most by which the floor rises
     radio_map: StrictBool | None = None
-    # The share of training rows that lose one reader. None stays: it follows from the survey.
+    # The share of training rows that lose one reader. None: it follows from the survey.
     reader_failure: float | None = Field(None, ge=0, le=1)
 
 
@@ -122,13 +112,9 @@ class WeightSwarmConfig(SwarmConfig):
         if self.method == "grid":
             raise ValueError("no grid can cover a net's weights; use pso or another swarm")
         if self.method == "tpe":
-            raise ValueError(
-                "tpe models a few settings, not all of a net's weights; use pso or another swarm"
-            )
+            raise ValueError("tpe models a few settings, not a net's weights; use another method")
         if self.screens:
-            raise ValueError(
-                "moves models a few settings, not all of a net's weights; leave it out"
-            )
+            raise ValueError("moves models a few settings, not a net's weights; leave it out")
         if self.method == "random" and self.gradient_steps != 0:
             raise ValueError(
                 "random search discards what gradient steps learn; set gradient_steps: 0"
@@ -140,11 +126,11 @@ class BlendConfig(Section):
     """Whether the saved model may mix in weighted k-nearest neighbours."""
 
     wknn: StrictBool = True
-    slots: StrictBool | None = None  # whether tags sit at surveyed points; None stays: they may
+    slots: StrictBool | None = None  # whether tags sit at surveyed points; None: they may
 
 
 class BaselinesConfig(Section):
-    """Epochs that stay None give a net as many gradient steps as a particle takes."""
+    """Epochs left at None give a net as many gradient steps as a particle takes."""
 
     bp_layers: Widths = (128,)
     bp_epochs: Epochs | None = None

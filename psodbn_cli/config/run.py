@@ -9,7 +9,7 @@ from psodbn_cli.config.section import Section, one_message
 
 
 def _without_blanks(labels: Any) -> Any:
-    """A blank label brings back the default, and a blank section is an empty one."""
+    """Return the labels without the blank ones, which bring back the default."""
     return {k: v for k, v in labels.items() if v} if isinstance(labels, dict) else labels or {}
 
 
@@ -28,7 +28,9 @@ class RunConfig(Section):
     dataset: DatasetConfig
     split: SplitConfig = SplitConfig()
     repeats: int | None = Field(1, ge=1, le=1000)  # None: the mode chooses
-    labels: LabelTexts = Field({}, exclude=True)  # they are no part of what a run is
+    labels: LabelTexts = Field(
+        {}, exclude=True
+    )  # they change no result, so a run may be relabelled
 
     @property
     def splits(self) -> int:

@@ -20,13 +20,14 @@ def override(settings: Settings, changes: Settings) -> Settings:
 
 
 def merged(base: Any, changes: Any) -> Any:
+    """Return `base` with the values in `changes`, section by section."""
     if not (_is_section(base) and _is_section(changes)):
         return changes
     return base | {key: merged(base.get(key), value) for key, value in changes.items()}
 
 
 def flatten(settings: Mapping[str, Any], prefix: str = "") -> Settings:
-    """Nested settings by dotted key."""
+    """Return nested settings as one mapping with dotted keys."""
     flat: Settings = {}
     for key, value in settings.items():
         if _is_section(value):
@@ -37,5 +38,5 @@ def flatten(settings: Mapping[str, Any], prefix: str = "") -> Settings:
 
 
 def _is_section(value: Any) -> bool:
-    """A range, such as `{log: [0.001, 0.1]}`, is one value although it is written as a mapping."""
+    """Tell whether a value holds settings. A range such as `{log: [0.001, 0.1]}` is one value."""
     return isinstance(value, Mapping) and not (len(value) == 1 and value.keys() <= _SCALES)

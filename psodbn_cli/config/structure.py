@@ -1,17 +1,13 @@
 """The settings of `mode: structure`. What is left at None is sized from the table."""
 
-import re
 from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Field, StrictBool, model_validator
 
-from psodbn_cli.config.dataset import as_list
 from psodbn_cli.config.optimiser import SwarmConfig
 from psodbn_cli.config.ranges import Range, choice, range_of
 from psodbn_cli.config.run import RunConfig
-from psodbn_cli.config.section import Section
-
-MOST_LAYERS = 16
+from psodbn_cli.config.section import MOST_LAYERS, MOST_UNITS, Listed, Section, as_seconds
 
 Schedule = Literal["constant", "cosine", "step"]
 MemberKind = Literal["nets", "kernel", "trees", "ridge", "smoothing", "naive"]
@@ -30,18 +26,8 @@ def _one_of(values: Any) -> Any:
     return range_of(values, numeric=False)
 
 
-def as_seconds(given: Any) -> Any:
-    if not isinstance(given, str):
-        return given
-    amount = r"(\d+(?:\.\d+)?) *(h|m|s)(?:ours?|rs?|in(?:ute)?s?|ec(?:ond)?s?)? *"
-    if not re.fullmatch(f"(?:{amount})+", given.lower()):
-        raise ValueError("give a time such as 90s, 10m or 1h30m")
-    unit = {"h": 3600, "m": 60, "s": 1}
-    return sum(float(number) * unit[name] for number, name in re.findall(amount, given.lower()))
-
-
 Switch = Annotated[Range, _one_of(StrictBool)]
-Width = Annotated[Range, _whole(1, 16_384)]
+Width = Annotated[Range, _whole(1, MOST_UNITS)]
 
 
 class DbnConfig(Section):
@@ -60,15 +46,15 @@ class DbnConfig(Section):
     attention: Switch | None = None
 
     pretrain_epochs: Annotated[Range, _whole(0, 100_000)] | None = None
-    pretrain_rate: Annotated[Range, _real(gt=0)] | None = None  # None stays: a stable rate
+    pretrain_rate: Annotated[Range, _real(gt=0)] | None = None  # None: a stable rate
     cd_steps: Annotated[Range, _whole(1, 100)] = choice(1)
-    self_training: Switch | None = None  # None stays: off
+    self_training: Switch | None = None  # None: off
 
     epochs: Annotated[Range, _whole(1, 1_000_000)] | None = None
     batch_size: Annotated[Range, _whole(1, 65_536)] | None = None
     schedule: Annotated[Range, _one_of(Schedule)] = choice("cosine")
     learning_rate: Annotated[Range, _real(gt=0)] | None = None
-    beta2: Annotated[Range, _real(ge=0.5, lt=1)] | None = None  # None stays: Adam's usual 0.999
+    beta2: Annotated[Range, _real(ge=0.5, lt=1)] | None = None  # None: Adam's usual 0.999
     weight_decay: Annotated[Range, _real(ge=0)] | None = None
     dropout: Annotated[Range, _real(ge=0, le=0.9)] | None = None
     lasso: Annotated[Range, _real(ge=0)] | None = None
@@ -93,14 +79,12 @@ class FitnessConfig(Section):
 class FinalsConfig(Section):
     """The final round, and what is saved from it."""
 
-    top_k: int | None = Field(None, ge=1, le=1000)  # stays None if the ensemble decides
+    top_k: int | None = Field(None, ge=1, le=1000)  # None if the ensemble decides
     seeds: int | None = Field(None, ge=1, le=100)
-    epochs: int | None = Field(None, ge=1, le=1_000_000)  # stays None if the search picks them
-    schedule: Schedule | None = None  # None stays: each finalist's own
+    epochs: int | None = Field(None, ge=1, le=1_000_000)  # None if the search picks them
+    schedule: Schedule | None = None  # None: each finalist's own
     patience: Annotated[int, Field(ge=1)] | Literal["auto"] | None = "auto"
-    members: Annotated[tuple[MemberKind, ...], BeforeValidator(as_list), Field(min_length=1)] = (
-        get_args(MemberKind)
-    )
+    members: Annotated[Listed[MemberKind], Field(min_length=1)] = get_args(MemberKind)
     save: Literal["ensemble", "winner", "single"] = "ensemble"
     point: int | None = Field(None, ge=1)  # of pareto.csv
 
@@ -122,9 +106,7 @@ class StructureConfig(RunConfig):
     fitness: FitnessConfig = FitnessConfig()
     pso: SwarmConfig = SwarmConfig()
     finals: FinalsConfig = FinalsConfig()
-    baselines: Annotated[
-        tuple[Rival, ...], BeforeValidator(as_list)
-    ] = ()  # with any, all are tuned
+    baselines: Listed[Rival] = ()  # if any are named, every baseline is tuned
 
     @model_validator(mode="after")
     def _point_of_one_front(self) -> Self:

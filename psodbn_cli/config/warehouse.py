@@ -6,8 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from psodbn_cli.config.dataset import as_list
-from psodbn_cli.config.section import Section, one_message
+from psodbn_cli.config.section import Section, as_list, one_message
 
 Length = Annotated[float, Field(gt=0, le=10_000)]
 Count = Annotated[int, Field(ge=1, strict=True)]
@@ -82,7 +81,7 @@ class WarehouseConfig(Section):
 
 
 def _usual_places(axes: int) -> list[Place]:
-    """As shares of the room: corners, then the middles of walls, at alternating heights."""
+    """Return corners and then middles of walls, at alternating heights, as shares of the room."""
     outline = [(0, 0), (1, 0), (1, 1), (0, 1), (0.5, 0), (0.5, 1), (0, 0.5), (1, 0.5)]
     if axes == 2:
         return list(outline)

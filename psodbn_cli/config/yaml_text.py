@@ -21,8 +21,8 @@ _PLAIN_SCALARS = {
     "int": r"[-+]?(0|[1-9][0-9_]{0,30})",
     "float": r"[-+]?([0-9]+\.[0-9]*|\.[0-9]+|[0-9]+(?=[eE]))([eE][-+]?[0-9]+)?",
 }
-_SPELLED = {_TAG + name for name in ("bool", "int", "float")}
-_NAMING = {"dataset", "labels", "goal", "fixed", "bounds", "whole"}  # of a config, or a goal file
+_KEPT_AS_TEXT = {_TAG + name for name in ("bool", "int", "float")}
+_SECTIONS_OF_NAMES = {"dataset", "labels", "goal", "fixed", "bounds", "whole"}
 _TAGS = {_TAG + name for name in (*_PLAIN_SCALARS, "str", "seq", "map")}
 
 
@@ -59,7 +59,7 @@ def dump_yaml(data: Any) -> str:
 
 
 def parse_yaml(text: str, source: str, under: tuple[str, ...] = ()) -> Any:
-    """The value of `text`, which stands at the key `under`. Errors begin with `source`."""
+    """Return the value of `text`, which stands at the key `under`. Errors name `source`."""
     try:
         loader = _Loader(text)
         root = loader.get_single_node()
@@ -71,7 +71,7 @@ def parse_yaml(text: str, source: str, under: tuple[str, ...] = ()) -> Any:
             if node.tag not in _TAGS:
                 raise _error_at(node, f"the tag {node.tag} is not supported")
             # Columns, labels and sheets may be called no, 2020 or 1.50, and keep that spelling.
-            if _NAMING.intersection(keys[:1]) and node.tag in _SPELLED:
+            if _SECTIONS_OF_NAMES.intersection(keys[:1]) and node.tag in _KEPT_AS_TEXT:
                 node.tag = _TEXT
         return loader.construct_document(root)
     except yaml.MarkedYAMLError as error:
@@ -85,7 +85,7 @@ def parse_yaml(text: str, source: str, under: tuple[str, ...] = ()) -> Any:
 def _walk(
     node: yaml.Node, keys: tuple[str, ...], depth: int
 ) -> Iterator[tuple[tuple[str, ...], yaml.Node]]:
-    """Every value with the keys that lead to it. Keys are checked, and made text, on the way."""
+    """Yield every value with the keys that lead to it. Keys are checked and made text."""
     if depth > MAX_DEPTH:
         raise RecursionError
     yield keys, node

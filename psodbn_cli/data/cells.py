@@ -26,6 +26,7 @@ _END = 50  # cells at each end of a column that show at a glance if it holds num
 
 
 def as_text(cells: pd.Series) -> pa.ChunkedArray:
+    """Return a column as Arrow strings, without a copy if it is stored so."""
     stored = isinstance(cells.array, pd.arrays.ArrowStringArray)
     text = pa.array((cells if stored else cells.astype("string[pyarrow]")).array)
     return text if isinstance(text, pa.ChunkedArray) else pa.chunked_array([text])
@@ -36,7 +37,7 @@ def written(cell: object) -> str:
     return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
 
 
-def sample(cells: pd.Series) -> pd.Series:
+def sample_cells(cells: pd.Series) -> pd.Series:
     """Return a few thousand cells from all over a column."""
     return cells.iloc[:: max(1, len(cells) // _SAMPLE) | 1]
 

@@ -14,7 +14,7 @@ from psodbn_cli.data.cells import (
     is_blank,
     parse_labels,
     require_numbers,
-    sample,
+    sample_cells,
 )
 from psodbn_cli.data.identifiers import is_row_id
 from psodbn_cli.data.limits import MAX_LEVELS
@@ -80,7 +80,7 @@ def infer(
     if parser.holds_dates(cells):
         return TypedColumn(Column(str(cells.name), "date"), parser.dates(cells))
     if end_numbers(cells) is None:
-        values, bad = parser.numbers(some := sample(cells))
+        values, bad = parser.numbers(some := sample_cells(cells))
         # A few such as 1:10 and 1:20 are as likely to be ratios or shifts, and do well as labels.
         if some[bad].nunique() > _FEW and (times := times_in_hours(cells, parser)):
             return times
@@ -170,7 +170,7 @@ def _has_code_na(unlabelled: pd.Series, labels: list[str]) -> bool:
 
 def _identifiers(cells: pd.Series) -> TypedColumn | None:
     """Return labels untidied if they are so many that the column is left out or refused."""
-    if len(cells) <= _MOST_SPELLINGS or sample(cells).nunique() <= MAX_LEVELS:
+    if len(cells) <= _MOST_SPELLINGS or sample_cells(cells).nunique() <= MAX_LEVELS:
         return None
     text = cells.astype("string[pyarrow]")
     codes, spellings = pd.factorize(text.mask(text.str.lower().isin(MISSING)))

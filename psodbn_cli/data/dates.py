@@ -9,7 +9,14 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from psodbn_cli.data.cells import NO_NUMBER, as_text, cell_error, end_numbers, parse_numbers, sample
+from psodbn_cli.data.cells import (
+    NO_NUMBER,
+    as_text,
+    cell_error,
+    end_numbers,
+    parse_numbers,
+    sample_cells,
+)
 from psodbn_cli.data.limits import MIN_ROWS
 from psodbn_cli.data.names import fold
 from psodbn_cli.errors import InputError
@@ -89,7 +96,7 @@ def _spellings(cells: pd.Series) -> pd.Series:
         text = text.str.normalize("NFKC").str.strip().str.replace(r"[日일]|[月월]$", "", regex=True)
         text = text.str.replace(" ?[年月년월] ?", "-", regex=True)
     text = text.str.strip().str.lower().str.removesuffix(".0")
-    if sample(text).str.count("|".join(_RESPELLINGS)).any():
+    if sample_cells(text).str.count("|".join(_RESPELLINGS)).any():
         for rare, usual in _RESPELLINGS.items():
             text = text.str.replace(rare, usual, regex=True)
     return text
@@ -123,7 +130,7 @@ def looks_like_dates(cells: pd.Series, date_format: str | None = None) -> bool:
     named, ends = _DATE_NAME.search(str(cells.name)), end_numbers(cells)
     if ends is not None and not named and not _compact(ends).any():
         return False
-    cells = sample(cells)
+    cells = sample_cells(cells)
     values, bad = parse_numbers(cells)
     numbers = values[~np.isnan(values)]
     if len(numbers) > bad.sum():
@@ -216,7 +223,7 @@ def _ordered_if_year_first(text: pd.Series, days: np.ndarray) -> bool:
     """Tell whether dates such as 21/05/27 are in order as May 2021, but not as these `days`."""
     if len(text) < MIN_ROWS:  # a few may be in order by chance
         return False
-    parts = sample(text).str.replace(r"^(\d\d)\D(\d+)\D(\d\d?)\b.*", r"\1-\2-\3", regex=True)
+    parts = sample_cells(text).str.replace(r"^(\d\d)\D(\d+)\D(\d\d?)\b.*", r"\1-\2-\3", regex=True)
     others = _days(_formatted(parts, "%y-%m-%d"))
     return bool(direction(others)) and not direction(np.floor(days))
 

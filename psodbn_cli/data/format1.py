@@ -3,10 +3,10 @@
 import ast
 import re
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
+from psodbn_cli.config.settings import Settings
 from psodbn_cli.data.codes import AMBIGUOUS_LABELS
 from psodbn_cli.data.dataset import Dataset, fingerprint_of
 from psodbn_cli.data.forecasting.samples import Samples
@@ -15,8 +15,6 @@ from psodbn_cli.data.limits import MAX_ROWS
 from psodbn_cli.data.rfid.roles import NO_SIGNALS
 from psodbn_cli.data.rfid.signals import USUAL_CODES
 from psodbn_cli.data.table import FOOTER
-
-Settings = dict[str, Any]
 
 _FORECAST_PINS: Settings = {
     "steps": "last",
@@ -28,7 +26,7 @@ _FORECAST_PINS: Settings = {
 }
 
 
-def pinned_settings(dataset: Settings, data: dict[str, Any]) -> Settings:
+def pinned_settings(dataset: Settings, data: Settings) -> Settings:
     """Return a manifest's `config["dataset"]` with every decision in its `data` record spelt out.
 
     Loading with them gives the recorded fingerprint, so the run keeps its test rows.

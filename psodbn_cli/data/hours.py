@@ -5,7 +5,7 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from psodbn_cli.data.cells import NO_NUMBER, cell_error, is_numeric, sample
+from psodbn_cli.data.cells import NO_NUMBER, cell_error, is_numeric, sample_cells
 
 # 8:30, 08:30:15.5, 8:30 PM, 26:03:00, -0:15, and Python's "1 day, 2:03:00" or "1 days 02:03:00".
 _CLOCK = (
@@ -18,7 +18,7 @@ def parse_hours(cells: pd.Series, missing: Collection[str] = ()) -> np.ndarray |
     """Return a column of times or durations in hours, or None if most of it is something else."""
     if is_numeric(cells):
         return None
-    some = _spellings(sample(cells), missing).dropna()
+    some = _spellings(sample_cells(cells), missing).dropna()
     if some.str.fullmatch(_CLOCK).sum() <= len(some) / 2:
         return None
     codes, distinct = pd.factorize(cells, use_na_sentinel=False)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from psodbn_cli.config.dataset import DatasetConfig
-from psodbn_cli.data.cells import is_blank, sample
+from psodbn_cli.data.cells import is_blank, sample_cells
 from psodbn_cli.data.names import find, listed
 from psodbn_cli.data.notes import Omission
 from psodbn_cli.data.parser import CellParser
@@ -83,7 +83,7 @@ def _holds_ids(cells: pd.Series) -> bool:
     """Tell whether a column is named like an ID, or is a `subject` with labels such as 7 or S07."""
     if not re.fullmatch(_SUBJECT, str(cells.name), re.IGNORECASE):
         return is_id_name(str(cells.name))
-    return bool(sample(cells).astype("string").str.fullmatch(r"\S*\d|").all())
+    return bool(sample_cells(cells).astype("string").str.fullmatch(r"\S*\d|").all())
 
 
 def is_row_id(name: str, values: np.ndarray) -> bool:

@@ -17,7 +17,7 @@ from psodbn_cli.data.cells import (
     parse_numbers,
     recode,
     require_numbers,
-    sample,
+    sample_cells,
 )
 from psodbn_cli.data.conventions import Conventions
 from psodbn_cli.data.dates import looks_like_dates, parse_dates
@@ -114,7 +114,7 @@ def decimal_mark(cells: pd.Series) -> str | None:
     """Return the decimal mark that a text column's own cells show, if they show one."""
     if is_numeric(cells) or not may_hold(as_text(cells), ".,"):
         return None
-    text, votes = as_text(sample(cells)), {}
+    text, votes = as_text(sample_cells(cells)), {}
 
     def count(pattern: str) -> int:
         return pc.sum(pc.match_substring_regex(text, pattern)).as_py() or 0

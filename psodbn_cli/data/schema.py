@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
-from typing import TYPE_CHECKING, Any, Literal
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
@@ -42,20 +42,6 @@ class Schema:
     @property
     def texts(self) -> tuple[Column, ...]:
         return tuple(column for column in self.inputs if column.kind == "text")
-
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
-
-    @classmethod
-    def from_json(cls, saved: dict[str, Any]) -> Schema:
-        return cls(
-            tuple(Column(**_with_tuples(column)) for column in saved["inputs"]),
-            tuple(saved["targets"]),
-            tuple(saved["classes"]),
-            Conventions(**_with_tuples(saved["conventions"])),
-            saved.get("positive"),
-            saved.get("threshold"),
-        )
 
     def predicted_classes(self, probabilities: np.ndarray) -> np.ndarray:
         """Return the code of the class that each row of (rows, classes) is given."""
@@ -107,7 +93,3 @@ class Schema:
                 cells, column.kind, column.levels, column.name in self.targets
             )
         return matrix.T
-
-
-def _with_tuples(fields: dict[str, Any]) -> dict[str, Any]:
-    return {key: tuple(item) if isinstance(item, list) else item for key, item in fields.items()}

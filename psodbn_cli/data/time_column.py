@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from psodbn_cli.data.cells import is_blank, sample
+from psodbn_cli.data.cells import is_blank, sample_cells
 from psodbn_cli.data.columns import ColumnReader, TypedColumn, why_useless
 from psodbn_cli.data.dates import direction, holds_unix_times, is_time_name
 from psodbn_cli.data.names import listed
@@ -65,7 +65,7 @@ def _refuse_unread_time(reader: ColumnReader, taken: set[str | None]) -> None:
     for name, cells in reader.frame.items():
         if name in taken or name in reader.categorical or not is_time_name(str(name)):
             continue
-        text = sample(cells[~is_blank(cells)]).astype("string")
+        text = sample_cells(cells[~is_blank(cells)]).astype("string")
         if reader.config.horizon and text.str.match(_YEAR).all() and text.is_monotonic_increasing:
             continue  # such as 2021-W05, oldest first, which is how a forecast reads the file
         dated = text.str.contains(_YEAR).all() and text.nunique() > len(text) / 2

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from psodbn_cli.data.cells import MISSING, end_numbers, is_numeric, sample
+from psodbn_cli.data.cells import MISSING, end_numbers, is_numeric, sample_cells
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -37,7 +37,7 @@ def is_prose(cells: pd.Series) -> bool:
     """Tell whether a column holds sentences, most of them different."""
     if is_numeric(cells) or end_numbers(cells) is not None:
         return False
-    written = sample(cells).astype("string[pyarrow]").dropna()
+    written = sample_cells(cells).astype("string[pyarrow]").dropna()
     written = written[written.str.strip() != ""]
     if written.nunique() <= len(written) / 2:
         return False

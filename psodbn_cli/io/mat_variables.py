@@ -65,11 +65,7 @@ def _fields(prefix: str, contents: dict[str, Any]) -> Iterator[Variable]:
             }
             yield from _fields(f"{prefix}{name}.", fields)
         else:
-            yield Variable(prefix + name, math.prod(value.shape), partial(_itself, value))
-
-
-def _itself(value: Any) -> Any:
-    return value
+            yield Variable(prefix + name, math.prod(value.shape), partial(contents.get, name))
 
 
 def _in_group(path: Path, group: Any) -> Iterator[Variable]:

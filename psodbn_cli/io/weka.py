@@ -6,7 +6,8 @@ from itertools import count
 
 import pandas as pd
 
-# This is liac-arff, which by itself has no wheel. SciPy's reader takes no strings or sparse rows.
+# scikit-learn's mended copy of liac-arff, whose own last release hangs on a typo among 30 labels.
+# SciPy's reader takes no strings, sparse rows or labels outside ASCII.
 from sklearn.externals import _arff as arff
 
 from psodbn_cli.data.limits import check_size

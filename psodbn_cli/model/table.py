@@ -29,6 +29,7 @@ from psodbn_cli.model.ensemble import (
 from psodbn_cli.model.files import write_model
 from psodbn_cli.model.frames import as_frame
 from psodbn_cli.model.intervals import PredictionIntervals
+from psodbn_cli.model.plain import from_plain, to_plain
 from psodbn_cli.model.row_warnings import (
     BEYOND,
     WARNING,
@@ -144,7 +145,7 @@ class Model:
     def store(self) -> tuple[dict[str, Any], Arrays]:
         """Return a JSON description and named arrays, from which `restore` rebuilds the model."""
         ensemble, arrays = store_member(self.ensemble)
-        description = {"schema": self.schema.to_json(), "ensemble": ensemble}
+        description = {"schema": to_plain(self.schema), "ensemble": ensemble}
         arrays = prefixed("ensemble", arrays)
         if self.domain:
             description["domain"], domain_arrays = self.domain.store()
@@ -169,7 +170,7 @@ class Model:
                 stored, under("intervals", arrays), domain
             )
         return {
-            "schema": Schema.from_json(description["schema"]),
+            "schema": from_plain(Schema, description["schema"]),
             "ensemble": restore_member(description["ensemble"], under("ensemble", arrays)),
             "domain": domain,
             "intervals": intervals,

@@ -6,6 +6,7 @@ import pytest
 
 from psodbn_cli.data.schema import Column, Schema
 from psodbn_cli.errors import InputError
+from psodbn_cli.model.plain import from_plain, to_plain
 
 SCHEMA = Schema(
     (Column("Flow rate", "numeric"), Column("site", "category", ("007", "True", "north"))),
@@ -16,7 +17,7 @@ SCHEMA = Schema(
 
 def test_a_schema_survives_json(frame, load):
     schema = load(frame.to_csv(index=False, header=False), missing=-999).schema
-    assert Schema.from_json(json.loads(json.dumps(schema.to_json()))) == schema
+    assert from_plain(Schema, json.loads(json.dumps(to_plain(schema)))) == schema
 
 
 def test_columns_may_be_reordered_extra_or_in_another_case(frame, load):

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from psodbn_cli.data.cells import NO_NUMBER, cell_error, parse_labels, sample
+from psodbn_cli.data.cells import NO_NUMBER, cell_error, parse_labels, sample_cells
 from psodbn_cli.data.limits import check_size
 from psodbn_cli.data.names import fold, listed
 from psodbn_cli.data.parser import CellParser
@@ -85,7 +85,7 @@ def tag_ids(cells: pd.Series) -> pd.Series:
 
 def leading_ids(frame: pd.DataFrame, names: Headings) -> str | None:
     """Return the first column, if it holds IDs by the look of them: letters, or leading zeros."""
-    name, cells = str(frame.columns[0]), sample(frame.iloc[:, 0])
+    name, cells = str(frame.columns[0]), sample_cells(frame.iloc[:, 0])
     if name in (names.time, names.rssi, *names.reader) or cells.dtype.kind != "O":
         return None
     text = cells.astype("string[pyarrow]").fillna("").str.strip().str.lower()
