@@ -20,7 +20,8 @@ def draw_pool(seeds: Sequence[int], size: int, normal: bool, like: Tensor) -> Te
         return source(OFFSETS + size, dtype=np.float32)
 
     drawn = {seed: draw(seed) for seed in set(seeds)}
-    return torch.from_numpy(np.stack([drawn[seed] for seed in seeds])).to(like)
+    rows = [*drawn.values()] if len(drawn) == 1 else [drawn[seed] for seed in seeds]
+    return torch.from_numpy(np.stack(rows)).to(like).expand(len(seeds), -1)
 
 
 def windows(
@@ -33,7 +34,7 @@ def windows(
     """
     shape, strides = (
         (len(pool), units, batch),
-        (pool.shape[1], *((1, ROW_STRIDE) if by_row else (batch, 1))),
+        (pool.stride(0), *((1, ROW_STRIDE) if by_row else (batch, 1))),
     )
     places = np.random.default_rng(layer).permutation(OFFSETS).tolist()
     for offset in islice(cycle(places), start % OFFSETS, None):

@@ -2,17 +2,19 @@
 
 Torch has the best kernels, but a call is costly, so it takes a padded stack at once. A call of
 NumPy's BLAS is cheap, so it can also take the nets one by one and skip their padding. With either
-library alone, a search takes a quarter longer or more. The choice follows from the shapes only.
+library alone, a search takes a quarter longer or more. The choice follows from the shapes and from
+the libraries' instruction sets, never from a timing.
 """
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import partial
+from functools import cache, partial
 from math import inf, prod
 
 import numpy as np
 import torch
+from threadpoolctl import threadpool_info
 from torch import Tensor
 
 Size = tuple[int, int, int]  # rows, inner and columns of one net's product
@@ -20,7 +22,8 @@ Call = Callable[[], object]
 
 # Costs are counted in multiply-adds by torch.
 TORCH_CALL, BLAS_CALL = 1_300_000, 90_000
-BLAS_FACTOR, CROSSED_FACTOR = 1.5, 2  # of one multiply-add by NumPy's BLAS
+TRANSPOSED_CELL = 27
+SMALL_PRODUCT = 1_000_000  # up to this, OpenBLAS has AVX-512 kernels for all layouts but one
 PLANS = 2  # an RBM takes turns between its data and its model
 
 _ONLY_TORCH = ContextVar("only_torch", default=False)
@@ -70,28 +73,50 @@ def _plan(left: Tensor, right: Tensor, out: Tensor, sizes: tuple[Size, ...]) -> 
         sizes = ()
         if left.stride(0) == rows * left.stride(1) and out.is_contiguous():  # one wide product
             left, out = left.view(1, -1, inner), out.view(1, nets * rows, -1)
-    crossed = left.stride(2) == 1 and right.stride(2) != 1
-    route = _route(len(left), out[0].numel() * inner, sizes, crossed) if out.is_cpu else "torch"
-    if route == "torch" or _ONLY_TORCH.get():
-        return [partial(torch.bmm, left, right.expand(len(left), -1, -1), out=out)]
+    right = right.expand(len(left), -1, -1)
+    work = out[0].numel() * inner
+    factor, crossed_factor = _blas_factors(work)
+    copying = 0  # the cost of transposing `right` first, if that pays
+    if left.stride(2) == 1 and right.stride(2) != 1:
+        copying = BLAS_CALL + TRANSPOSED_CELL * right.numel()
+        if copying >= (crossed_factor - factor) * (sum(map(prod, sizes)) or len(left) * work):
+            factor, copying = crossed_factor, 0
+    route = _route(len(left), work, sizes, factor, copying)
+    if route == "torch" or not out.is_cpu or _ONLY_TORCH.get():
+        return [partial(torch.bmm, left, right, out=out)]
     a, b, c = left.numpy(), right.numpy(), out.numpy()
+    calls: list[Call] = []
+    if copying:  # into torch's memory, which is aligned to a cache line
+        crossed, b = b, out.new_empty(b.shape).numpy()
+        calls.append(partial(np.copyto, b, crossed))
     if route == "padded":
-        return [partial(np.matmul, a, b, c)]
-    return [
+        return [*calls, partial(np.matmul, a, b, c)]
+    return calls + [
         partial(np.matmul, a[net, :m, :k], b[net, :k, :n], c[net, :m, :n])
         for net, (m, k, n) in enumerate(sizes)
     ]
 
 
-def _route(nets: int, work: int, sizes: tuple[Size, ...], crossed: bool) -> str:
-    """Return the cheapest route for `work` padded multiply-adds a net.
-
-    `crossed` says that only the right operand is transposed, which OpenBLAS must first copy.
-    """
-    factor = CROSSED_FACTOR if crossed else BLAS_FACTOR
+def _route(nets: int, work: int, sizes: tuple[Size, ...], factor: float, copying: int) -> str:
+    """Return the cheapest route for `work` padded multiply-adds a net."""
     costs = {
-        "padded": BLAS_CALL + factor * nets * work,
-        "net by net": sum(BLAS_CALL + factor * prod(size) for size in sizes) or inf,
+        "padded": copying + BLAS_CALL + factor * nets * work,
+        "net by net": copying + (sum(BLAS_CALL + factor * prod(size) for size in sizes) or inf),
         "torch": TORCH_CALL + nets * work,
     }
     return min(costs, key=costs.__getitem__)
+
+
+def _blas_factors(work: int) -> tuple[float, float]:
+    """Return the cost of a multiply-add by NumPy, and its cost if only `right` is transposed."""
+    if torch.backends.cpu.get_cpu_capability() != "AVX512":
+        return 1.1, 1.1
+    if _blas_held_to_avx2():
+        return 2.0, 2.0
+    return (0.9, 1.6) if work <= SMALL_PRODUCT else (1.1, 1.3)
+
+
+@cache
+def _blas_held_to_avx2() -> bool:
+    """Return whether OpenBLAS runs its AVX2 kernels, as `OPENBLAS_CORETYPE` can make it."""
+    return any(pool.get("architecture") in ("Haswell", "Zen") for pool in threadpool_info())
