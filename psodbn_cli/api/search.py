@@ -75,8 +75,7 @@ def search(
 def search_in_memory(plan: Plan, launch: Launch) -> SearchResult:
     """Evaluate a plan without writing a file."""
     launch.announce(plan)
-    executor, device = launch.prepare(plan)
-    with executor:
+    with launch.running(plan) as (executor, device):
         session = Session(
             executor, launch.progress, lambda: time.monotonic() - launch.started, device
         )

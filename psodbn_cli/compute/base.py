@@ -1,10 +1,11 @@
 """The interface that runs one function over many tasks, and its simplest implementation."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import ExitStack
 from typing import Self, TypeVar
 
+from psodbn_cli.compute.cores import single_threaded
 from psodbn_cli.threads import one_thread
 
 Shared = TypeVar("Shared")
@@ -28,6 +29,13 @@ class Executor(ABC):
 
     def __exit__(self, *error: object) -> None:
         self._on_exit.close()
+
+    def preload(self, for_tasks: Sequence[str], for_caller: Sequence[str] = ()) -> None:
+        """Get ready for tasks that use SciPy and scikit-learn. Call it inside the `with` block.
+
+        The named modules will be needed in that order, and may be imported in idle time.
+        """
+        self._on_exit.enter_context(single_threaded())
 
     @property
     @abstractmethod

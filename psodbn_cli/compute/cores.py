@@ -29,16 +29,12 @@ def spawnable_workers(table_bytes: int) -> int:
     return max(1, min(cores, psutil.cpu_count(logical=False) or cores, affordable))
 
 
-def load_threaded_libraries() -> None:
-    """Load SciPy's BLAS and scikit-learn's OpenMP, since only a loaded library can be limited.
+def single_threaded() -> AbstractContextManager[None]:
+    """Keep the libraries that tasks compute with to one thread inside a `with` block.
 
-    Torch may be loaded later, as `engine` limits it.
+    Only a loaded library can be limited. Torch may be loaded later, as `engine` limits it.
     """
     import scipy.linalg  # noqa: F401
     import sklearn  # noqa: F401
 
-
-def single_threaded() -> AbstractContextManager[None]:
-    """Keep the libraries that tasks compute with to one thread inside a `with` block."""
-    load_threaded_libraries()
     return one_thread()

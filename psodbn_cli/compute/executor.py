@@ -8,7 +8,7 @@ from collections.abc import Callable
 from importlib.util import find_spec
 
 from psodbn_cli.compute.base import Executor, InProcess
-from psodbn_cli.compute.cores import available_cores, load_threaded_libraries, spawnable_workers
+from psodbn_cli.compute.cores import available_cores, spawnable_workers
 from psodbn_cli.errors import InputError
 
 _log = logging.getLogger(__name__)
@@ -20,7 +20,6 @@ def open_executor(
     fork: bool | None = None,
     scheduler: str | None = None,
     say: Callable[[str], None] = _log.warning,
-    preload: bool = True,
     table_bytes: int = 0,
 ) -> Executor:
     """Return `workers` local processes, by default one per core, or a Dask scheduler's workers.
@@ -28,12 +27,9 @@ def open_executor(
     On Linux, workers are forked unless another Python thread is running, as in a notebook: a lock
     that it holds would never be released in the copy. Pass `fork=True` if such threads are known
     to be harmless, and `False` when tasks use CUDA, which does not survive a fork. A cluster uses
-    `say` to explain why it is waiting or slow. Tasks that need neither SciPy nor scikit-learn
-    start sooner with `preload=False`. Workers that are not forked each copy a table of
+    `say` to explain why it is waiting or slow. Workers that are not forked each copy a table of
     `table_bytes`, so by default there are only as many as the free memory holds.
     """
-    if preload:
-        load_threaded_libraries()
     if scheduler:
         if find_spec("distributed") is None:
             raise InputError(

@@ -6,16 +6,18 @@ The pools of `concurrent.futures` and loky fail every pending task when a worker
 
 import sys
 from collections import Counter, deque
-from collections.abc import Callable, Generator, Iterable
-from multiprocessing.connection import wait
+from collections.abc import Callable, Generator, Iterable, Sequence
+from multiprocessing.connection import Connection, wait
 from typing import Any
 
 from psodbn_cli.compute.base import Executor, Result, Shared, Task
 from psodbn_cli.compute.outcome import unwrap
-from psodbn_cli.compute.worker import Worker
+from psodbn_cli.compute.worker import Worker, import_while_waiting
 from psodbn_cli.errors import PsodbnError
+from psodbn_cli.threads import one_thread
 
 ATTEMPTS = 3
+_OUTDATED = object()
 
 
 class ProcessPool(Executor):
@@ -27,11 +29,22 @@ class ProcessPool(Executor):
         self._fork = fork and sys.platform == "linux"  # macOS's system libraries crash after one
         self._idle: list[Worker] = []
         self._alive: set[Worker] = set()
+        self._to_import: list[str] = []
 
     def __exit__(self, *error: object) -> None:
         self._retire(*self._alive)
         self._idle.clear()
         super().__exit__(*error)
+
+    def preload(self, for_tasks: Sequence[str], for_caller: Sequence[str] = ()) -> None:
+        """Start spawned workers now, so that they import side by side with this process."""
+        if not self._fork:
+            missing = self._size - len(self._alive)
+            self._idle += [self._start(None, for_tasks) for _ in range(missing)]
+        import scipy.linalg  # noqa: F401  (its BLAS must be loaded to be limited)
+
+        self._on_exit.enter_context(one_thread())
+        self._to_import = [name for name in (*for_tasks, *for_caller) if name not in sys.modules]
 
     @property
     def workers(self) -> int:
@@ -56,7 +69,7 @@ class ProcessPool(Executor):
         try:
             dispatch()
             while running:
-                ready = wait([worker.connection for worker in running])
+                ready = self._wait([worker.connection for worker in running])
                 worker = next(worker for worker in running if worker.connection in ready)
                 outcome = worker.outcome()
                 index = running.pop(worker)
@@ -79,6 +92,16 @@ class ProcessPool(Executor):
         finally:
             self._retire(*running)
 
+    def _wait(self, connections: Sequence[Connection]) -> list[Any]:
+        """Return the connections that are readable, once there is one."""
+        if self._to_import:
+            import_while_waiting(self._to_import, connections)
+            if not self._to_import:
+                self._on_exit.enter_context(one_thread())
+                for worker in self._alive if self._fork else ():
+                    worker.shared = _OUTDATED  # a fresh fork need not import anything
+        return wait(connections)
+
     def _take(self, shared: Any) -> Worker:
         while self._idle:
             worker = self._idle.pop()
@@ -86,8 +109,11 @@ class ProcessPool(Executor):
             if worker.process.is_alive() and (worker.shared is shared or not self._fork):
                 return worker
             self._retire(worker)
+        return self._start(shared)
+
+    def _start(self, shared: Any, modules: Sequence[str] = ()) -> Worker:
         try:
-            worker = Worker(shared, fork=self._fork)
+            worker = Worker(shared, modules, fork=self._fork)
         except OSError as error:
             raise PsodbnError(f"Cannot start a worker: {error}. Use fewer --workers.") from error
         self._alive.add(worker)

@@ -7,11 +7,12 @@ import pickle
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
+from importlib import import_module
 from multiprocessing import resource_tracker
-from multiprocessing.connection import Connection
+from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from typing import Any
 
@@ -32,15 +33,18 @@ ONE_THREAD = {  # a worker's environment, which libraries read as they load
 
 
 class Worker:
-    """A process that runs one task at a time. A forked one is born holding `shared`."""
+    """A process that runs one task at a time, and imports the `modules` while it has none.
 
-    def __init__(self, shared: Any, *, fork: bool) -> None:
+    A forked one is born holding `shared`.
+    """
+
+    def __init__(self, shared: Any, modules: Sequence[str] = (), *, fork: bool) -> None:
         self.shared = shared if fork else None
         self.connection, their_end = multiprocessing.Pipe()
         # Nothing is sent on this one: it closes when the parent dies, even in mid-task.
         lifeline, self._lifeline = multiprocessing.Pipe(duplex=False)
         inherited = (self.connection, self._lifeline) if fork else ()
-        arguments = their_end, lifeline, inherited, self.shared
+        arguments = their_end, lifeline, inherited, self.shared, list(modules)
         self.process: Any
         if fork:
             self.process = multiprocessing.get_context("fork").Process(None, _serve, args=arguments)
@@ -75,6 +79,13 @@ class Worker:
         self.process.join()
 
 
+def import_while_waiting(modules: list[str], connections: Sequence[Connection]) -> None:
+    """Import modules from the front of the list, removing each, until a connection is readable."""
+    while modules and not wait(connections, 0):
+        with suppress(Exception):  # the code that needs the module reports its failure
+            import_module(modules.pop(0))
+
+
 @contextmanager
 def _stop_signals_held(fork: bool) -> Iterator[None]:
     """Block Ctrl-C and SIGTERM, which a child then inherits until it has set its handlers."""
@@ -93,7 +104,11 @@ def _stop_signals_held(fork: bool) -> Iterator[None]:
 
 
 def _serve(
-    connection: Connection, lifeline: Connection, inherited: tuple[Connection, ...], shared: Any
+    connection: Connection,
+    lifeline: Connection,
+    inherited: tuple[Connection, ...],
+    shared: Any,
+    modules: list[str],
 ) -> None:
     """Run tasks until the parent hangs up. `inherited` are a fork's copies of its pipe ends."""
     os.environ.update(ONE_THREAD)
@@ -116,6 +131,7 @@ def _serve(
 
     with one_thread(), suppress(EOFError, OSError):  # the parent has hung up
         while True:
+            import_while_waiting(modules, [connection])
             connection.send_bytes(capture(partial(run, connection.recv_bytes())))
 
 

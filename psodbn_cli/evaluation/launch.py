@@ -1,7 +1,8 @@
 """Where and how this process works on a plan. None of it can change a result's identity."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from psodbn_cli.compute.base import Executor
@@ -9,6 +10,10 @@ from psodbn_cli.compute.cores import available_cores
 from psodbn_cli.compute.executor import open_executor
 from psodbn_cli.compute.progress import Progress
 from psodbn_cli.evaluation.plan import Plan
+
+# What tasks import. A process that imports cannot answer, so scikit-learn comes in several steps.
+SEARCH_MODULES = ("torch", "pandas")
+FINAL_MODULES = ("scipy.sparse", "scipy.optimize", "scipy.stats", "sklearn", "sklearn.ensemble")
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,22 @@ class Launch:
         else:
             for note in plan.notes:
                 self.progress.say(note)
+
+    @contextmanager
+    def running(self, plan: Plan, modules: Sequence[str] = ()) -> Iterator[tuple[Executor, str]]:
+        """Give a running executor and the device to train on.
+
+        `modules` are those that the caller will need after the final round.
+        """
+        executor, device = self.prepare(plan)
+        with executor:
+            if self.finals:
+                executor.preload([*SEARCH_MODULES, *FINAL_MODULES], modules)
+            else:
+                executor.preload(SEARCH_MODULES)
+            import torch  # noqa: F401  (before workers are forked)
+
+            yield executor, device
 
     def prepare(self, plan: Plan) -> tuple[Executor, str]:
         """Return an executor that has not started yet, and the device to train on."""

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
+import pandas as pd
 
 from psodbn_cli.nets.net import Net
 
@@ -68,10 +69,8 @@ def _effects(inputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
     The model has a line and a parabola in each input's ranks, and is fitted by componentwise
     boosting (Bühlmann & Yu 2003) until the best term's squared t statistic is below log(inputs).
     """
-    from scipy.stats import rankdata
-
     rows, units = inputs.shape
-    lines = _standardised(rankdata(inputs, axis=0))
+    lines = _standardised(pd.DataFrame(inputs).rank().to_numpy())
     curves = _standardised(lines**2 - lines * (lines**3).mean(0))
     terms, weights = np.hstack([lines, curves]), np.repeat([1, CURVE_WEIGHT], units)
     targets = np.ma.masked_invalid(targets.astype(float)).anom(0).filled(0)

@@ -111,7 +111,7 @@ def _draw_all(
 ) -> list[str]:
     # Only a fork inherits the style, and starts sooner than the figures are drawn.
     workers = min(available_cores(), MOST_WORKERS, len(drawers)) if sys.platform == "linux" else 1
-    with styled(names) as messages, open_executor(workers, fork=True, preload=False) as pool:
+    with styled(names) as messages, open_executor(workers, fork=True) as pool:
         work = pool.map(_draw, (drawers, dpi, folder, formats), range(len(drawers)))
         drawn = {name for _, name in work}
     undrawn = (f"{name}.png" for pair in VARYING_FIGURES if pair & drawn for name in pair - drawn)

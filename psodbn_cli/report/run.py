@@ -80,7 +80,7 @@ def write_report(
     drawers = [drawer for section in reversed(SECTIONS.values()) for drawer in section]
     # Only a fork inherits the style, and starts sooner than the figures are drawn.
     workers = min(workers or available_cores(), MOST_WORKERS) if sys.platform == "linux" else 1
-    with styled(names) as messages, open_executor(workers, fork=True, preload=False) as pool:
+    with styled(names) as messages, open_executor(workers, fork=True) as pool:
         work = pool.map(_draw, (record, dpi, place / FIGURES, kinds), drawers)
         drawn = {drawers[index]: figures for index, figures in work}
     sections = {

@@ -28,6 +28,8 @@ from psodbn_cli.store.journal import Journal
 from psodbn_cli.store.lock import locked
 from psodbn_cli.store.manifest import DataRecord, Manifest, State
 
+DRAWING_MODULES = ("matplotlib", "matplotlib.figure", "psodbn_cli.report.run")
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -47,11 +49,11 @@ def train(
     `place` is called after every check, so a refusal leaves no folder. `given` is the config
     before the plan filled in its defaults.
     """
-    from psodbn_cli.evaluation.loop import Scope, evaluate  # imports torch, before workers fork
-    from psodbn_cli.runs.outputs import write_outputs
+    progress, later = launch.progress, DRAWING_MODULES if launch.report else ()
+    with launch.running(plan, later) as (executor, device), locked(folder := place()):
+        from psodbn_cli.evaluation.loop import Scope, evaluate  # only now, as it imports torch
+        from psodbn_cli.runs.outputs import write_outputs
 
-    (executor, device), progress = launch.prepare(plan), launch.progress
-    with executor, locked(folder := place()):
         manifest = _open_manifest(folder, plan, given, launch)
         _add_attempt(manifest, device, executor.workers, progress)
         clock = Clock(folder, launch.started)

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 import time
 from pathlib import Path
 
@@ -106,3 +107,7 @@ def use_every_thread_pool(shared, task):
     trees = HistGradientBoostingRegressor(max_iter=2).fit(x[:, :5], x[:, 0])
     square = torch.from_numpy(x) @ torch.from_numpy(x)
     return square.sin().sum().item(), (x @ x).sum(), trees.predict(x[:, :5]).sum()
+
+
+def has_imported(module, _):
+    return module in sys.modules

@@ -57,5 +57,5 @@ def test_work_that_is_too_large_is_refused_without_sysconf(laptop):
     ("asked", "gigabytes", "workers"), [(None, 0, 8), (None, 1, 3), (None, 9, 1), (12, 9, 12)]
 )
 def test_spawned_workers_fit_the_physical_cores_and_free_memory(laptop, asked, gigabytes, workers):
-    with open_executor(asked, fork=False, preload=False, table_bytes=gigabytes * 2**30) as pool:
+    with open_executor(asked, fork=False, table_bytes=gigabytes * 2**30) as pool:
         assert pool.workers == workers

@@ -165,3 +165,15 @@ def test_no_worker_outlives_its_parent(tasks, tmp_path, name, code, fork):
             driver.send_signal(signal.Signals[name])
         assert (driver.communicate(timeout=60)[1], driver.returncode) == (b"", code)
     tasks.until(lambda: not any(tasks.is_running(int(file.name)) for file in tmp_path.iterdir()))
+
+
+@pytest.mark.parametrize("fork", [True, False])
+def test_workers_get_preloaded_modules_and_a_broken_one_stops_nothing(
+    tasks, tmp_path, monkeypatch, fork
+):
+    name = f"preloaded_{fork}"
+    (tmp_path / f"{name}.py").touch()
+    monkeypatch.syspath_prepend(tmp_path)
+    with open_executor(2, fork=fork) as executor:
+        executor.preload(["no_such_module", name])
+        tasks.until(lambda: results(tasks.has_imported, name, [0, 1], on=executor) == [True] * 2)

@@ -12,10 +12,15 @@ SIZES = [(5, 7, 4), (2, 3, 4), (6, 1, 3)]
 
 @pytest.fixture(params=["torch", "padded", "net by net"])
 def route(request, monkeypatch):
-    def forced(nets, work, sizes, crossed):
+    def forced(nets, work, sizes, *costs):
         return "padded" if request.param == "net by net" and not sizes else request.param
 
     monkeypatch.setattr(products, "_route", forced)
+
+
+@pytest.fixture(params=[1.0, 1e9], ids=["as it lies", "transposed first"])
+def crossed(request, monkeypatch):
+    monkeypatch.setattr(products, "_blas_factors", lambda work: (1.0, request.param))
 
 
 def padded(shapes, transposed):
@@ -29,7 +34,7 @@ def padded(shapes, transposed):
 
 @pytest.mark.parametrize("turned", [(False, False), (True, False), (False, True), (True, True)])
 @pytest.mark.parametrize("shared", [False, True])
-def test_a_product_follows_its_operands_contents_and_buffers(route, turned, shared):
+def test_a_product_follows_its_operands_contents_and_buffers(route, crossed, turned, shared):
     torch.manual_seed(0)
     multiply = Product(torch.zeros(3, 6, 4), SIZES)
     with engine():

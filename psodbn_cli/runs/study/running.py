@@ -123,11 +123,9 @@ def run_study(design: Design, launch: Launch, out: Path, frame: Source | None = 
     """Run what is missing of the study in `out`, and write its tables and its report."""
     require_place_for_study(out)
     runs, folder, progress = _Runs(design, out, frame), RunFolder(out), launch.progress
-    import psodbn_cli.evaluation.loop  # noqa: F401  (imports torch, before workers fork)
     from psodbn_cli.report.study.writing import write_study
 
-    executor, device = launch.prepare(runs.first)
-    with locked(folder):
+    with launch.running(runs.first) as (executor, device), locked(folder):
         notes = list(dict.fromkeys(runs.notes))
         StudyManifest(arms=runs.arms, seeds=runs.seeds, notes=notes).write(folder)
         labels = read_labels(folder) | runs.configs[0].labels  # `report` may have added some
@@ -135,11 +133,10 @@ def run_study(design: Design, launch: Launch, out: Path, frame: Source | None = 
         launch.announce(runs.first)
         size = f"{counted(len(runs.arms), 'alternative')} × {counted(len(runs.seeds), 'seed')}"
         progress.say(f"A study of {size} in {out}. If it stops, the same command continues it.")
-        with executor:
-            _train(runs, replace(launch, device=device), executor)
-            study = Study.read(out)
-            progress.stage("Report", 1)
-            _record_losses(study, runs, executor, launch)
+        _train(runs, replace(launch, device=device), executor)
+        study = Study.read(out)
+        progress.stage("Report", 1)
+        _record_losses(study, runs, executor, launch)
         for message in write_study(study, out, figures=launch.report):
             progress.say(message)
         progress.advance(1)
