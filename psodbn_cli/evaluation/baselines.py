@@ -171,7 +171,7 @@ class PlainNet:
         predictor = nets.predictor()
         if data.tested and not options.folds:
             predictor = replace(predictor, out_of_fold=data.blank_outputs())
-        outputs = Outputs.of(predictor, inputs.split, inputs.in_sample)
+        outputs = Outputs.of(predictor, inputs.split, inputs.in_sample, inputs.session.workers)
         chosen = {name: getattr(nets.params, name) for name in ("learning_rate", "weight_decay")}
         return replace(outputs, nets=nets, settings=chosen if self.tuned else None)
 

@@ -163,7 +163,8 @@ def _fit_splits(plan: Plan, session: Session, scope: Scope, tables: _Tables) -> 
             gather(fit_baselines(method.baselines, each) for each in inputs), shared
         )
         for each, fitted, outputs in zip(inputs, fits, baselines, strict=True):
-            yield Scorer(config, *_calibrated(plan, each.split, fitted), outputs, each.in_sample)
+            scored = _calibrated(plan, each.split, fitted)
+            yield Scorer(config, *scored, outputs, each.in_sample, session.workers)
 
 
 def _calibrated(plan: Plan, split: PreparedSplit, fitted: Fitted) -> tuple[PreparedSplit, Fitted]:

@@ -9,6 +9,9 @@ import numpy as np
 from psodbn_cli.evaluation.splits import PreparedSplit
 from psodbn_cli.methods.dbn.cross_validation import CrossValidation
 from psodbn_cli.methods.predictor import Predictor
+from psodbn_cli.nets.inference import on_threads
+
+BLOCK_ROWS = 32_768  # for one thread at a time; fixed, so that no rounding depends on the threads
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,13 +29,19 @@ class Outputs:
     settings: dict[str, Any] | None = None  # that tuning chose
 
     @classmethod
-    def of(cls, predictor: Predictor, split: PreparedSplit, in_sample: bool) -> Self:
+    def of(cls, predictor: Predictor, split: PreparedSplit, in_sample: bool, threads: int) -> Self:
+        """Predict the test rows and, with `in_sample`, the training rows."""
         data, unseen = split.data, split.dataset.x[split.rows.test]
+
+        def predict(x: np.ndarray) -> np.ndarray:
+            blocks = np.array_split(x, -(-len(x) // BLOCK_ROWS))
+            return np.concatenate(on_threads(predictor.predict, blocks, threads))
+
         start = time.perf_counter()
-        test = predictor.predict(unseen) if len(unseen) else data.blank_outputs()[:0]
+        test = predict(unseen) if len(unseen) else data.blank_outputs()[:0]
         timing = {
             "train_seconds": predictor.seconds,
             "predict_seconds": time.perf_counter() - start,
         }
-        known = predictor.predict(data.x[: len(data.y)]) if in_sample else data.blank_outputs()
+        known = predict(data.x[: len(data.y)]) if in_sample else data.blank_outputs()
         return cls(known, test, predictor.out_of_fold, timing)

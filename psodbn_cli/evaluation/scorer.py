@@ -33,8 +33,10 @@ from psodbn_cli.model.table import (
 )
 
 
-def _calibrated_outputs(split: PreparedSplit, predictor: Predictor, in_sample: bool) -> Outputs:
-    return Outputs.of(calibrated_predictor(split.data, predictor), split, in_sample)
+def _calibrated_outputs(
+    split: PreparedSplit, predictor: Predictor, in_sample: bool, threads: int
+) -> Outputs:
+    return Outputs.of(calibrated_predictor(split.data, predictor), split, in_sample, threads)
 
 
 class Scorer:
@@ -50,12 +52,15 @@ class Scorer:
         fitted: Fitted,
         baselines: Mapping[str, Outputs | None],
         in_sample: bool,
+        threads: int,
     ) -> None:
         self.config, self.split, self.fitted, data = config, split, fitted, split.data
         self.diverged = [name for name, outputs in baselines.items() if outputs is None]
-        self._outputs = cache(partial(_calibrated_outputs, split, in_sample=in_sample))
+        self._outputs = cache(
+            partial(_calibrated_outputs, split, in_sample=in_sample, threads=threads)
+        )
         model = Predictor(fitted.member, fitted.out_of_fold, fitted.seconds)
-        self.model = Outputs.of(model, split, fitted.in_sample)
+        self.model = Outputs.of(model, split, fitted.in_sample, threads)
         self.baselines = {name: outputs for name, outputs in baselines.items() if outputs}
         self.baselines |= {name: self._outputs(rival) for name, rival in fitted.baselines.items()}
         self.variants = {name: self._outputs(part) for name, part in fitted.variants.items()}
