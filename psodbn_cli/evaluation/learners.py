@@ -14,6 +14,7 @@ from psodbn_cli.methods.training_data import Fold, TrainingData
 MOST_CELLS = 40_000_000  # a larger table is sampled, as these learners copy it several times
 PREDICTED_CELLS = 2_000_000  # at a time
 ROUNDS, TREES = 100, 100  # scikit-learn's defaults for boosting and for a forest
+RATE, HIGHEST_RATE = 0.1, 0.5  # of boosting: the default, and the most if a budget cuts its rounds
 FOREST_WORK = 15_000_000  # trees × rows × √columns, beyond which a large table gets fewer trees
 FEWEST_TREES, TREE_ROWS = 30, 50_000
 
@@ -110,6 +111,7 @@ def _boosting(task: LearnerTask, inputs: np.ndarray, target: np.ndarray) -> Any:
 
     rounds = max(5, int(task.settings.get("max_iter", ROUNDS) * task.share))
     settings = {**task.settings, "max_iter": rounds, "random_state": task.seed}
+    settings["learning_rate"] = RATE / max(task.share, RATE / HIGHEST_RATE)
     if target.dtype.kind != "i":
         return HistGradientBoostingRegressor(**settings)
     lone = 1 in np.bincount(target)  # its own hold-out needs two rows of every class

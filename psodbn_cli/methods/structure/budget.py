@@ -4,12 +4,16 @@ import math
 import time
 from collections.abc import Sequence
 
-from psodbn_cli.methods.dbn.stacks import NetSpec
+from psodbn_cli.methods.dbn.stacks import NetSpec, plan_stacks, stack_seconds
 from psodbn_cli.methods.dbn.trainer import Trainer
+from psodbn_cli.methods.training_data import TrainingData
 
 SEARCH_SHARE = 0.3  # of the time that is left when the search begins
 CLOSING_SECONDS, CLOSING_SHARE = 4.0, 0.05  # kept for scoring, saving and drawing
 LEAST_SHARE = 0.9  # of a budget of seconds, that training gets all the same
+# Seconds to score, write and draw a training row and its share of the test rows: for the row, for
+# each of its outputs and for each of its features. Measured on a million rows.
+ROW_SECONDS, OUTPUT_SECONDS, FEATURE_SECONDS = 4e-6, 1e-6, 6e-8
 SLACK = 1.25  # workers do not finish together, and estimates are rough
 
 
@@ -19,13 +23,24 @@ class Budget:
     def __init__(self, trainer: Trainer, seconds: float | None = None, splits: int = 1) -> None:
         self.trainer, self.number = trainer, trainer.data.number
         self.search_ends = self.finals_end = math.inf
+        self.workers = 1.0
         if seconds:
-            usable = (
-                max(seconds * (1 - CLOSING_SHARE) - CLOSING_SECONDS, seconds * LEAST_SHARE) / splits
-            )
-            session, self.finals_end = trainer.session, usable * (self.number + 1)
+            usable = max(seconds * (1 - CLOSING_SHARE) - CLOSING_SECONDS, seconds * LEAST_SHARE)
+            self.finals_end = usable * (self.number + 1) / splits - _scoring_seconds(trainer.data)
+            session = trainer.session
+            self.workers = session.decide(f"{self.number}-workers", lambda: session.workers)
             begins = session.decide(f"{self.number}-begins", session.elapsed)
             self.search_ends = begins + SEARCH_SHARE * (self.finals_end - begins)
+
+    def work(self, specs: Sequence[NetSpec], beside: float = 0.0) -> float:
+        """Return the core seconds of training these nets at once with other work, `beside`.
+
+        Workers that can only wait for the slowest stack count too, beyond what `SLACK` allows.
+        """
+        data = self.trainer.data
+        stacks = plan_stacks(specs, data, self.trainer.stack_size)
+        slowest = max(stack_seconds(stack, data) for stack in stacks)
+        return max(self.trainer.seconds(specs) + beside, slowest * self.workers / SLACK)
 
     def affordable(self, decision: str, work: float, until: float) -> float:
         """Return how many times `work`, in expected core seconds, fits in before `until`."""
@@ -46,3 +61,9 @@ class Budget:
             return until
         expected = self.trainer.seconds(specs) * self.trainer.pace
         return time.time() + max(until - self.trainer.session.elapsed(), 2 * expected)
+
+
+def _scoring_seconds(data: TrainingData) -> float:
+    """Return the time after training that grows with the table, and that no plan can cut."""
+    row = ROW_SECONDS + OUTPUT_SECONDS * data.outputs + FEATURE_SECONDS * len(data.features)
+    return len(data.y) * row

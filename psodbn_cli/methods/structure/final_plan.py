@@ -17,6 +17,9 @@ from psodbn_cli.methods.structure.members import Members
 from psodbn_cli.methods.structure.search import Search
 
 MEMBERS_SHARE = 0.6  # of the round's time under a budget, for the members that are no nets
+# Core seconds for each training row, in which a member of full effort predicts the test rows and,
+# with even odds that it joins the model, the training rows.
+PREDICTING_SECONDS = {"kernel": 7e-6, "trees": 3e-6}
 
 
 class FinalPlan:
@@ -81,31 +84,50 @@ class FinalPlan:
         return {"pretrain_epochs": math.ceil(epochs * self.share), "pretrain_rate": rate}
 
     def _fit_budget(self) -> bool:
-        """Give up seeds, finalists, epochs and folds in turn until it fits. True if any went.
-
-        The winner is never trained for less than it was in the search.
-        """
+        """Give up seeds, finalists, epochs and folds in turn until it fits. True if any went."""
         if self.budget.finals_end == math.inf:
             return False
         wanted = self._work()
         allowed = wanted * self.budget.affordable("finals", wanted, self.budget.finals_end)
         for_members = max(allowed - wanted + self.members.seconds(), MEMBERS_SHARE * allowed)
-        self.members.fit_within(for_members)
+        self._fit_members(for_members)
         while len(self.folds) > 1 and self._work() > allowed:
             self.folds.pop()
         while len(self.candidates) > 1 and self._work() > allowed:
             self.candidates.pop()
-        others = self.members.seconds()
-        least = self.candidates[0].shortened(self.search.share).epochs / self.finalists[0].epochs
-        self.share = min(1.0, max(least + 1e-9, (allowed - others) / (self._work() - others)))
+        self._fit_epochs(allowed)
         while len(self.folds[0]) > 1 and self._work() > 1.1 * allowed:
             del self.folds[0][0]  # the last fold of a chronological split has the most rows
-        self.members.fit_within(for_members)  # again, as fewer folds leave room for more effort
+        self._fit_members(for_members)  # again, as fewer folds leave room for more effort
         return wanted > allowed
+
+    def _fit_epochs(self, allowed: float) -> None:
+        """Set the share of the epochs, between the search's number of batches and all."""
+        if (longest := self._work()) <= allowed:
+            return
+        light = self.candidates[0].shortened(self.search.share).epochs
+        epochs = math.ceil(light * self.search.folds[-1].epoch / self.folds[0][-1].epoch)
+        self.share = least = min(1.0, epochs / self.finalists[0].epochs + 1e-9)
+        if (shortest := self._work()) < allowed:
+            self.share += (1 - least) * (allowed - shortest) / (longest - shortest)
+
+    def _fit_members(self, seconds: float) -> None:
+        """Lower the members' effort until fitting and predicting take about that time."""
+        self.members.fit_within(seconds)
+        self.members.fit_within(seconds - self._predicting_seconds())
+
+    def _predicting_seconds(self) -> float:
+        row = sum(PREDICTING_SECONDS.get(kind, 0.0) for kind in self.config.other_members)
+        return len(self.data.y) * row * self.members.effort ** (1 / 3)
 
     def _work(self) -> float:
         """Return the expected core seconds of this round and of the baselines."""
-        specs = self.specs([*self.finalists, self.ablation(self.finalists[0])])
-        refits = 1 + self.data.needs_refit(self.folds[0]) / len(self.folds[0])
-        baselines = self.search.context.baseline_seconds(self.data, self.baseline_options())
-        return refits * self.trainer.seconds(specs) + baselines + self.members.seconds()
+        budget, finalists = self.budget, self.finalists
+        refits = self.data.needs_refit(self.folds[0]) / len(self.folds[0])
+        stages = (
+            budget.work(self.specs(finalists), self.members.seconds()),
+            budget.work(self.specs([self.ablation(finalists[0])])),
+            refits * budget.work(self.specs(finalists)),
+            self.search.context.baseline_seconds(self.data, self.baseline_options()),
+        )
+        return sum(stages) + self._predicting_seconds()
