@@ -5,7 +5,7 @@ import math
 import re
 import shlex
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 _PLAIN_FROM, _PLAIN_BELOW = 1e-5, 1e12  # outside, the zeros would have to be counted
 
@@ -34,6 +34,12 @@ def aligned(value: float | None, like: float | None, digits: int = 4) -> str:
 def counted(count: int, noun: str) -> str:
     """Return `1 row` or `1,200 rows`, for a noun whose plural ends in s."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def in_words(names: Iterable[str], last: str = "and") -> str:
+    """Return the names as `A, B and C`."""
+    *others, final = names
+    return f"{', '.join(others)} {last} {final}" if others else final
 
 
 def first_few(texts: Sequence[str], most: int, separator: str = ", ") -> str:

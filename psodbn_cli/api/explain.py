@@ -3,7 +3,6 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from psodbn_cli.analysis.explanation import TOP_INPUTS, Explanation, explain_rows
@@ -11,8 +10,8 @@ from psodbn_cli.api.errors import argument_errors
 from psodbn_cli.api.subject import Subject
 from psodbn_cli.errors import InputError
 from psodbn_cli.model.ensemble import MAIN
-from psodbn_cli.report.analysis import check_output, write_explanation
-from psodbn_cli.report.drawing import DPI
+from psodbn_cli.report.analysis import OutputFolder
+from psodbn_cli.report.style import DPI
 
 FEWEST_SAMPLES = 1000
 
@@ -67,7 +66,7 @@ def explain(
             raise InputError(f"rows and top must be 1 or more, and samples {FEWEST_SAMPLES:,}.")
         subject, notes = Subject.of(model, name), []
         files = subject.files(data, background)
-        folder = check_output(Path(out).expanduser(), formats, files) if out else None
+        folder = OutputFolder(out, formats, dpi, files) if out else None
         explained = None if data is None else subject.rows(data, sheet)
         compared = None if background is None else subject.rows(background)
         if explained is None or compared is None:
@@ -89,7 +88,5 @@ def explain(
         chosen = None if target is None else str(target)
         explanation = explain_rows(subject.model, explained, compared, chosen, rows, top, samples)
         if folder:
-            notes += write_explanation(
-                explanation, folder, subject.labels(labels), top, formats, dpi
-            )
+            notes += folder.write_explanation(explanation, subject.labels(labels), top)
         return replace(explanation, notes=(*explanation.notes, *notes))

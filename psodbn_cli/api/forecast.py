@@ -9,7 +9,7 @@ from psodbn_cli.model.conformal import DEFAULT_LEVEL
 from psodbn_cli.model.series import Forecaster
 from psodbn_cli.model.table import Model
 from psodbn_cli.report.charts.outlook import outlook_chart
-from psodbn_cli.report.drawing import styled
+from psodbn_cli.report.style import styled
 
 
 def plot_forecast(model: Model, data: Any, *, interval: float | None = DEFAULT_LEVEL) -> Figure:

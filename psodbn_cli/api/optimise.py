@@ -16,8 +16,8 @@ from psodbn_cli.model.conformal import DEFAULT_LEVEL, checked_level
 from psodbn_cli.model.domain import fit_domain
 from psodbn_cli.model.ensemble import MAIN
 from psodbn_cli.model.table import Model
-from psodbn_cli.report.analysis import check_output, write_designs
-from psodbn_cli.report.drawing import DPI
+from psodbn_cli.report.analysis import OutputFolder
+from psodbn_cli.report.style import DPI
 
 MOST_DESIGNS = 500
 _UNSUITED = {
@@ -70,7 +70,7 @@ def optimise(
             raise InputError(f"The number of designs lies between 1 and {MOST_DESIGNS}.")
         config = load_goal(Path(goal).expanduser() if isinstance(goal, str | os.PathLike) else goal)
         subject, level = Subject.of(model, name), checked_level(interval)
-        folder = check_output(Path(out).expanduser(), formats, subject.files(data)) if out else None
+        folder = OutputFolder(out, formats, dpi, subject.files(data)) if out else None
         if subject.model.kind != Model.kind:
             cause = _UNSUITED.get(subject.model.kind, "This one forecasts a series from its past.")
             raise InputError(f"optimise needs a model of a table's rows. {cause}")
@@ -81,7 +81,7 @@ def optimise(
             domain = fit_domain(training.x, subject.model.schema)
         found = find_designs(subject.model, config, domain, training, level, designs, random_state)
         if folder:
-            notes += write_designs(found, folder, subject.labels(labels), formats, dpi)
+            notes += folder.write_designs(found, subject.labels(labels))
         return replace(found, notes=(*found.notes, *notes))
 
 

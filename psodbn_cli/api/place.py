@@ -2,15 +2,14 @@
 
 import os
 from collections.abc import Sequence
-from pathlib import Path
 
 from psodbn_cli.analysis.placement import Placement, place_readers
 from psodbn_cli.api.errors import argument_errors
 from psodbn_cli.api.options import ConfigLike, Seed, library_settings, source_name
 from psodbn_cli.config.rfid import RfidConfig
 from psodbn_cli.config.room import build_room
-from psodbn_cli.report.analysis import check_output, write_placement
-from psodbn_cli.report.drawing import DPI
+from psodbn_cli.report.analysis import OutputFolder
+from psodbn_cli.report.style import DPI
 
 
 def place(
@@ -38,11 +37,11 @@ def place(
         Of the figures: `pdf` or `svg` beside the PNGs, and their resolution.
     """
     with argument_errors():
-        folder = check_output(Path(out).expanduser(), formats) if out else None
+        folder = OutputFolder(out, formats, dpi) if out else None
         settings = library_settings(config, None, random_state)
         placement = place_in(build_room(settings, source_name(config)), readers)
         if folder:
-            write_placement(placement, folder, formats, dpi)
+            folder.write_placement(placement)
         return placement
 
 

@@ -56,7 +56,7 @@ def compare(
     from psodbn_cli.cli.outputs import is_stdout, output_file, run_inputs
     from psodbn_cli.report import comparison, standings
     from psodbn_cli.report.listing import runs_at
-    from psodbn_cli.report.record import edits_explained
+    from psodbn_cli.store.checksums import edits_explained
     from psodbn_cli.store.folder import require_free_folder
 
     form = Format.JSON if as_json else form
@@ -109,13 +109,11 @@ def _draw(found: Comparison, notes: list[str], folder: Path | None) -> bytes:
     """Return the page, and write the figures into `folder` if there is one."""
     from psodbn_cli.report import page, standings
     from psodbn_cli.report.charts.groups import charts
-    from psodbn_cli.report.drawing import DPI, styled
 
     names = [standings.settings_text(group) for group in found.groups]
-    names += [name for group in found.groups for name in group.first.record.targets]
-    names += [text for group in found.groups for text in group.first.record.labels.given.values()]
-    with styled(names) as messages:
-        drawn = [page.draw(chart, DPI, folder, ["pdf"]) for chart in charts(found)]
+    names += [name for group in found.groups for name in group.record.targets]
+    names += [text for group in found.groups for text in group.record.labels.given.values()]
+    (drawn,), messages = page.FigureFiles(folder, ["pdf"]).draw([lambda: charts(found)], names)
     for message in messages:
         tell(message)
     return page.html(

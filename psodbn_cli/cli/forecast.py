@@ -82,7 +82,7 @@ def forecast(
         say(f"Wrote {_extent(outlook)} to {output}")
     if plot:
         from psodbn_cli.report.charts.outlook import outlook_chart
-        from psodbn_cli.report.drawing import DPI, styled
+        from psodbn_cli.report.style import DPI, styled
 
         with styled(outlook.texts) as messages, output_file(plot, inputs) as file:
             file.write((chart := outlook_chart(outlook)).render(_kind(plot), DPI))

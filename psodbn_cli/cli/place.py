@@ -1,6 +1,7 @@
 """`place`: where to mount the readers of a simulated room."""
 
 import json
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -32,7 +33,8 @@ def place(
     from psodbn_cli.api.place import place_in
     from psodbn_cli.cli.outputs import is_stdout, output_file, require_csv_name
     from psodbn_cli.config.room import load_room
-    from psodbn_cli.report.analysis import draw_placement
+    from psodbn_cli.report.charts.error_maps import placement_charts
+    from psodbn_cli.report.page import FigureFiles
     from psodbn_cli.store.formats import write_csv
 
     if is_stdout(output):
@@ -43,7 +45,9 @@ def place(
     with output_file(output, inputs) as file:
         found = place_in(loaded, readers)
         write_csv(file, [found.readers])
-    figures = draw_placement(found, output.parent, f"{output.stem}-", formats or (), dpi)
+    drawer = partial(placement_charts, found, f"{output.stem}-")
+    (pictures,), _ = FigureFiles(output.parent, formats or (), dpi).draw([drawer])
+    figures = [output.with_name(f"{picture.name}.png") for picture in pictures]
 
     places = found.readers.to_numpy().tolist()
     lines = [[str(at), *(f"{value:g}" for value in row)] for at, row in enumerate(places, 1)]

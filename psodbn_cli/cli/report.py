@@ -32,8 +32,9 @@ def report(
     ] = None,
 ) -> None:
     """Draw a run's report.html and figures/, finished or not. RUN may be a study."""
-    from psodbn_cli.report.record import Record, edits_explained
+    from psodbn_cli.report.record import Record
     from psodbn_cli.report.run import write_report
+    from psodbn_cli.store.checksums import edits_explained
     from psodbn_cli.store.folder import FIGURES, REPORT, RunFolder, require_free_folder
     from psodbn_cli.store.study import STUDY
 
@@ -41,7 +42,7 @@ def report(
     if out and out.resolve() != run.resolve():
         require_free_folder(out)
     if (folder := RunFolder(run)).has(STUDY):
-        from psodbn_cli.report.study.ranking import Study
+        from psodbn_cli.report.study.record import Study
         from psodbn_cli.report.study.writing import write_study
 
         labels = _labels(folder, assignments or [], keep=not out)

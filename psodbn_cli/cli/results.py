@@ -8,7 +8,8 @@ from psodbn_cli.cli.terminal import command, show, show_table
 from psodbn_cli.evaluation.metrics import headline
 from psodbn_cli.evaluation.scoreboard import model_scores
 from psodbn_cli.report import wording
-from psodbn_cli.report.record import Record, edits_explained
+from psodbn_cli.report.record import Record
+from psodbn_cli.store.checksums import edits_explained
 from psodbn_cli.store.folder import REPORT
 
 MOST_CLASSES = 12

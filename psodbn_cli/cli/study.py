@@ -23,7 +23,7 @@ from psodbn_cli.errors import PsodbnError
 from psodbn_cli.formatting import counted
 
 if TYPE_CHECKING:
-    from psodbn_cli.report.study.ranking import Study
+    from psodbn_cli.report.study.record import Study
 
 
 def study(

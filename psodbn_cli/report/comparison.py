@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from psodbn_cli.errors import InputError
-from psodbn_cli.report.groups import NOT_SETTINGS, Group, grouped
+from psodbn_cli.evaluation.scoreboard import sign
+from psodbn_cli.report.groups import NOT_SETTINGS, Group, grouped, partitioned
 from psodbn_cli.report.listing import ListedRun, differing_keys
 from psodbn_cli.report.significance import corrected_tests
 
@@ -22,26 +23,19 @@ class Comparison:
 
 
 def compare(runs: list[ListedRun]) -> Comparison:
+    """Group the runs, rank the groups, and test each against the leader of its ranking."""
     groups, left_out = grouped(runs)
     if not groups:
         raise InputError("\n".join(["There is no run to compare.", *left_out]))
-    rankings: list[list[Group]] = []
-    for group in (group for group in groups if group.runs):
-        if (ranking := next((r for r in rankings if r[0].shares_task(group)), None)) is None:
-            rankings.append(ranking := [])
-        ranking.append(group)
+    rankings = partitioned((group for group in groups if group.runs), Group.shares_task)
     for ranking in rankings:
-        ranking.sort(key=lambda group: np.nan_to_num(group.sign * group.validation, nan=np.inf))
-        _test_against_leader(ranking)
+        ranking.sort(key=lambda g: np.nan_to_num(-sign(g.metric) * g.validation, nan=np.inf))
+        rivals = {group: group.scores for group in ranking[1:]}
+        for group, test in corrected_tests(ranking[0].scores, rivals).items():
+            group.test = test
     comparison = Comparison(rankings, [group for group in groups if not group.runs], left_out)
     _describe(comparison)
     return comparison
-
-
-def _test_against_leader(ranking: list[Group]) -> None:
-    leader, *others = ranking
-    for group, test in corrected_tests(leader.scores, {g: g.scores for g in others}).items():
-        group.test = test
 
 
 def _describe(comparison: Comparison) -> None:
@@ -51,8 +45,8 @@ def _describe(comparison: Comparison) -> None:
     for number, group in enumerate(groups):
         group.name = chr(ord("A") + number % 26) + (str(number // 26 + 1) if number > 25 else "")
         if len(sources) > 1:
-            origin = group.first.record.source
-            namesakes = {other.source for other in groups if other.first.record.source == origin}
+            origin = group.record.source
+            namesakes = {other.source for other in groups if other.record.source == origin}
             version = f" ({sources.index(group.source) + 1})" if len(namesakes) > 1 else ""
             group.settings["data"] = origin + version
         rivals = next(

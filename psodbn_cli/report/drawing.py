@@ -1,74 +1,21 @@
-"""How every figure looks, which fonts it uses, and how it becomes a file."""
+"""A figure with its caption, how it becomes a file, and the set-up that its axes share."""
 
 import io
-import logging
-import re
-import sys
 import textwrap
-import warnings
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Literal
 
-import matplotlib.style
 import numpy as np
 import pandas as pd
-from matplotlib import dates, font_manager, ticker
+from matplotlib import dates, ticker
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from matplotlib.ft2font import FT2Font
 from PIL import Image
 
 from psodbn_cli.formatting import number
 
-# Okabe & Ito's palette, which colour-blind readers can tell apart. The model is always blue.
-BLUE, RED, GREEN, ORANGE = "#0072b2", "#d55e00", "#009e73", "#e69f00"
-COLOURS = (BLUE, RED, GREEN, ORANGE, "#cc79a7", "#56b4e9", "#000000", "#999999")
-MARKERS = "os^Dv<>P"
-DASHES = ("-", "--", "-.", ":")
-INK, GREY = "#222222", "#8a8a8a"
-WIDE, NARROW = 7.0, 4.6  # inches; the first spans a journal's page
-DPI = 200
-FONT = "DejaVu Sans"  # comes with Matplotlib
-_FONT_SOURCES = {
-    "win32": "download it from fonts.google.com/noto, open the file and choose Install",
-    "darwin": "brew install --cask font-noto-sans-cjk, or download it from fonts.google.com/noto",
-    "linux": "Debian, Ubuntu: apt install fonts-noto-cjk; Fedora: dnf install "
-    "google-noto-sans-cjk-fonts",
-}
-FONT_ADVICE = (
-    "Some names show as boxes in the figures, as no installed font has their characters. Install "
-    f"one, such as Noto Sans CJK ({_FONT_SOURCES.get(sys.platform, _FONT_SOURCES['linux'])}), and "
-    "draw them again."
-)
-_LIKELY_CJK = re.compile(r"cjk|sourcehan|wqy|msyh|simhei|pingfang|hiragino", re.IGNORECASE)
-_STYLE = {
-    "font.size": 9,
-    "axes.titlesize": 9.5,
-    "axes.titlelocation": "left",
-    "axes.titley": 1.0,  # spares Matplotlib a search for the place
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.linewidth": 0.7,
-    "axes.grid": True,
-    "axes.axisbelow": True,
-    "grid.color": "#ebebeb",
-    "grid.linewidth": 0.6,
-    "xtick.labelsize": 8,
-    "ytick.labelsize": 8,
-    "legend.fontsize": 8,
-    "legend.frameon": False,
-    "lines.linewidth": 1.4,
-    "lines.markersize": 4,
-    "text.hinting": "none",  # quicker, and no less sharp at print resolution
-    "text.parse_math": False,  # a column may be called $x_1$
-    "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
-    "svg.hashsalt": "psodbn",
-}
 _UNDATED: dict[str, dict[str, Any]] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
 
 
@@ -100,7 +47,7 @@ class Chart:
     data: pd.DataFrame | None = None  # the numbers behind it, which are written beside it
 
     def __post_init__(self) -> None:
-        if self.excerpt:
+        if self.excerpt and not self.figure.get_supxlabel():  # a copy has it already
             width, height = self.figure.get_size_inches()
             lines = textwrap.wrap(self.excerpt.strip(), int(17 * width))
             self.figure.set_figheight(height + 0.13 * len(lines))
@@ -128,42 +75,10 @@ class Chart:
         return file.getvalue()
 
 
-@contextmanager
-def styled(texts: Iterable[str]) -> Iterator[list[str]]:
-    """Draw in the block, with fonts for these texts. Gives the advice on fonts, if any."""
-    families, complete = fonts_for("".join(texts))
-    logger = logging.getLogger(font_manager.__name__)
-    with warnings.catch_warnings(), ExitStack() as undo:
-        undo.callback(logger.setLevel, logger.level)
-        logger.setLevel(logging.ERROR)  # it complains that many CJK fonts have no bold face
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        with matplotlib.style.context(["default", _STYLE | {"font.family": families}]):
-            yield [] if complete else [FONT_ADVICE]
-
-
-def fonts_for(text: str) -> tuple[list[str], bool]:
-    """Return font families to try in turn, and whether they have every character of the text."""
-    families, missing = [FONT], {ord(c) for c in text if c.isprintable() and not c.isascii()}
-    if missing:
-        missing -= FT2Font(font_manager.findfont(FONT)).get_charmap().keys()
-    # Matplotlib's own list is cached, and lacks any font installed since its first use.
-    for path in sorted(font_manager.findSystemFonts(), key=_font_rank) if missing else []:
-        try:
-            font = FT2Font(path)
-            if found := {code for code in missing if font.get_char_index(code)}:
-                font_manager.fontManager.addfont(path)
-                families.append(font.family_name)
-                missing -= found
-        except (RuntimeError, OSError):  # unreadable, or only bitmaps
-            continue
-        if not missing:
-            break
-    return families, not missing
-
-
 def panels(
     width: float, height: float, rows: int = 1, columns: int = 1, **options: Any
 ) -> tuple[Figure, list[Axes]]:
+    """Return a figure of this size in inches, and its axes row by row."""
     figure = Figure((width, height), layout="constrained")
     return figure, list(figure.subplots(rows, columns, squeeze=False, **options).flat)
 
@@ -172,12 +87,6 @@ def legend_above(figure: Figure, axes: Axes, columns: int = 4) -> None:
     """Put the legend outside the plot, so that it never hides the data."""
     handles, labels = axes.get_legend_handles_labels()
     figure.legend(handles, labels, loc="outside upper center", ncols=columns)
-
-
-def series_style(index: int) -> dict[str, Any]:
-    """Return a colour and a dash pattern, so that lines differ in black and white too."""
-    dashes = DASHES[(index + index // len(COLOURS)) % len(DASHES)]
-    return {"color": COLOURS[index % len(COLOURS)], "linestyle": dashes}
 
 
 def log_if_wide(axes: Axes, name: Literal["x", "y"], values: Any, ratio: float = 5) -> bool:
@@ -205,22 +114,12 @@ def time_axis(axes: Axes, times: Any) -> np.ndarray:
 
 
 def whole_ticks(axis: Axis) -> None:
+    """Put the ticks of an axis at whole numbers."""
     axis.set_major_locator(
         ticker.MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True, min_n_ticks=1)
     )
 
 
-def brief(name: str, most: int = 28) -> str:
-    """Return a user's name on one line, cut in the middle if it is too long for an axis."""
-    name = " ".join("".join(c if c.isprintable() else " " for c in name).split())
-    return name if len(name) <= most else f"{name[: most // 2]}…{name[1 - most // 2 :]}"
-
-
 def evenly(count: int, most: int) -> np.ndarray:
     """Return at most so many of `count` positions, the first and the last among them."""
     return np.linspace(0, count - 1, min(count, most)).round().astype(int)
-
-
-def _font_rank(path: str) -> tuple[bool, bool, bool, str]:
-    name = Path(path).name.lower()
-    return not _LIKELY_CJK.search(name), "serif" in name, "regular" not in name, name

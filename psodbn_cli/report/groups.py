@@ -1,19 +1,23 @@
 """Runs that differ only by seed, as groups."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
+import pandas as pd
 
 from psodbn_cli.config.settings import PATH_KEYS
-from psodbn_cli.evaluation.scoreboard import repeat_scores, sign
+from psodbn_cli.evaluation.scoreboard import repeat_scores
 from psodbn_cli.report.listing import ListedRun
 from psodbn_cli.report.record import Record
 from psodbn_cli.report.significance import CorrectedTest, PairingKey
 
 NOT_SETTINGS = {"seed", *(f"dataset.{key}" for key in PATH_KEYS)}
 _DATA_SECTIONS = ("dataset.", "simulator.")
+
+T = TypeVar("T")
 
 
 @dataclass(eq=False)
@@ -38,14 +42,13 @@ class ComparedRun:
         value = (self.record.result.get("validation") or {}).get(self.record.result["metric"])
         return np.nan if value is None else value
 
-    def differences(self, other: "ComparedRun") -> list[str]:
-        ours, theirs = self.listed.settings, other.listed.settings
-        return [k for k in ours | theirs if k not in NOT_SETTINGS and ours.get(k) != theirs.get(k)]
-
     def is_sibling(self, other: "ComparedRun") -> bool:
         """Return whether the runs differ only by seed, and by defaults that follow from it."""
-        free = self.listed.defaulted & other.listed.defaulted
-        return self.data == other.data and set(self.differences(other)) <= free
+        ours, theirs = self.listed.settings, other.listed.settings
+        keys = (
+            (ours | theirs).keys() - NOT_SETTINGS - (self.listed.defaulted & other.listed.defaulted)
+        )
+        return self.data == other.data and all(ours.get(key) == theirs.get(key) for key in keys)
 
 
 @dataclass(eq=False)
@@ -63,18 +66,17 @@ class Group:
         return [*self.runs, *self.unfinished][0]
 
     @property
+    def record(self) -> Record:
+        return self.first.record
+
+    @property
     def metric(self) -> str:
-        return str(self.runs[0].record.result["metric"])
+        return str(self.record.result["metric"])
 
     @property
     def split(self) -> str:
         """The rows that `scores` are of: `test`, or `validation` for runs without test rows."""
-        return self.runs[0].record.split
-
-    @property
-    def sign(self) -> int:
-        """The factor that makes the best score the lowest."""
-        return -sign(self.metric)
+        return self.record.split
 
     @property
     def validation(self) -> float:
@@ -94,6 +96,12 @@ class Group:
         return np.array(list(self.scores.values()))
 
     @cached_property
+    def best_fitness(self) -> pd.DataFrame:
+        """The best fitness so far, with a row per iteration and a column per search."""
+        curves = [run.record.history("best_fitness") for run in self.runs]
+        return pd.concat(curves, axis=1, ignore_index=True).sort_index().ffill()
+
+    @cached_property
     def source(self) -> tuple[object, ...]:
         """A value that is equal for groups that used the same data."""
         run = self.first
@@ -107,23 +115,33 @@ class Group:
         return alike and (self.source == other.source or bool(rows))
 
 
+def alike_in_fitness(groups: Iterable[Group]) -> list[Group]:
+    """Return the groups that had a search, and whose fitness is of the first such one's kind."""
+    searched = [group for group in groups if group.best_fitness.notna().any(axis=None)]
+    return [g for g in searched if g.record.fitness_label == searched[0].record.fitness_label]
+
+
+def partitioned(items: Iterable[T], alike: Callable[[T, T], bool]) -> list[list[T]]:
+    """Return the items in lists. Each joins the first list whose first item it is like."""
+    parts: list[list[T]] = []
+    for item in items:
+        if (part := next((part for part in parts if alike(part[0], item)), None)) is None:
+            parts.append(part := [])
+        part.append(item)
+    return parts
+
+
 def grouped(runs: list[ListedRun]) -> tuple[list[Group], list[str]]:
     """Return the groups, and a sentence for each run that is in none."""
-    groups: list[Group] = []
-    left_out = []
-    for listed in runs:
-        if not listed.settings:
-            left_out.append(f"{listed.path} is left out. {listed.problem}")
-            continue
-        run = ComparedRun(listed, Record.read(listed.path, listed.result))
-        if (group := next((g for g in groups if g.first.is_sibling(run)), None)) is None:
-            groups.append(group := Group())
-        seed = listed.settings["seed"]
-        earlier = next((r for r in group.runs if r.listed.settings["seed"] == seed), None)
-        if earlier and listed.result:
-            left_out.append(
-                f"{listed.path} is left out: it repeats {earlier.listed.path}, seed and all."
-            )
-        else:
-            (group.runs if listed.result else group.unfinished).append(run)
+    left_out = [f"{run.path} is left out. {run.problem}" for run in runs if not run.settings]
+    readable = (ComparedRun(run, Record.read(run.path, run.result)) for run in runs if run.settings)
+    groups = []
+    for siblings in partitioned(readable, ComparedRun.is_sibling):
+        by_seed: dict[int, ComparedRun] = {}
+        for run in (run for run in siblings if run.listed.result):
+            if (first := by_seed.setdefault(run.listed.settings["seed"], run)) is not run:
+                left_out.append(
+                    f"{run.listed.path} is left out: it repeats {first.listed.path}, seed and all."
+                )
+        groups.append(Group([*by_seed.values()], [r for r in siblings if not r.listed.result]))
     return groups, left_out

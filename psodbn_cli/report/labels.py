@@ -44,7 +44,7 @@ _UNIT = re.compile(r"[(\[（]([^()\[\]（）]+)[)\]）]\s*$")
 
 @dataclass(frozen=True)
 class Labels:
-    """The user's `labels`, over the default names of the models. Without either, names stay."""
+    """The user's `labels` and the models' default ones. A name with neither is its own label."""
 
     given: Mapping[str, str] = field(default_factory=dict)
     defaults: Mapping[str, str] = field(default_factory=dict)
@@ -63,8 +63,22 @@ class Labels:
         found = _UNIT.search(self.column(name))
         return found[1] if found else None
 
+    def on_axis(self, name: str, most: int = 28) -> str:
+        """Return a column's label, which is shortened unless the user gave it."""
+        return brief(self.column(name), 1000 if name in self.given else most)
+
+    def unit_or_name(self, name: str, most: int = 28) -> str:
+        """Return a column's unit or, if none is known, its label."""
+        return self.unit(name) or self.on_axis(name, most)
+
 
 PLAIN_NAMES = Labels()
+
+
+def brief(name: str, most: int = 28) -> str:
+    """Return a user's name on one line, cut in the middle if it is too long for an axis."""
+    name = " ".join("".join(c if c.isprintable() else " " for c in name).split())
+    return name if len(name) <= most else f"{name[: most // 2]}…{name[1 - most // 2 :]}"
 
 
 def optimiser_label(method: str) -> str:

@@ -2,8 +2,7 @@
 
 import csv
 import hashlib
-from collections.abc import Container, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Container
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -12,23 +11,18 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from psodbn_cli.errors import InputError
 from psodbn_cli.evaluation.intervals import Intervals, first_repeat, intervals, target_values
-from psodbn_cli.evaluation.scoreboard import is_forecast, model_scores, scored_split
+from psodbn_cli.evaluation.scoreboard import in_prose, is_forecast, model_scores, scored_split
 from psodbn_cli.evaluation.verdict import verdict, with_skill
 from psodbn_cli.report.labels import Labels, default_labels
-from psodbn_cli.store import checksums
-from psodbn_cli.store.folder import RESULT, ROUND_OUTPUTS, TIMINGS, DamagedRunError, RunFolder
+from psodbn_cli.store.folder import ROUND_OUTPUTS, TIMINGS, DamagedRunError, RunFolder
 from psodbn_cli.store.formats import unescaped
 from psodbn_cli.store.labels import read_labels
 from psodbn_cli.store.manifest import Manifest
 
 _PREDICTIONS = "predictions.csv"
-_TEXT_COLUMNS = (
-    "hidden",
-    "column",
-    "series",
-)  # `64` is one width, and `2020` may be a column's name
+# `64` is one width, and `2020` may be the name of a column or a series.
+_TEXT_COLUMNS = ("hidden", "column", "series")
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,6 +79,17 @@ class Record:
     def first(self, name: str) -> pd.DataFrame:
         """Return a table's rows from the first repeat, whose model was saved."""
         return first_repeat(self.table(name))
+
+    def history(self, column: str) -> pd.DataFrame:
+        """Return a column of history.csv, with a row per iteration and a column per swarm.
+
+        A swarm that has stopped keeps its last value.
+        """
+        if not len(history := self.table("history.csv")):
+            return history
+        swarms = [name for name in ("repeat", "window", "restart") if name in history]
+        table = history.set_index(["iteration", *swarms])[[column]]
+        return table.unstack(swarms).ffill() if swarms else table
 
     def rows_of(self, split: str) -> pd.DataFrame:
         """Return the predictions for the `train`, `validation` or `test` rows."""
@@ -143,6 +148,11 @@ class Record:
         columns = self.manifest.data.columns
         return self._named("actual_") or [c["name"] for c in columns if c["role"] == "target"]
 
+    @property
+    def inputs(self) -> list[str]:
+        columns = self.manifest.data.columns
+        return [column["name"] for column in columns if column["role"] == "input"]
+
     @cached_property
     def classes(self) -> list[str]:
         return self._named("probability_")
@@ -155,7 +165,7 @@ class Record:
 
     @property
     def splits(self) -> str:
-        """How many scores the result is the mean of, in words."""
+        """The splits that the scores are means over, such as `5 repeats`."""
         count = len(self.result["repeats"])
         if "window" not in self.scored:
             return f"{count:,} repeats"
@@ -173,15 +183,47 @@ class Record:
         return self.labels.unit(self.targets[0]) or known
 
     @property
+    def score_label(self) -> str:
+        """The name of the headline score with its unit, such as `Test RMSE (MPa)`."""
+        name = in_prose(metric := self.result["metric"])
+        if metric == "mean_error":
+            name += f" ({self.distance_unit})"
+        elif metric in ("rmse", "mae") and len(self.targets) == 1:
+            name += f" ({self.labels.unit_or_name(self.targets[0])})"
+        return f"{self.split.capitalize()} {name}"
+
+    @property
+    def fitness_label(self) -> str:
+        """The name of what the search minimised, with its unit."""
+        config, dataset = self.config, self.config["dataset"]
+        if self.locates:
+            measure = {"distance": "mean error", "mae": "MAE"}[config["pso"]["fitness"]]
+            return f"Training {measure} ({self.distance_unit})"
+        if config["mode"] == "coevolution":
+            classifies = dataset["task"] == "classification"
+            return "Training log loss" if classifies else "Training MSE (scaled targets)"
+        if not (metric := config.get("fitness", {}).get("metric")):
+            return "Cost"
+        name = f"Validation {in_prose(metric)}"
+        if metric == "log_loss":
+            return name
+        if dataset.get("smoothing") or (dataset.get("series") and dataset["difference"]):
+            return f"{name} (scaled)"
+        unit = "standardised" if self.targets[1:] else self.labels.unit_or_name(self.targets[0], 20)
+        return f"{name} ({unit})"
+
+    @property
     def in_time_order(self) -> bool:
         method = self.config.get("split", {}).get("method", "auto")
         timed = any(column["role"] == "time" for column in self.manifest.data.columns)
         return is_forecast(self.result) or method == "chronological" or (method == "auto" and timed)
 
     def values(self, rows: pd.DataFrame, prefix: str) -> np.ndarray:
+        """Return the (rows, targets) values of `actual`, `model` or a baseline."""
         return target_values(rows, prefix, self.targets)
 
     def predicts(self, baseline: str) -> bool:
+        """Return whether predictions.csv has this baseline's predictions."""
         return f"{baseline}_{self.targets[0]}" in self.scored
 
     def scored_fingerprint(self) -> str:
@@ -215,22 +257,6 @@ class Record:
         return path if path.exists() and (self.result or not of_round) else None
 
 
-@contextmanager
-def edits_explained(runs: Iterable[Path]) -> Iterator[None]:
-    """If the block fails and a file of these runs has changed since it was written, say so."""
-    try:
-        yield
-    except (LookupError, ValueError, TypeError, AttributeError) as error:
-        for folder in map(RunFolder, runs):
-            if edited := checksums.changed(folder, Manifest.read(folder).checksums):
-                raise InputError(
-                    f"{edited[0]} was edited, and the run cannot be read like that. Undo the "
-                    f"edit, or delete {folder.path / RESULT}, and `psodbn resume` writes the "
-                    "latest round's files again."
-                ) from error
-        raise
-
-
 def _header(path: Path) -> list[str]:
     with path.open(encoding="utf-8-sig", newline="") as file:
         return next(csv.reader(file), [])
@@ -239,12 +265,14 @@ def _header(path: Path) -> list[str]:
 def _read_table(path: Path, columns: Container[str] | None) -> pd.DataFrame:
     try:
         names = _header(path)
-        labelled = any(name.startswith("probability_") for name in names)
+        # Beside probabilities, the other predictions are class labels, which may look like numbers.
+        probabilities = tuple(name for name in names if name.startswith("probability_"))
         names = [name for name in names if columns is None or name in columns]
         texts = [
             name
             for name in names
-            if name in _TEXT_COLUMNS or (labelled and "_" in name and "probability_" not in name)
+            if name in _TEXT_COLUMNS
+            or (probabilities and "_" in name and not name.endswith(probabilities))
         ]
         table = pd.read_csv(
             path,

@@ -1,12 +1,10 @@
 """A run's report.html and figures/."""
 
-import sys
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 from psodbn_cli.compute.cores import available_cores
-from psodbn_cli.compute.executor import open_executor
 from psodbn_cli.config.yaml_text import dump_yaml
 from psodbn_cli.report import page, summary
 from psodbn_cli.report.charts import (
@@ -21,15 +19,13 @@ from psodbn_cli.report.charts import (
     positions,
     scores,
 )
-from psodbn_cli.report.drawing import DPI, Chart, styled
+from psodbn_cli.report.drawing import Chart
 from psodbn_cli.report.record import Record
+from psodbn_cli.report.style import DPI
 from psodbn_cli.store import atomic
 from psodbn_cli.store.folder import FIGURES, REPORT
 
-Drawer = Callable[[Record], Iterator[Chart]]
-
-MOST_WORKERS = 4
-SECTIONS: dict[str, list[Drawer]] = {
+SECTIONS: dict[str, list[Callable[[Record], Iterator[Chart]]]] = {
     "The model": [
         scores.baselines,
         positions.error_cdf,
@@ -78,11 +74,10 @@ def write_report(
     names += list(record.scored["series"].unique()) if "series" in record.scored else []
     # The search's figures take longest, so they start first.
     drawers = [drawer for section in reversed(SECTIONS.values()) for drawer in section]
-    # Only a fork inherits the style, and starts sooner than the figures are drawn.
-    workers = min(workers or available_cores(), MOST_WORKERS) if sys.platform == "linux" else 1
-    with styled(names) as messages, open_executor(workers, fork=True) as pool:
-        work = pool.map(_draw, (record, dpi, place / FIGURES, kinds), drawers)
-        drawn = {drawers[index]: figures for index, figures in work}
+    pictures, messages = page.FigureFiles(place / FIGURES, kinds, dpi).draw(
+        [partial(drawer, record) for drawer in drawers], names, workers or available_cores()
+    )
+    drawn = dict(zip(drawers, pictures, strict=True))
     sections = {
         heading: [figure for drawer in section for figure in drawn[drawer]]
         for heading, section in SECTIONS.items()
@@ -100,11 +95,6 @@ def write_report(
     atomic.make_folder(place)
     atomic.write_file(place / REPORT, content)
     return edits + messages
-
-
-def _draw(job: tuple[Record, int, Path, Sequence[str]], drawer: Drawer) -> list[dict[str, Any]]:
-    record, dpi, folder, kinds = job
-    return [page.draw(chart, dpi, folder, kinds) for chart in drawer(record)]
 
 
 def _shareable(config: dict[str, dict[str, str]]) -> dict[str, object]:

@@ -1,16 +1,18 @@
 """Whether one set of scores differs from another by more than chance."""
 
 import math
-from collections.abc import Mapping
-from typing import Literal, NamedTuple, TypeVar
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple, TypeVar
 
 import numpy as np
+
+from psodbn_cli.evaluation.scoreboard import in_prose, sign
+from psodbn_cli.formatting import in_words
 
 SIGNIFICANT = 0.05
 MOST_EXACT = 200  # pairs; beyond, the normal approximation is as good
 
 Rival = TypeVar("Rival")
-Standing = Literal["better", "worse", "alike", "too few"]
 
 
 class PairingKey(NamedTuple):
@@ -43,12 +45,6 @@ class CorrectedTest(NamedTuple):
     p: float
     family: int
 
-    def standing(self, higher_is_better: bool) -> Standing:
-        """Return how the first side compares, or that no scores this few could tell."""
-        if self.p < SIGNIFICANT:
-            return "better" if self.alone.higher == higher_is_better else "worse"
-        return "alike" if self.alone.least_p * self.family < SIGNIFICANT else "too few"
-
 
 def corrected_tests(
     ours: dict[PairingKey, float], rivals: Mapping[Rival, dict[PairingKey, float]]
@@ -60,6 +56,32 @@ def corrected_tests(
         rival: CorrectedTest(test, p, len(tests))
         for (rival, test), p in zip(tests.items(), p_values, strict=True)
     }
+
+
+def conclusions(
+    ours: str, tests: Mapping[str, CorrectedTest | None], split: str, metric: str, seeds: int
+) -> Iterator[str]:
+    """Yield sentences on how `ours` did against each named rival.
+
+    `seeds` is the number to advise where there are too few scores for any test to be significant.
+    """
+    better, worse, alike, unknown = (list[str]() for _ in range(4))
+    for rival, test in tests.items():
+        if test and test.p < SIGNIFICANT:
+            (better if test.alone.higher == (sign(metric) > 0) else worse).append(rival)
+        elif test and test.alone.least_p * test.family < SIGNIFICANT:
+            alike.append(rival)
+        else:
+            unknown.append(rival)
+    score = f"{split} {in_prose(metric)}"
+    for word, rivals in (("better", better), ("worse", worse)):
+        if rivals:
+            yield f"In {score}, {ours} is {word} than {in_words(rivals)} by more than chance."
+    if alike:
+        yield f"{ours} differs from {in_words(alike)} by no more than chance."
+    if unknown:
+        who = "the others" if len(unknown) == len(tests) > 1 else in_words(unknown)
+        yield f"There are too few runs to tell {ours} from {who}: use {seeds} seeds or more."
 
 
 def pairs_needed(family: int) -> int:

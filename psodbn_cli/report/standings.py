@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from psodbn_cli.evaluation.metrics import sample_sd
-from psodbn_cli.evaluation.scoreboard import in_prose
+from psodbn_cli.evaluation.scoreboard import in_prose, sign
 from psodbn_cli.evaluation.verdict import OPTIMISM
 from psodbn_cli.formatting import aligned, assignment, first_few, number
 from psodbn_cli.report.comparison import Comparison
 from psodbn_cli.report.groups import Group
-from psodbn_cli.report.significance import CorrectedTest, pairs_needed
+from psodbn_cli.report.significance import CorrectedTest, conclusions, pairs_needed
 from psodbn_cli.report.wording import TextTable
 
 SETTINGS_SHOWN = 6
@@ -53,10 +53,8 @@ def tables(comparison: Comparison) -> Iterator[TextTable]:
         kept = [i for i in range(len(headings)) if any(row[i] not in ("", "0") for row in rows)]
         if leader.split == "validation":  # the ranking score is then the mean
             kept.remove(headings.index("Validation mean"))
-        numeric = [place for place, column in enumerate(kept) if column >= 2]
-        yield TextTable(
-            [headings[i] for i in kept], [[row[i] for i in kept] for row in rows], numeric, [0]
-        )
+        headings, *rows = ([row[i] for i in kept] for row in (headings, *rows))
+        yield TextTable(headings, rows, bold=[0], text_columns=1 + (1 in kept))
 
 
 def notes(comparison: Comparison) -> list[str]:
@@ -86,8 +84,7 @@ def notes(comparison: Comparison) -> list[str]:
     for group in comparison.waiting:
         lines.append(f"{group.name} has no finished run. {settings_text(group)}".strip())
     if waiting := [str(run.listed.path) for group in groups for run in group.unfinished]:
-        shown = ", ".join(waiting[:5]) + ", …" * (len(waiting) > 5)
-        lines.append(f"{len(waiting)} unfinished, and in no score: {shown}")
+        lines.append(f"{len(waiting)} unfinished, and in no score: {first_few(waiting, 5)}")
     return lines + comparison.left_out
 
 
@@ -101,18 +98,18 @@ def _counts(group: Group) -> dict[str, Any]:
 
 
 def _scores(group: Group, leader: Group) -> dict[str, Any]:
-    values, test = group.values, group.test
+    values, test, better = group.values, group.test, sign(group.metric)
     return {
         "metric": group.metric,
         "validation": group.validation,
         f"{group.split}_scores": len(values),
-        f"{group.split}_best": group.sign * np.min(group.sign * values),
+        f"{group.split}_best": better * np.max(better * values),
         f"{group.split}_mean": values.mean(),
         f"{group.split}_sd": sample_sd(values.tolist()),
         "against": leader.name if test else None,
         "p": test and test.p,
         "paired": test and test.alone.paired,
-        "best_run": min(group.runs, key=lambda run: group.sign * run.validation).listed.path,
+        "best_run": max(group.runs, key=lambda run: better * run.validation).listed.path,
     }
 
 
@@ -131,17 +128,7 @@ def _conclusions(ranking: list[Group]) -> Iterator[str]:
         yield f"With no validation score, {', '.join(unranked)} cannot be ranked."
     if leader.name not in unranked:
         yield f"{leader.name} ranks first, by its mean validation score."
-    conclusions: dict[str, list[str]] = {}
-    seeds = pairs_needed(len(others))
-    for group in others:
-        standing = group.test.standing(leader.sign < 0) if group.test else "too few"
-        if standing in ("better", "worse"):
-            text = f"On the {leader.split} rows, {{}} is {standing} than {{}} by more than chance."
-        elif standing == "alike":
-            text = f"The {leader.split} scores of {{}} and of {{}} differ by no more than chance."
-        else:
-            text = (
-                f"There are too few runs to tell {{}} from {{}}: give each {seeds} seeds or more."
-            )
-        conclusions.setdefault(text, []).append(group.name)
-    yield from (text.format(leader.name, ", ".join(names)) for text, names in conclusions.items())
+    tests = {group.name: group.test for group in others}
+    yield from conclusions(
+        leader.name, tests, leader.split, leader.metric, pairs_needed(len(tests))
+    )

@@ -107,7 +107,7 @@ def score_tables(record: Record) -> Iterator[TextTable]:
     caption = "The test rows decided nothing, so theirs are the scores to quote."
     caption = caption if result["test"] else OPTIMISM
     if "per_target" in scores:
-        caption += " Scores are pooled over the targets, so RMSE, MSE and MAE mix their units."
+        caption += f" {wording.POOLED}"
     if reason := scores.get("mape_undefined"):
         caption += f" MAPE is undefined where {reason}."
     yield wording.score_table(wording.titled(labels.model("model"), result), splits, keys, caption)
@@ -146,8 +146,7 @@ def facts(record: Record) -> dict[str, str]:
 
 
 def _data(record: Record) -> str:
-    data = record.manifest.data
-    inputs = sum(column["role"] == "input" for column in data.columns)
+    data, inputs = record.manifest.data, len(record.inputs)
     if not record.horizon:
         return f"{record.source}: {counted(data.rows, 'row')}, {counted(inputs, 'input')}"
     others = f" and {counted(inputs, 'other column')}" if inputs else ""

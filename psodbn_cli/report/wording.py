@@ -22,7 +22,8 @@ Scores = Mapping[str, Any]
 ScoreRow = tuple[str, Scores, Scores]  # a name, its scores and their SDs
 
 MACRO = "Macro scores are unweighted means over the classes."
-_IN_TARGET_UNITS = ("rmse", "mse", "mae")
+POOLED = "Scores are pooled over the targets, so RMSE, MSE and MAE mix their units."
+IN_TARGET_UNITS = ("rmse", "mse", "mae")
 _SHARES = ("r2", "pcd", *CLASS_SHARES)  # always to four places
 _FLATTERED_BY_TRENDS = ("r2", "rpd", "relative_mse")
 _YARDSTICKS = ("nets_alone", "noise_floor")  # scores of a positioning run that are no baselines
@@ -34,11 +35,22 @@ _DBNS = {
 
 @dataclass(frozen=True)
 class TextTable:
+    """A table whose cells are ready to print."""
+
     headings: Sequence[str]
     rows: Sequence[Sequence[str]]
-    numeric: Sequence[int] = ()  # columns
-    bold: Sequence[int] = ()  # rows
     caption: str = ""
+    bold: Sequence[int] = ()  # rows
+    text_columns: int = 1  # on the left; the others hold numbers
+
+    @property
+    def numeric(self) -> range:
+        return range(self.text_columns, len(self.headings))
+
+
+def with_sd(mean: float | None, sd: float | None, like: float | None) -> str:
+    """Return `mean ± sd`, or the mean alone, with the decimals that `like` needs."""
+    return aligned(mean, like) + ("" if sd is None else f" ± {aligned(sd, like)}")
 
 
 def shown_keys(scores: Scores) -> list[str]:
@@ -95,7 +107,7 @@ def baseline_table(
         for name, row in zip(names, table.rows, strict=True)
     ]
     headings = [*table.headings, *(f"{stage.capitalize()} s" for stage in stages)]
-    return replace(table, headings=headings, rows=cells, numeric=range(1, len(headings)))
+    return replace(table, headings=headings, rows=cells)
 
 
 def member_table(result: ResultMapping, labels: Labels = PLAIN_NAMES) -> TextTable:
@@ -117,7 +129,7 @@ def member_table(result: ResultMapping, labels: Labels = PLAIN_NAMES) -> TextTab
         caption += f" The weights were chosen by {in_prose(fitness)}."
     if result.get("sd"):
         caption += " Weights and scores are means over the splits."
-    return TextTable(headings, rows, range(1, len(headings)), [0], caption)
+    return TextTable(headings, rows, caption, bold=[0])
 
 
 def target_table(
@@ -161,9 +173,7 @@ def class_table(
     rows = [(name, per_class[name], spread.get(name, {})) for name in names]
     table = score_table("Class", rows, ["precision", "recall", "f1"], bold=())
     cells = [[labels.column(name), f"{sizes[name]:,}", *scores] for name, *scores in table.rows]
-    return TextTable(
-        ["Class", "Rows", *table.headings[1:]], cells, range(1, 5), (), caption.strip()
-    )
+    return TextTable(["Class", "Rows", *table.headings[1:]], cells, caption.strip())
 
 
 def confusion_table(result: ResultMapping, classes: Sequence[str]) -> TextTable:
@@ -171,7 +181,7 @@ def confusion_table(result: ResultMapping, classes: Sequence[str]) -> TextTable:
         [name, *(f"{count:,}" for count in counts)]
         for name, counts in zip(classes, confusion_counts(result), strict=True)
     ]
-    return TextTable(["Actual ↓ predicted →", *classes], rows, range(1, len(classes) + 1))
+    return TextTable(["Actual ↓ predicted →", *classes], rows)
 
 
 def score_table(
@@ -188,13 +198,11 @@ def score_table(
     cells = [[name] for name, _, _ in rows]
     for key in keys:
         for row, (_, scores, deviations) in zip(cells, rows, strict=True):
-            like = (scores if not bold and key in _IN_TARGET_UNITS else rows[0][1]).get(key)
+            like = (scores if not bold and key in IN_TARGET_UNITS else rows[0][1]).get(key)
             like = 0.5 if key in _SHARES else like
-            row.append(aligned(scores.get(key), like))
-            if deviations.get(key) is not None:
-                row[-1] += f" ± {aligned(deviations[key], like)}"
+            row.append(with_sd(scores.get(key), deviations.get(key), like))
     headings = [title, *(label(key, of_one_class=not bold) for key in keys)]
-    return TextTable(headings, cells, range(1, len(headings)), bold, caption)
+    return TextTable(headings, cells, caption, bold)
 
 
 def score_line(scores: Scores) -> str:

@@ -11,7 +11,6 @@ import pytest
 from psodbn_cli import search
 from psodbn_cli.config.modes import MODES
 from psodbn_cli.errors import InputError
-from psodbn_cli.report.charts.labels import score_label
 from psodbn_cli.report.record import Record
 
 FORMAT_1 = Path(__file__).parents[1] / "format1"
@@ -105,7 +104,7 @@ def test_runs_on_different_tables_are_not_compared_as_seeds(tiny, houses, psodbn
 
 def test_a_survey_in_memory_is_not_reported_in_metres():
     quick(FORMAT_1 / "rfid.yaml", data=pd.read_csv(FORMAT_1 / "tags.csv"), out="run")
-    assert score_label(Record.read(Path("run"))) == "Test mean error (survey units)"
+    assert Record.read(Path("run").score_label) == "Test mean error (survey units)"
 
 
 def test_a_read_log_may_be_indexed_by_its_tags():

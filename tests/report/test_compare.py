@@ -79,7 +79,7 @@ def test_six_seeds_are_too_few_for_three_groups_even_if_one_always_wins(psodbn, 
     for seed in range(6):
         add(f"third{seed}", seed, test=9.0 * (1 + seed), validation=3.0, epochs=5)
     shown = psodbn("compare", "runs").out
-    assert "too few runs to tell A from B, C: give each 7 seeds" in shown
+    assert "too few runs to tell A from the others: use 7 seeds" in shown
 
 
 def test_the_better_side_is_the_one_that_the_test_found_not_the_one_of_the_means(psodbn, add):

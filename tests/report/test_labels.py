@@ -7,7 +7,7 @@ import pytest
 
 from psodbn_cli.config.loading import load_config
 from psodbn_cli.errors import InputError
-from psodbn_cli.report import drawing
+from psodbn_cli.report import style
 from psodbn_cli.report.charts import fit, scores
 from psodbn_cli.report.labels import default_labels
 from psodbn_cli.report.record import Record
@@ -71,7 +71,7 @@ def test_only_the_searched_net_is_called_after_its_optimiser():
 
 def test_a_figure_of_some_rows_says_so_on_the_figure(finished_run, monkeypatch):
     record = Record.read(finished_run)
-    with drawing.styled([]):
+    with style.styled([]):
         (whole,) = fit.samples(record)
         monkeypatch.setattr(fit, "MOST_SAMPLES", 10)
         (part,) = fit.samples(record)

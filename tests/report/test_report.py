@@ -8,7 +8,7 @@ import pytest
 from matplotlib import font_manager
 
 from psodbn_cli.cli.signals import Interrupted
-from psodbn_cli.report import drawing, run
+from psodbn_cli.report import drawing, run, style
 from psodbn_cli.report.charts import convergence, network
 from psodbn_cli.report.record import Record
 
@@ -202,12 +202,12 @@ def test_without_a_font_for_chinese_one_message_says_so(psodbn, run_copy, few_fi
     table.write_text(table.read_text().replace("\na,", "\n温度,"), encoding="utf-8")
     monkeypatch.setattr(font_manager, "findSystemFonts", list)
     reply = psodbn("report", run_copy)
-    assert reply.code == 0 and reply.err.count(drawing.FONT_ADVICE) == 1
+    assert reply.code == 0 and reply.err.count(style.FONT_ADVICE) == 1
 
 
 def test_an_installed_font_for_chinese_draws_distinct_characters():
     def picture(text):
-        with drawing.styled([text]) as advice:
+        with style.styled([text]) as advice:
             if advice:
                 pytest.skip("no CJK font is installed")
             figure, (axes,) = drawing.panels(1, 1)
@@ -215,3 +215,12 @@ def test_an_installed_font_for_chinese_draws_distinct_characters():
             return drawing.Chart("", "", "", figure).render("png", 50)
 
     assert picture("温") != picture("度")  # boxes would be alike
+
+
+def test_classes_that_look_like_numbers_stay_labels_whatever_the_targets_name(run_copy):
+    header = (
+        "row,split,actual_probability_band,predicted_probability_band,probability_1,probability_2"
+    )
+    (run_copy / "predictions.csv").write_text(f"{header}\n1,test,1,2,0.4,0.6\n")
+    record = Record.read(run_copy)
+    assert record.scored.iloc[0, 2:].tolist() == ["1", "2", 0.4, 0.6]

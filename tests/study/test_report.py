@@ -9,7 +9,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from psodbn_cli.report.study.ranking import qualifiers
+from psodbn_cli.report.study.naming import qualifiers
 from psodbn_cli.report.study.taylor import statistics
 from psodbn_cli.store.study import Arm
 

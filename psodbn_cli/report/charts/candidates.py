@@ -10,21 +10,9 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
-from psodbn_cli.report.charts.labels import fitness_label
-from psodbn_cli.report.drawing import (
-    BLUE,
-    GREY,
-    INK,
-    NARROW,
-    RED,
-    WIDE,
-    Chart,
-    legend_above,
-    log_if_wide,
-    panels,
-    whole_ticks,
-)
+from psodbn_cli.report.drawing import Chart, legend_above, log_if_wide, panels, whole_ticks
 from psodbn_cli.report.record import Record
+from psodbn_cli.report.style import BLUE, GREY, INK, NARROW, RED, WIDE
 from psodbn_cli.report.wording import setting
 
 _NOT_SETTINGS = ["repeat", "restart", "iteration", "particle", "parameters", "cached", "status"]
@@ -65,7 +53,7 @@ def pareto(record: Record) -> Iterator[Chart]:
     log_if_wide(axes, "x", trials["parameters"])
     log_if_wide(axes, "y", trials["fitness"])
     axes.margins(0.08)
-    axes.set(xlabel="Parameters", ylabel=fitness_label(record))
+    axes.set(xlabel="Parameters", ylabel=record.fitness_label)
     for point, place in _apart(axes, np.column_stack([sizes, errors])):
         number = str(front["point"].iloc[point])
         axes.annotate(
@@ -102,7 +90,7 @@ def _slices(
         below = 0.36 if _is_crowded(values) else 0.24
         inches = axes.get_position().height * figure.get_figheight()
         axes.xaxis.set_label_coords(0.5, -below / inches)  # Matplotlib's search for it is slow
-    figure.supylabel(fitness_label(record), x=0.005, fontsize=9)
+    figure.supylabel(record.fitness_label, x=0.005, fontsize=9)
     whole_ticks(figure.colorbar(shades, beside, label="Iteration").ax.yaxis)
     caption = "Each dot is a candidate, by one setting at a time."
     if stopped.any():
@@ -136,7 +124,7 @@ def _plane(record: Record, trials: pd.DataFrame, settings: pd.DataFrame, winner:
     dots = axes.scatter(x, y, 22, trials["fitness"][order], cmap="viridis", vmax=top, linewidths=0)
     axes.plot(x[winner], y[winner], **_STAR)
     axes.set(xlabel=f"{first} (units)".capitalize(), ylabel=f"{second} (units)".capitalize())
-    figure.colorbar(dots, label=fitness_label(record), extend="max").outline.set_edgecolor(INK)
+    figure.colorbar(dots, label=record.fitness_label, extend="max").outline.set_edgecolor(INK)
     caption = "Each dot is a candidate; darker is better."
     if (trials["status"] == "stopped").any():
         caption += " Many were stopped after one fold, and their errors are estimates."

@@ -10,45 +10,36 @@ from psodbn_cli.evaluation.intervals import wilson
 from psodbn_cli.evaluation.ranking import curves, ranking_scores
 from psodbn_cli.evaluation.scoreboard import ranked_baselines
 from psodbn_cli.formatting import number
-from psodbn_cli.report.charts.labels import column_label
-from psodbn_cli.report.drawing import (
-    BLUE,
-    GREY,
-    INK,
-    NARROW,
-    Chart,
-    evenly,
-    log_if_wide,
-    panels,
-    series_style,
-    whole_ticks,
-)
+from psodbn_cli.report.drawing import Chart, evenly, log_if_wide, panels, whole_ticks
 from psodbn_cli.report.record import Record
+from psodbn_cli.report.style import BLUE, GREY, INK, NARROW, series_style
 
 MOST_CURVES, MOST_POINTS = 6, 2000
 BIN_ROWS, FEWEST_BINS, MOST_BINS = 100, 5, 10
 UNIT = (-0.02, 1.02)
 
 
-class Ranking(NamedTuple):
+class Detector(NamedTuple):
+    """One model's probabilities of one class, and which rows are of that class."""
+
     label: str
     probabilities: np.ndarray
     positive: np.ndarray
 
 
 def roc(record: Record) -> Iterator[Chart]:
-    rankings, caption, excerpt = _rankings(record)
-    if not rankings:
+    detectors, caption, excerpt = _detectors(record)
+    if not detectors:
         return
     figure, (axes,) = panels(NARROW, 4.0)
-    for index, (label, *rows) in enumerate(rankings):
+    for index, (label, *rows) in enumerate(detectors):
         rates, recall, _ = curves(*rows)
         auc = ranking_scores(*rows)["auc"]
         _curve(axes, np.r_[0, rates], np.r_[0, recall], index, f"{label} (AUC {auc:.4f})")
     axes.plot([0, 1], [0, 1], color=GREY, linewidth=0.8, linestyle=":")
     caption += " The dotted line is chance."
     if (called := _called(record)) is not None:
-        positive = rankings[0].positive
+        positive = detectors[0].positive
         _mark(axes, record, called[~positive].mean(), called[positive].mean())
     axes.set(xlabel="False positive rate", ylabel="True positive rate", xlim=UNIT, ylim=UNIT)
     axes.legend(loc="lower right")
@@ -56,17 +47,17 @@ def roc(record: Record) -> Iterator[Chart]:
 
 
 def precision_recall(record: Record) -> Iterator[Chart]:
-    rankings, caption, excerpt = _rankings(record)
-    if not rankings:
+    detectors, caption, excerpt = _detectors(record)
+    if not detectors:
         return
     figure, (axes,) = panels(NARROW, 4.6)
-    for index, (label, *rows) in enumerate(rankings):
+    for index, (label, *rows) in enumerate(detectors):
         _, recall, precision = curves(*rows)
         label += f" (AP {ranking_scores(*rows)['average_precision']:.4f})"
         _curve(axes, np.r_[0, recall], np.r_[precision[0], precision], index, label, "steps-pre")
     caption += " AP is the average precision."
     if (called := _called(record)) is not None:
-        positive = rankings[0].positive
+        positive = detectors[0].positive
         axes.axhline(positive.mean(), color=GREY, linewidth=0.8, linestyle=":")
         caption += " The dotted line is chance."
         if called.any():
@@ -82,7 +73,7 @@ def calibration(record: Record) -> Iterator[Chart]:
     table = record.scored[[f"probability_{name}" for name in record.classes]].to_numpy(float)
     if (positive := _positive(record)) is not None:
         stated, true = table[:, record.classes.index(positive)], _actual(record) == positive
-        name = column_label(record, positive)
+        name = record.labels.on_axis(positive)
         across, up = f"Predicted probability of {name}", f"Share of rows that are {name}"
     else:
         stated, true = table.max(1), _actual(record) == np.array(record.classes)[table.argmax(1)]
@@ -110,8 +101,8 @@ def calibration(record: Record) -> Iterator[Chart]:
     yield Chart("calibration", "Calibration", caption, figure)
 
 
-def _rankings(record: Record) -> tuple[list[Ranking], str, str]:
-    """Return the curves to draw, a caption and an excerpt: of the models, or of several classes."""
+def _detectors(record: Record) -> tuple[list[Detector], str, str]:
+    """Return each model of two classes, or else each class, with a caption and an excerpt."""
     if not record.classes or record.scored.empty:
         return [], "", ""
     scored, actual = record.scored, _actual(record)
@@ -120,16 +111,18 @@ def _rankings(record: Record) -> tuple[list[Ranking], str, str]:
         rivals = ["pso-dbn"] * record.is_mixed + rivals
         columns = {"model": ""} | {name: f"{name}_" for name in rivals}
         found = [
-            Ranking(record.labels.model(name), scored[column].to_numpy(float), actual == positive)
+            Detector(record.labels.model(name), scored[column].to_numpy(float), actual == positive)
             for name, prefix in columns.items()
             if (column := f"{prefix}probability_{positive}") in scored
             and scored[column].notna().all()
         ]
-        caption = f"Finding {column_label(record, positive)} among the {record.split} rows."
+        caption = f"Finding {record.labels.on_axis(positive)} among the {record.split} rows."
         excerpt = f"{len(found) - MOST_CURVES} weaker baseline(s) are left out."
     else:
         found = [
-            Ranking(column_label(record, n, 18), scored[f"probability_{n}"].to_numpy(), actual == n)
+            Detector(
+                record.labels.on_axis(n, 18), scored[f"probability_{n}"].to_numpy(), actual == n
+            )
             for n in record.classes
         ]
         caption = f"Each class against the rest, on the {record.split} rows."
@@ -144,7 +137,7 @@ def _rankings(record: Record) -> tuple[list[Ranking], str, str]:
 
 
 def _positive(record: Record) -> str | None:
-    """Return the class of interest among two. Earlier versions named none."""
+    """Return the class of interest among two. A result of format 1 names none."""
     return record.result.get("positive", record.classes[1]) if len(record.classes) == 2 else None
 
 

@@ -9,19 +9,9 @@ from matplotlib.ticker import PercentFormatter
 from psodbn_cli.evaluation.intervals import wilson
 from psodbn_cli.formatting import number
 from psodbn_cli.report.charts.fit import drawn_targets, more_targets
-from psodbn_cli.report.charts.labels import column_label, unit_label
-from psodbn_cli.report.drawing import (
-    BLUE,
-    INK,
-    RED,
-    WIDE,
-    Chart,
-    evenly,
-    legend_above,
-    panels,
-    whole_ticks,
-)
+from psodbn_cli.report.drawing import Chart, evenly, legend_above, panels, whole_ticks
 from psodbn_cli.report.record import Record
+from psodbn_cli.report.style import BLUE, INK, RED, WIDE
 
 MOST_ROWS, BINS, BIN_ROWS = 80, 4, 10
 
@@ -35,10 +25,10 @@ def intervals(record: Record) -> Iterator[Chart]:
         names = [f"{prefix}_{target}" for prefix in ("predicted", "lower", "upper", "actual")]
         rows = record.scored[names].dropna().sort_values(names[0], kind="stable").to_numpy(float)
         _by_prediction(left, rows, f"{scores['level']:.0%} interval")
-        left.set_ylabel(column_label(record, target))
+        left.set_ylabel(record.labels.on_axis(target))
         if len(rows):
             _by_width(right, rows, scores["level"])
-        right.set_xlabel(f"Mean width ({unit_label(record, target, 14)})")
+        right.set_xlabel(f"Mean width ({record.labels.unit_or_name(target, 14)})")
     legend_above(figure, grid[0])
     caption = (
         "Left: the test rows with their intervals. Right: the coverage of the narrowest to the "

@@ -9,20 +9,9 @@ import numpy as np
 from psodbn_cli.analysis.designs import Designs
 from psodbn_cli.analysis.rows import shown_cell
 from psodbn_cli.data.features import sample
-from psodbn_cli.report.drawing import (
-    BLUE,
-    GREY,
-    INK,
-    NARROW,
-    ORANGE,
-    RED,
-    WIDE,
-    Chart,
-    brief,
-    legend_above,
-    panels,
-    whole_ticks,
-)
+from psodbn_cli.report.drawing import Chart, legend_above, panels, whole_ticks
+from psodbn_cli.report.labels import brief
+from psodbn_cli.report.style import BLUE, GREY, INK, NARROW, ORANGE, RED, WIDE
 
 SHOWN_INPUTS, SHOWN_ROWS, SHOWN_PAIRS = 16, 500, 6
 

@@ -1,23 +1,14 @@
 """Maps of the position error over a site, and the figures of `place`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.figure import Figure
 
-from psodbn_cli.report.drawing import (
-    BLUE,
-    GREEN,
-    GREY,
-    NARROW,
-    WIDE,
-    Chart,
-    brief,
-    legend_above,
-    panels,
-    whole_ticks,
-)
+from psodbn_cli.report.drawing import Chart, legend_above, panels, whole_ticks
+from psodbn_cli.report.labels import brief
+from psodbn_cli.report.style import BLUE, GREEN, GREY, NARROW, WIDE
 
 if TYPE_CHECKING:
     from psodbn_cli.analysis.placement import Placement
@@ -85,15 +76,14 @@ def error_map(
     return figure
 
 
-def expected_errors(placement: "Placement") -> Chart:
+def placement_charts(placement: "Placement", prefix: str = "") -> Iterator[Chart]:
+    """Yield the map of the error to expect, and that error by the number of readers."""
     tags, readers = placement.tags, placement.readers.to_numpy()
     names = [str(number + 1) for number in range(len(readers))]
     positions, errors = tags[["x", "y"]].to_numpy(), tags["error"].to_numpy()
     figure = error_map(positions, errors, readers, names, ("x (m)", "y (m)"), "m")
-    return Chart("error-map", "The error to expect", "", figure)
+    yield Chart(f"{prefix}error-map", "The error to expect", "", figure)
 
-
-def errors_by_count(placement: "Placement") -> Chart:
     figure, (axes,) = panels(NARROW, 3.3)
     table = placement.by_count
     axes.plot(table["readers"], table["placed"], "o-", color=BLUE, label="Placed by the swarm")
@@ -101,4 +91,4 @@ def errors_by_count(placement: "Placement") -> Chart:
     axes.set(xlabel="Readers", ylabel="Expected mean error (m)", ylim=(0, None))
     whole_ticks(axes.xaxis)
     legend_above(figure, axes)
-    return Chart("error-by-count", "Error by the number of readers", "", figure)
+    yield Chart(f"{prefix}error-by-count", "Error by the number of readers", "", figure)

@@ -4,22 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from psodbn_cli.report.charts.labels import column_label, fitness_label
-from psodbn_cli.report.drawing import (
-    BLUE,
-    GREY,
-    INK,
-    NARROW,
-    WIDE,
-    Chart,
-    evenly,
-    legend_above,
-    log_if_wide,
-    panels,
-    series_style,
-    whole_ticks,
-)
+from psodbn_cli.report.drawing import Chart, evenly, legend_above, log_if_wide, panels, whole_ticks
 from psodbn_cli.report.record import Record
+from psodbn_cli.report.style import BLUE, GREY, INK, NARROW, WIDE, series_style
 
 MOST_BARS = 20
 
@@ -49,7 +36,7 @@ def ranks(record: Record) -> Iterator[Chart]:
     left.set(ylabel="Rank", ylim=(lowest + margin, 1 - margin), xlim=(-0.15, 1.15))
     widths = finalists["hidden"].first()[order]
     right.set_yticks(places, [f"{rank}. {hidden}" for rank, hidden in enumerate(widths, 1)])
-    right.set(xlabel=f"{fitness_label(record)} in the final round", ylim=limits)
+    right.set(xlabel=f"{record.fitness_label} in the final round", ylim=limits)
     right.locator_params("x", nbins=5)
     caption = "The finalists by final rank and widths, with the winner in blue."
     if len(finals) > len(order):
@@ -77,7 +64,7 @@ def learning_curves(record: Record) -> Iterator[Chart]:
             axes.plot(mean, label=record.labels.model(str(name)), **series_style(baselines))
     log_if_wide(axes, "y", np.concatenate(means))
     whole_ticks(axes.xaxis)
-    axes.set(xlabel="Epoch", ylabel=fitness_label(record))
+    axes.set(xlabel="Epoch", ylabel=record.fitness_label)
     legend_above(figure, axes)
     caption = "Means over seeds and folds. A net that has stopped keeps its last value."
     yield Chart("learning-curves", "Learning curves", caption, figure)
@@ -92,8 +79,8 @@ def importance(record: Record) -> Iterator[Chart]:
     whiskers = {"ecolor": INK, "elinewidth": 0.8}
     spread = 1.96 * shown["standard_error"]
     axes.barh(range(len(shown)), shown["increase"], 0.7, xerr=spread, color=BLUE, error_kw=whiskers)
-    axes.set_yticks(range(len(shown)), [column_label(record, name) for name in shown["column"]])
-    axes.set(xlabel=f"Rise in {fitness_label(record)}".replace("in V", "in v"))
+    axes.set_yticks(range(len(shown)), [record.labels.on_axis(name) for name in shown["column"]])
+    axes.set(xlabel=f"Rise in {record.fitness_label}".replace("in V", "in v"))
     axes.set_ylim(len(shown) - 0.4, -0.6)
     axes.locator_params("x", nbins=5)
     axes.grid(False, axis="y")

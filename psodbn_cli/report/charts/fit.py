@@ -1,30 +1,19 @@
 """Predicted against actual numbers: row by row, as a scatter, and the residuals."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from itertools import product
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from psodbn_cli.evaluation.metrics import regression_scores
 from psodbn_cli.evaluation.scoreboard import ranked_baselines
 from psodbn_cli.formatting import aligned, counted, number
-from psodbn_cli.report.charts.labels import column_label, unit_label
-from psodbn_cli.report.drawing import (
-    BLUE,
-    COLOURS,
-    INK,
-    MARKERS,
-    WIDE,
-    Chart,
-    evenly,
-    legend_above,
-    panels,
-    series_style,
-    time_axis,
-    whole_ticks,
-)
+from psodbn_cli.report.drawing import Chart, evenly, legend_above, panels, time_axis, whole_ticks
 from psodbn_cli.report.record import Record
+from psodbn_cli.report.style import BLUE, COLOURS, INK, MARKERS, WIDE, series_style
 
 MOST_TARGETS = 4
 MOST_DOTS = 5000
@@ -42,8 +31,8 @@ def samples(record: Record) -> Iterator[Chart]:
     if "persistence" in baselines:
         rivals = ["persistence"]
     for axes, target in zip(grid, targets, strict=True):
-        (_in_time if record.in_time_order else _in_rank)(axes, record, target, rivals)
-        axes.set_ylabel(column_label(record, target))
+        (_in_time if record.in_time_order else _by_value)(axes, record, target, rivals)
+        axes.set_ylabel(record.labels.on_axis(target))
     legend_above(figure, grid[0])
     if record.in_time_order:
         caption = f"The {split} rows in time order."
@@ -57,41 +46,25 @@ def samples(record: Record) -> Iterator[Chart]:
 
 
 def scatter(record: Record) -> Iterator[Chart]:
+    """Yield predicted against actual values, for the training, validation and test rows."""
     targets = drawn_targets(record)
     if not targets:
         return
     train, validation = record.rows_of("train"), record.rows_of("validation")
     crossed = validation.empty and record.predicts("out_of_fold")
-    forecast = record.predicts("persistence")
     splits = {
         "Train": (train, "predicted"),
         "Validation": (train, "out_of_fold") if crossed else (validation, "predicted"),
         "Test": (record.rows_of("test"), "predicted"),
     }
     splits = {name: panel for name, panel in splits.items() if len(panel[0])}
-    size = min(WIDE, 0.6 + 2.4 * len(splits)), 2.65 * len(targets)
-    figure, grid = panels(*size, len(targets), len(splits), sharex="row", sharey="row")
-    waiting = iter(grid)
-    for target in targets:
-        limits: list[float] = []
-        what = "change in " * forecast + column_label(record, target, 14 if forecast else 22)
-        for (name, (rows, prefix)), axes in zip(splits.items(), waiting, strict=False):
-            pairs = rows[[f"actual_{target}", f"{prefix}_{target}"]]
-            pairs = pairs.sub(rows[f"persistence_{target}"] if forecast else 0, axis=0)
-            pairs = pairs.dropna().to_numpy(float)
-            axes.set(title=f"{name}, {counted(len(pairs), 'row')}", xlabel=f"Actual {what}")
-            if not len(pairs):
-                continue
-            parity(axes, pairs, target, forecast)
-            if not limits:
-                axes.set_ylabel(f"Predicted {what}")
-            limits += [pairs.min(), pairs.max()]
-        margin = 0.05 * np.ptp(limits) or 1
-        span = min(limits) - margin, max(limits) + margin
-        axes.set(xlim=span, ylim=span)
-        axes.locator_params(nbins=3 if np.abs(span).max() >= 1e4 else 6)
+    points: dict[str, dict[str, np.ndarray]] = {target: {} for target in targets}
+    for target, (name, (rows, prefix)) in product(targets, splits.items()):
+        pairs = parity_points(rows, rows[f"{prefix}_{target}"], target)
+        points[target][f"{name}, {counted(len(pairs), 'row')}"] = pairs
+    figure = parity_figure(record, points)
     caption = "A perfect prediction lies on the dashed line."
-    if forecast:
+    if record.horizon:
         caption += " These are changes from the last known value, as any trend flatters levels."
     if crossed or not record.result["test"]:
         caption += " Each validation row is predicted by models that did not train on it."
@@ -112,9 +85,9 @@ def residuals(record: Record) -> Iterator[Chart]:
         rows = _known(record, target)
         predicted = rows[f"predicted_{target}"].to_numpy(float)
         errors = rows[f"actual_{target}"].to_numpy(float) - predicted
-        dots(left, predicted, errors)
-        left.set_xlabel(f"Predicted {column_label(record, target)}")
-        left.set_ylabel(f"Residual ({unit_label(record, target, 20)})")
+        _dots(left, predicted, errors)
+        left.set_xlabel(f"Predicted {record.labels.on_axis(target)}")
+        left.set_ylabel(f"Residual ({record.labels.unit_or_name(target, 20)})")
         counts, edges = np.histogram(errors, int(np.clip(len(errors) ** 0.5, 7, 60)))
         right.stairs(counts, edges, orientation="horizontal", fill=True, color=BLUE)
         right.set_xlabel(f"{record.split.capitalize()} rows")
@@ -126,9 +99,8 @@ def residuals(record: Record) -> Iterator[Chart]:
         "A bend or a fan shows what the model misses."
     )
     count = len(record.scored)
-    excerpt = f"The dots are {MOST_DOTS:,} of {count:,} rows, drawn at random." * (
-        count > MOST_DOTS
-    )
+    excerpt = f"The dots are {MOST_DOTS:,} of {count:,} rows, drawn at random."
+    excerpt *= count > MOST_DOTS
     yield Chart("residuals", "Residuals", caption, figure, excerpt + more_targets(record))
 
 
@@ -146,28 +118,50 @@ def _known(record: Record, target: str) -> pd.DataFrame:
 
 
 def more_targets(record: Record) -> str:
+    """Return a sentence on the targets that are not drawn, if there are any."""
     count = len(record.targets)
     return f" The first {MOST_TARGETS} of {count} targets." if count > MOST_TARGETS else ""
 
 
-def parity(axes: Axes, pairs: np.ndarray, target: str, forecast: bool) -> None:
-    """Draw (actual, predicted) pairs with the diagonal, their RMSE and, unless forecast, R²."""
-    dots(axes, *pairs.T)
-    scores = regression_scores(pairs[:, :1], pairs[:, 1:], [target])
-    text = f"RMSE {number(scores['rmse'])}"
-    text += "" if forecast else f"\nR² {aligned(scores['r2'], like=0.5)}"
-    axes.text(0.04, 0.98, text, transform=axes.transAxes, va="top", size=8)
-    axes.axline((pairs[0, 0],) * 2, slope=1, color=INK, linewidth=0.8, linestyle="--")
+def parity_points(rows: pd.DataFrame, predicted: pd.Series, target: str) -> np.ndarray:
+    """Return (actual, predicted) pairs. A forecast's are changes from the last known value."""
+    both = pd.concat([rows[f"actual_{target}"], predicted], axis=1)
+    return both.sub(rows.get(f"persistence_{target}", 0), axis=0).dropna().to_numpy(float)
 
 
-def dots(axes: Axes, x: np.ndarray, y: np.ndarray) -> None:
+def parity_figure(record: Record, points: Mapping[str, Mapping[str, np.ndarray]]) -> Figure:
+    """Return a row of panels for each target, given its `parity_points` by each panel's title."""
+    across, forecast = max(map(len, points.values())), bool(record.horizon)
+    size = min(WIDE, 0.6 + 2.4 * across), 2.65 * len(points)
+    figure, grid = panels(*size, len(points), across, sharex="row", sharey="row")
+    for row, (target, titled) in enumerate(points.items()):
+        what = "change in " * forecast + record.labels.on_axis(target, 14 if forecast else 22)
+        for axes, (title, pairs) in zip(grid[row * across :], titled.items(), strict=False):
+            axes.set(title=title, xlabel=f"Actual {what}")
+            if not len(pairs):
+                continue
+            _dots(axes, *pairs.T)
+            scores = regression_scores(pairs[:, :1], pairs[:, 1:], [target])
+            text = f"RMSE {number(scores['rmse'])}"
+            text += "" if forecast else f"\nR² {aligned(scores['r2'], like=0.5)}"
+            axes.text(0.04, 0.98, text, transform=axes.transAxes, va="top", size=8)
+            axes.axline((pairs[0, 0],) * 2, slope=1, color=INK, linewidth=0.8, linestyle="--")
+        if len(values := np.concatenate([*titled.values()])):
+            margin = 0.05 * np.ptp(values) or 1
+            span = values.min() - margin, values.max() + margin
+            grid[row * across].set(xlim=span, ylim=span, ylabel=f"Predicted {what}")
+            grid[row * across].locator_params(nbins=3 if np.abs(span).max() >= 1e4 else 6)
+    return figure
+
+
+def _dots(axes: Axes, x: np.ndarray, y: np.ndarray) -> None:
     shown = np.random.default_rng(0).permutation(len(x))[:MOST_DOTS]
     crowd = np.log10(len(shown))
     size, alpha = np.interp(crowd, [1.5, 3.6], [4.5, 2]), np.interp(crowd, [1.5, 3.6], [0.85, 0.3])
     axes.plot(x[shown], y[shown], "o", color=BLUE, markersize=size, alpha=alpha, markeredgewidth=0)
 
 
-def _in_rank(axes: Axes, record: Record, target: str, rivals: list[str]) -> None:
+def _by_value(axes: Axes, record: Record, target: str, rivals: list[str]) -> None:
     scored, label = _known(record, target), record.labels.model
     ranks = evenly(len(scored), MOST_SAMPLES)
     rows = scored.sort_values(f"actual_{target}", kind="stable").iloc[ranks]

@@ -5,19 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from psodbn_cli.evaluation.scoreboard import label, model_scores, naive_baselines, ranked_baselines
-from psodbn_cli.report.drawing import (
-    BLUE,
-    INK,
-    WIDE,
-    Chart,
-    brief,
-    legend_above,
-    panels,
-    series_style,
-    time_axis,
-    whole_ticks,
-)
+from psodbn_cli.report.drawing import Chart, legend_above, panels, time_axis, whole_ticks
+from psodbn_cli.report.labels import brief
 from psodbn_cli.report.record import Record
+from psodbn_cli.report.style import BLUE, INK, WIDE, series_style
 
 MOST_PANELS, MOST_PATHS, LEAST_STEPS = 4, 7, 100
 

@@ -7,22 +7,10 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 
-from psodbn_cli.report.charts.labels import fitness_label
-from psodbn_cli.report.drawing import (
-    BLUE,
-    GREY,
-    INK,
-    RED,
-    WIDE,
-    Chart,
-    brief,
-    legend_above,
-    log_if_wide,
-    panels,
-    series_style,
-    whole_ticks,
-)
+from psodbn_cli.report.drawing import Chart, legend_above, log_if_wide, panels, whole_ticks
+from psodbn_cli.report.labels import brief
 from psodbn_cli.report.record import Record
+from psodbn_cli.report.style import BLUE, GREY, INK, RED, WIDE, series_style
 
 STAGES = {
     "evolution": ("Evolution", "Generation"),
@@ -48,7 +36,7 @@ def training(record: Record) -> Iterator[Chart]:
         axes.set(title=STAGES[stage][0], xlabel=STAGES[stage][1])
         whole_ticks(axes.xaxis)
     log_if_wide(grid[0], "y", curves["train"])
-    grid[0].set_ylabel(fitness_label(record))
+    grid[0].set_ylabel(record.fitness_label)
     if curves["method"].nunique() > 1:
         legend_above(figure, grid[0], columns=5)
     caption = "The error on the training rows through each stage, on the saved model's split."

@@ -7,16 +7,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from psodbn_cli.model.series import STEP, Outlook
-from psodbn_cli.report.drawing import (
-    BLUE,
-    INK,
-    WIDE,
-    Chart,
-    brief,
-    legend_above,
-    panels,
-    time_axis,
-)
+from psodbn_cli.report.drawing import Chart, legend_above, panels, time_axis
+from psodbn_cli.report.labels import brief
+from psodbn_cli.report.style import BLUE, INK, WIDE
 
 MOST_PANELS = 6
 

@@ -1,29 +1,17 @@
 """Estimated positions: how large the errors are, and where."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
+import pandas as pd
 from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
 
 from psodbn_cli.config.warehouse import WarehouseConfig
 from psodbn_cli.report.charts.error_maps import error_map
-from psodbn_cli.report.charts.labels import column_label
-from psodbn_cli.report.drawing import (
-    BLUE,
-    GREEN,
-    GREY,
-    INK,
-    NARROW,
-    WIDE,
-    Chart,
-    evenly,
-    legend_above,
-    log_if_wide,
-    panels,
-    series_style,
-    whole_ticks,
-)
+from psodbn_cli.report.drawing import Chart, evenly, legend_above, log_if_wide, panels, whole_ticks
 from psodbn_cli.report.record import Record
+from psodbn_cli.report.style import BLUE, GREEN, GREY, INK, NARROW, WIDE, series_style
 
 MOST_STEPS = 1000
 MOST_TAGS = 120
@@ -31,29 +19,42 @@ MOST_REFERENCES = 3000
 
 
 def error_cdf(record: Record) -> Iterator[Chart]:
+    """Yield the distribution of each method's distances from the true positions."""
     if not record.locates or not len(record.scored):
         return
-    figure, (axes,) = panels(NARROW, 3.5)
     names = [name for name in _methods(record) if name == "model" or record.predicts(name)]
-    actual, reach = record.values(record.scored, "actual"), []
-    for number, name in enumerate(names):
-        errors = np.sort(np.linalg.norm(record.values(record.scored, name) - actual, axis=1))
-        shown = evenly(len(errors), MOST_STEPS)
-        shares = 100 * np.append(0, shown + 1) / len(errors)
-        style = series_style(number)
-        style |= {} if number else {"linewidth": 2, "zorder": 3}
-        style["label"] = record.labels.model(name)
-        axes.step(np.append(0, errors[shown]), shares, where="post", **style)
-        reach.append(np.quantile(errors, 0.97))
-    # The poorest methods' tails would squeeze the contest into a corner.
-    axes.set(xlim=(0, 1.1 * max(reach[0], np.median(reach)) or 1), ylim=(0, 101))
-    axes.set(
-        xlabel=f"Position error ({record.distance_unit})",
-        ylabel=f"{record.split.capitalize()} rows within it (%)",
-    )
-    legend_above(figure, axes)
+    actual = record.values(record.scored, "actual")
+    offsets = [(record.labels.model(n), record.values(record.scored, n) - actual) for n in names]
+    figure, _ = cdf_figure(record, offsets)
     caption = "A curve further up and to the left is better. The longest errors are off the scale."
     yield Chart("error-cdf", "Distribution of the error", caption, figure)
+
+
+def cdf_figure(
+    record: Record, offsets: Sequence[tuple[str, np.ndarray]]
+) -> tuple[Figure, pd.DataFrame]:
+    """Return the cumulative distribution of each labelled (rows, axes) array's lengths.
+
+    The first is drawn in bold. The table holds the curves' points.
+    """
+    figure, (axes,) = panels(NARROW, 3.6)
+    curves, reach = [], []
+    for number, (label, misses) in enumerate(offsets):
+        errors = np.linalg.norm(misses, axis=1)
+        errors = np.sort(errors[~np.isnan(errors)])
+        shown = evenly(len(errors), MOST_STEPS)
+        x, y = np.append(0, errors[shown]), 100 * np.append(0, shown + 1) / len(errors)
+        style = series_style(number)
+        style |= {} if number else {"linewidth": 2, "zorder": 3}
+        axes.step(x, y, where="post", label=label, **style)
+        curves.append(pd.DataFrame({"model": label, "error": x, "percent": y}))
+        reach.append(np.quantile(errors, 0.97))
+    # The poorest methods' tails would squeeze the others into a corner.
+    axes.set(xlim=(0, 1.1 * max(reach[0], np.median(reach)) or 1), ylim=(0, 101))
+    axes.set_xlabel(f"Position error ({record.distance_unit})")
+    axes.set_ylabel(f"{record.split.capitalize()} rows within it (%)")
+    legend_above(figure, axes, columns=3)
+    return figure, pd.concat(curves)
 
 
 def floor_plan(record: Record) -> Iterator[Chart]:
@@ -139,7 +140,7 @@ def methods(record: Record) -> Iterator[Chart]:
 
 def _axis_names(record: Record) -> list[str]:
     return [
-        column_label(record, name)
+        record.labels.on_axis(name)
         + " (m)" * (record.distance_unit == "m" and not record.labels.unit(name))
         for name in record.targets
     ]

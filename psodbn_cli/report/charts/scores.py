@@ -10,26 +10,15 @@ from matplotlib.figure import Figure
 from psodbn_cli.evaluation.metrics import HIGHER_IS_BETTER
 from psodbn_cli.evaluation.scoreboard import repeat_scores
 from psodbn_cli.formatting import aligned, number
-from psodbn_cli.report.charts.labels import column_label, score_label
-from psodbn_cli.report.drawing import (
-    BLUE,
-    GREY,
-    INK,
-    NARROW,
-    WIDE,
-    Chart,
-    log_if_wide,
-    panels,
-)
+from psodbn_cli.report.drawing import Chart, log_if_wide, panels
 from psodbn_cli.report.record import Record
+from psodbn_cli.report.style import BLUE, GREY, INK, NARROW, WIDE
 from psodbn_cli.report.wording import confusion_counts
 
 MOST_CLASSES = 25
 
 
-def boxes(
-    axes: Axes, samples: Mapping[str, np.ndarray], marked: Container[str], logarithmic: bool = True
-) -> None:
+def boxes(axes: Axes, samples: Mapping[str, np.ndarray], marked: Container[str]) -> None:
     """Draw a horizontal box per sample with its values as dots; the `marked` ones are blue."""
     lines, rng = {"color": INK, "linewidth": 0.8}, np.random.default_rng(0)
     axes.boxplot(
@@ -47,10 +36,19 @@ def boxes(
         heights = place + rng.uniform(-0.2, 0.2, len(values))
         colour = BLUE if name in marked else GREY
         axes.plot(values, heights, "o", color=colour, alpha=0.6, markeredgewidth=0)
-    if logarithmic:
-        log_if_wide(axes, "x", np.concatenate(list(samples.values())))
     axes.invert_yaxis()
     axes.grid(False, axis="y")
+
+
+def score_boxes(
+    record: Record, samples: Mapping[str, np.ndarray], marked: Container[str], width: float = WIDE
+) -> Figure:
+    """Return a box plot of each labelled sample of the headline score."""
+    figure, (axes,) = panels(width, 1.0 + 0.3 * len(samples))
+    boxes(axes, samples, marked)
+    log_if_wide(axes, "x", np.concatenate(list(samples.values())))
+    axes.set_xlabel(_directed_label(record))
+    return figure
 
 
 def baselines(record: Record) -> Iterator[Chart]:
@@ -59,7 +57,7 @@ def baselines(record: Record) -> Iterator[Chart]:
     higher = record.result["metric"] in HIGHER_IS_BETTER
     scores = _distinct(record, found.scores)
     centres = {name: estimate.value for name, estimate in scores.items()}
-    shown, remark = on_scale(scores, centres, "mean", record.labels.model)
+    shown, remark = without_far_naive(scores, centres, "mean", record.labels.model)
     ordered = sorted(shown.items(), key=lambda item: item[1].value, reverse=higher)
     figure, (axes,) = panels(NARROW, 1.0 + 0.3 * len(ordered))
     for place, (name, estimate) in enumerate(ordered):
@@ -69,7 +67,7 @@ def baselines(record: Record) -> Iterator[Chart]:
     log_if_wide(axes, "x", list(shown.values()))
     axes.set_yticks(range(len(ordered)), [record.labels.model(name) for name, _ in ordered])
     axes.set_ylim(len(ordered) - 0.5, -0.5)
-    axes.set_xlabel(f"{score_label(record)}; {'higher' if higher else 'lower'} is better")
+    axes.set_xlabel(_directed_label(record))
     for place, (name, estimate) in enumerate(ordered):
         weight, across = "bold" if name == "model" else "normal", axes.get_yaxis_transform()
         text = aligned(estimate.value, found.scores["model"].value)
@@ -85,12 +83,11 @@ def repeats(record: Record) -> Iterator[Chart]:
     higher = record.result["metric"] in HIGHER_IS_BETTER
     scores = _distinct(record, repeat_scores(record.result))
     centres = {name: values.mean() for name, values in scores.items()}
-    shown, remark = on_scale(scores, centres, "mean", record.labels.model)
+    shown, remark = without_far_naive(scores, centres, "mean", record.labels.model)
     samples = sorted(shown.items(), key=lambda item: item[1].mean(), reverse=higher)
-    figure, (axes,) = panels(NARROW, 1.0 + 0.36 * len(samples))
     label = record.labels.model
-    boxes(axes, {label(n): values for n, values in samples}, [label("model"), label("pso-dbn")])
-    axes.set_xlabel(score_label(record))
+    marked = label("model"), label("pso-dbn")
+    figure = score_boxes(record, {label(name): each for name, each in samples}, marked, NARROW)
     caption = f"A dot for each of {record.splits}; boxes are quartiles and the median."
     yield Chart("repeats", "Spread over repeats", caption, figure, remark)
 
@@ -117,12 +114,12 @@ def confusion_figure(record: Record, counts: np.ndarray) -> tuple[Figure, str]:
         if count or len(kept) <= 10:
             colour, size = "white" if shares[row, column] > 0.55 else INK, 9 - len(kept) // 7
             axes.text(column, row, f"{count:,}", ha="center", va="center", color=colour, size=size)
-    names = [column_label(record, record.classes[index], 18) for index in kept]
+    names = [record.labels.on_axis(record.classes[index], 18) for index in kept]
     slanted = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
     crowded = max(map(len, names)) * len(names) > 30
     axes.set_xticks(range(len(kept)), names, **slanted if crowded else {})  # type: ignore[arg-type]
     axes.set_yticks(range(len(kept)), names)
-    target = column_label(record, record.targets[0])
+    target = record.labels.on_axis(record.targets[0])
     axes.set(xlabel=f"Predicted {target}", ylabel=f"Actual {target}", ylim=edges[[-1, 0]])
     axes.grid(False)
     figure.colorbar(cells, label="Share of the actual class")
@@ -130,12 +127,17 @@ def confusion_figure(record: Record, counts: np.ndarray) -> tuple[Figure, str]:
     return figure, f"The {len(kept)} commonest of {len(record.classes)} classes." * cut
 
 
+def _directed_label(record: Record) -> str:
+    direction = "higher" if record.result["metric"] in HIGHER_IS_BETTER else "lower"
+    return f"{record.score_label}; {direction} is better"
+
+
 def _distinct(record: Record, scores: dict[str, Any]) -> dict[str, Any]:
     """Return the scores without those of `pso-dbn`, if it is the model."""
     return {name: each for name, each in scores.items() if name != "pso-dbn" or record.is_mixed}
 
 
-def on_scale(
+def without_far_naive(
     scores: dict[str, Any], centres: dict[str, float], naive: str, label: Callable[[str], str] = str
 ) -> tuple[dict[str, Any], str]:
     """Return the scores without the `naive` one if it would squeeze the others, and a remark."""

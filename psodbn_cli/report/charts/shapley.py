@@ -18,20 +18,9 @@ from psodbn_cli.analysis.explanation import Explanation
 from psodbn_cli.analysis.rows import OTHER, shown_cell
 from psodbn_cli.data.schema import Column
 from psodbn_cli.formatting import aligned, number
-from psodbn_cli.report.drawing import (
-    BLUE,
-    COLOURS,
-    GREY,
-    INK,
-    NARROW,
-    RED,
-    WIDE,
-    Chart,
-    brief,
-    legend_above,
-    log_if_wide,
-    panels,
-)
+from psodbn_cli.report.drawing import Chart, legend_above, log_if_wide, panels
+from psodbn_cli.report.labels import brief
+from psodbn_cli.report.style import BLUE, COLOURS, GREY, INK, NARROW, RED, WIDE
 
 SHADES = LinearSegmentedColormap.from_list("value", [BLUE, "#b58fc4", RED])
 SWARM_BINS = 80

@@ -1,34 +1,29 @@
 """A study's figures, each with the numbers behind it."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 
 from psodbn_cli.evaluation.metrics import HIGHER_IS_BETTER
 from psodbn_cli.evaluation.scoreboard import in_prose
 from psodbn_cli.report.charts import network, positions
-from psodbn_cli.report.charts.convergence import mean_and_range
-from psodbn_cli.report.charts.labels import fitness_label, score_label
-from psodbn_cli.report.charts.scores import boxes, on_scale
-from psodbn_cli.report.drawing import (
-    COLOURS,
-    INK,
-    MARKERS,
-    WIDE,
-    Chart,
-    legend_above,
-    log_if_wide,
-    panels,
-    series_style,
-)
+from psodbn_cli.report.charts.convergence import mean_convergence_figure
+from psodbn_cli.report.charts.scores import boxes, score_boxes, without_far_naive
+from psodbn_cli.report.drawing import Chart, panels
 from psodbn_cli.report.study import predictions, taylor, winner
-from psodbn_cli.report.study.ranking import Ranking, Study
+from psodbn_cli.report.study.ranking import Ranking
+from psodbn_cli.report.study.record import Study
+from psodbn_cli.report.style import COLOURS, INK, WIDE
 
 
-def charts(ranking: Ranking, study: Study) -> Iterator[Chart]:
+def charts(study: Study, ranking: Ranking, suffix: str) -> Iterator[Chart]:
+    """Yield the figures of one part of a study, with a suffix to their names."""
+    for chart in _charts(study, ranking):
+        yield replace(chart, name=chart.name + suffix)
+
+
+def _charts(study: Study, ranking: Ranking) -> Iterator[Chart]:
     for draw in (_box_plots, _gaps, _convergence, taylor.diagrams, predictions.charts):
         yield from draw(ranking)
     yield from winner.diagram(ranking.winner)
@@ -46,11 +41,11 @@ def charts(ranking: Ranking, study: Study) -> Iterator[Chart]:
 def _box_plots(ranking: Ranking) -> Iterator[Chart]:
     samples = {entry.label: entry.values for entry in ranking.shown}
     naive = next((entry.label for entry in ranking.shown if entry.model == "mean"), "")
-    shown, excerpt = on_scale(samples, {name: v.mean() for name, v in samples.items()}, naive)
-    figure, (axes,) = panels(WIDE, 0.9 + 0.26 * len(shown))
-    boxes(axes, shown, [entry.label for entry in ranking.shown if entry.role != "baseline"])
-    direction = "higher" if ranking.metric in HIGHER_IS_BETTER else "lower"
-    axes.set_xlabel(f"{score_label(ranking.record)}; {direction} is better")
+    shown, excerpt = without_far_naive(
+        samples, {name: v.mean() for name, v in samples.items()}, naive
+    )
+    searched = [entry.label for entry in ranking.shown if entry.role != "baseline"]
+    figure = score_boxes(ranking.record, shown, searched)
     caption = f"A dot for each of {ranking.over}; boxes are quartiles and the median."
     rows = [
         {"model": entry.label, "seed": key.seed, "repeat": key.repeat, ranking.metric: value}
@@ -72,11 +67,11 @@ def _gaps(ranking: Ranking) -> Iterator[Chart]:
     size = WIDE, 0.5 + 0.35 * len(firsts) + 0.26 * sum(heights)
     figure, grid = panels(*size, len(firsts), sharex=True, height_ratios=heights)
     for axes, first, sample in zip(grid, firsts, samples, strict=True):
-        boxes(axes, sample, sample, logarithmic=False)
+        boxes(axes, sample, sample)
         axes.axvline(0, color=INK, linewidth=0.8, linestyle="--")
         axes.set_title(f"Against {first.label}")
     side = "right" if ranking.metric in HIGHER_IS_BETTER else "left"
-    score = _lowered(score_label(ranking.record))
+    score = ranking.record.score_label.replace(ranking.split.capitalize(), ranking.split, 1)
     grid[-1].set_xlabel(f"Difference in {score}; {side} of the line is better")
     caption = f"Each dot is a difference in {in_prose(ranking.metric)} on the same split."
     rows = [
@@ -92,23 +87,13 @@ def _gaps(ranking: Ranking) -> Iterator[Chart]:
 def _convergence(ranking: Ranking) -> Iterator[Chart]:
     curves: dict[str, pd.DataFrame] = {}
     for net in (nets := ranking.searches):
-        table = net.best_fitness
+        table = net.group.best_fitness
         if not (net.arm.without and any(map(table.equals, curves.values()))):
             curves[net.label] = table
     if not any(len(table) > 1 for table in curves.values()):
         return
     shown = list(curves)[: 2 * len(COLOURS)]
-    figure, (axes,) = panels(WIDE, 3.2 + 0.05 * len(shown))
-    for number, name in enumerate(shown):
-        mean_and_range(
-            axes, curves[name].mean(axis=1).to_frame(), label=name, **series_style(number)
-        )
-        if axes.lines[-1].get_marker():
-            axes.lines[-1].set(marker=MARKERS[number % len(MARKERS)], markersize=4)
-    log_if_wide(axes, "y", np.concatenate([curves[name].mean(axis=1) for name in shown]))
-    axes.set(xlabel="Iteration", ylabel=f"Best {_lowered(fitness_label(nets[0].record))}")
-    lines = math.ceil(len(shown) / (5 if max(map(len, shown)) < 14 else 3))
-    legend_above(figure, axes, columns=math.ceil(len(shown) / lines))
+    figure = mean_convergence_figure({n: curves[n] for n in shown}, nets[0].record.fitness_label)
     caption = "The best fitness so far. The CSV file has its SD too."
     excerpt = f"Means over {ranking.over}."
     excerpt += f" The first {len(shown)} of {len(curves)} searches." * (len(shown) < len(curves))
@@ -120,7 +105,3 @@ def _convergence(ranking: Ranking) -> Iterator[Chart]:
         names=["model", "iteration"],
     )
     yield Chart("convergence", "Convergence", caption, figure, excerpt, data.reset_index())
-
-
-def _lowered(text: str) -> str:
-    return text[0].lower() + text[1:]

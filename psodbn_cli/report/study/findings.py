@@ -1,14 +1,15 @@
 """What a study found, and what a reader should know of how it went, in sentences."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-from psodbn_cli.evaluation.scoreboard import in_prose, sign
+from psodbn_cli.evaluation.scoreboard import in_prose
 from psodbn_cli.evaluation.verdict import OPTIMISM
 from psodbn_cli.formatting import aligned, first_few
-from psodbn_cli.report.significance import Standing, pairs_needed
-from psodbn_cli.report.study.ranking import Contrast, Ranking, Study
+from psodbn_cli.report.significance import conclusions, pairs_needed
+from psodbn_cli.report.study.ranking import Ranking
+from psodbn_cli.report.study.record import Study
 
 SAME_ROWS = (
     "Every seed is scored on the same rows, so the SDs and tests cover the luck of training, "
@@ -26,9 +27,10 @@ def findings(ranking: Ranking) -> list[str]:
             f"of {aligned(mean, mean)}."
         )
     for ours in dict.fromkeys(contrast.ours for contrast in ranking.contrasts):
-        lines += _standing(
-            ranking, [contrast for contrast in ranking.contrasts if contrast.ours is ours]
-        )
+        tests = {c.theirs.label: c.test for c in ranking.contrasts if c.ours is ours}
+        pairs = pairs_needed(max(test.family for test in tests.values()))
+        seeds = math.ceil(pairs * ours.seeds / len(ours.scores))  # each repeat gives a pair
+        lines += conclusions(ours.label, tests, ranking.split, ranking.metric, seeds)
     if not ranking.contrasts:
         lines.append("One split allows no test. Give the study more seeds.")
     lines += [SAME_ROWS] * ranking.has_fixed_rows
@@ -55,31 +57,5 @@ def notes(study: Study) -> list[str]:
     return list(dict.fromkeys([*lines, *dropped, *sampled]))
 
 
-def in_words(names: Iterable[str], last: str = "and") -> str:
-    """Return the names as `A, B and C`."""
-    *others, final = names
-    return f"{', '.join(others)} {last} {final}" if others else final
-
-
 def _named(study: Study, runs: Sequence[Path]) -> str:
     return first_few([path.relative_to(study.folder.path).as_posix() for path in runs], 3, "; ")
-
-
-def _standing(ranking: Ranking, contrasts: Sequence[Contrast]) -> Iterator[str]:
-    rivals: dict[Standing, list[str]] = {}
-    for contrast in contrasts:
-        standing = contrast.test.standing(sign(ranking.metric) > 0)
-        rivals.setdefault(standing, []).append(contrast.theirs.label)
-    ours, names = contrasts[0].ours.label, {key: in_words(each) for key, each in rivals.items()}
-    score = f"{ranking.split} {in_prose(ranking.metric)}"
-    for standing in sorted(names.keys() & {"better", "worse"}):
-        yield f"In {score}, {ours} is {standing} than {names[standing]} by more than chance."
-    if "alike" in names:
-        yield f"{ours} differs from {names['alike']} by no more than chance."
-    if "too few" in names:
-        repeats = len(contrasts[0].ours.scores) / contrasts[0].ours.seeds
-        seeds = math.ceil(
-            pairs_needed(max(contrast.test.family for contrast in contrasts)) / repeats
-        )
-        who = "any other model" if len(names) == 1 else names["too few"]
-        yield f"There are too few runs to tell {ours} from {who}: use {seeds} seeds or more."

@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from psodbn_cli.evaluation.scoreboard import in_prose
-from psodbn_cli.formatting import counted
+from psodbn_cli.formatting import counted, in_words
 from psodbn_cli.report.labels import optimiser_label
 from psodbn_cli.report.significance import SIGNIFICANT
-from psodbn_cli.report.study.findings import SAME_ROWS, in_words
-from psodbn_cli.report.study.ranking import Ranking, qualifiers
+from psodbn_cli.report.study.findings import SAME_ROWS
+from psodbn_cli.report.study.naming import qualifiers
+from psodbn_cli.report.study.ranking import Ranking
 from psodbn_cli.report.summary import BASELINES
 from psodbn_cli.report.wording import setting
 
@@ -67,7 +68,6 @@ def _data(ranking: Ranking) -> Iterator[str]:
     record = ranking.record
     config, data, rows = record.config, record.manifest.data, record.result["rows"]
     targets, folds = in_words(map(record.labels.column, record.targets)), config["split"]["folds"]
-    inputs = sum(column["role"] == "input" for column in data.columns)
     source = record.source
     if test_path := config["dataset"].get("test_path"):
         source += f" and {Path(test_path).name}"
@@ -76,7 +76,7 @@ def _data(ranking: Ranking) -> Iterator[str]:
         yield f"We forecast {targets} {ahead} from {source}."
     else:
         classes = f" ({len(record.classes)} classes)" if record.classes else ""
-        size = f"{counted(inputs, 'input')} in {counted(data.rows, 'row')}"
+        size = f"{counted(len(record.inputs), 'input')} in {counted(data.rows, 'row')}"
         yield f"We predicted {targets}{classes} from {size} of {source}."
     seeds = [run.record.config["seed"] for run in ranking.entries[0].group.runs]
     each = (

@@ -7,21 +7,19 @@ import numpy as np
 import pandas as pd
 
 from psodbn_cli.formatting import counted
-from psodbn_cli.report.charts.fit import MOST_DOTS, MOST_TARGETS, parity
-from psodbn_cli.report.charts.labels import column_label
-from psodbn_cli.report.charts.positions import MOST_STEPS
-from psodbn_cli.report.charts.scores import confusion_figure
-from psodbn_cli.report.drawing import (
-    NARROW,
-    WIDE,
-    Chart,
-    evenly,
-    legend_above,
-    panels,
-    series_style,
+from psodbn_cli.report.charts.fit import (
+    MOST_DOTS,
+    MOST_TARGETS,
+    more_targets,
+    parity_figure,
+    parity_points,
 )
+from psodbn_cli.report.charts.positions import cdf_figure
+from psodbn_cli.report.charts.scores import confusion_figure
+from psodbn_cli.report.drawing import Chart
 from psodbn_cli.report.record import Record
-from psodbn_cli.report.study.ranking import Entry, Ranking
+from psodbn_cli.report.study.entries import Entry
+from psodbn_cli.report.study.ranking import Ranking
 
 
 def charts(ranking: Ranking) -> Iterator[Chart]:
@@ -47,15 +45,9 @@ def predicted(rows: pd.DataFrame, entry: Entry, target: str) -> pd.Series:
 
 
 def pooled(ranking: Ranking) -> str:
-    """Return which rows `scored_rows` gives."""
+    """Return words for the rows that `scored_rows` yields, such as `Test rows of 5 seeds`."""
     first = "the first repeat of " * (ranking.record.config["repeats"] > 1)
     return f"{ranking.split.capitalize()} rows of {first}{counted(ranking.winner.seeds, 'seed')}"
-
-
-def pairs(rows: pd.DataFrame, entry: Entry, target: str) -> np.ndarray:
-    """Return (rows, actual and predicted). A forecast's are changes from the last known value."""
-    both = pd.concat([rows[f"actual_{target}"], predicted(rows, entry, target)], axis=1)
-    return both.sub(rows.get(f"persistence_{target}", 0), axis=0).dropna().to_numpy(float)
 
 
 def _leaders(ranking: Ranking) -> list[Entry]:
@@ -69,36 +61,30 @@ def _scatter(ranking: Ranking) -> Chart:
     record, leaders, split = ranking.record, _leaders(ranking), ranking.split
     tables = {entry: next(scored_rows(entry)) for entry in leaders}
     targets, forecast = record.targets[:MOST_TARGETS], bool(record.horizon)
-    size = min(WIDE, 0.6 + 2.4 * len(leaders)), 2.65 * len(targets)
-    figure, grid = panels(*size, len(targets), len(leaders), sharex="row", sharey="row")
-    data = []
-    for start, target in zip(range(0, len(grid), len(leaders)), targets, strict=True):
-        what = "change in " * forecast + column_label(record, target, 14 if forecast else 22)
-        found = {entry: pairs(rows, entry, target) for entry, rows in tables.items()}
-        for axes, (entry, points) in zip(grid[start:], found.items(), strict=False):
-            axes.set(title=textwrap.fill(entry.label, 26), xlabel=f"Actual {what}")
-            if not len(points):
-                continue
-            parity(axes, points, target, forecast)
-            columns = {"model": entry.label, "target": target, "actual": points[:, 0]}
-            data.append(pd.DataFrame(columns | {"predicted": points[:, 1]}))
-        if len(values := np.concatenate([*found.values()])):
-            margin = 0.05 * np.ptp(values) or 1
-            span = values.min() - margin, values.max() + margin
-            grid[start].set(xlim=span, ylim=span, ylabel=f"Predicted {what}")
-            grid[start].locator_params(nbins=3 if np.abs(span).max() >= 1e4 else 6)
+    points = {
+        target: {
+            entry.label: parity_points(rows, predicted(rows, entry, target), target)
+            for entry, rows in tables.items()
+        }
+        for target in targets
+    }
+    figure = parity_figure(record, points)
+    for axes in figure.axes:
+        axes.set_title(textwrap.fill(axes.get_title("left"), 26))
+    data = pd.concat(
+        pd.DataFrame({"model": label, "target": target, "actual": xy[:, 0], "predicted": xy[:, 1]})
+        for target in targets
+        for label, xy in points[target].items()
+    )
     count = len(tables[leaders[0]])
     excerpt = f"{MOST_DOTS:,} of the" if count > MOST_DOTS else "The"
     unit, seed = "forecasts" if forecast else "rows", leaders[0].record.config["seed"]
     excerpt += f" {count:,} {split} {unit} of seed {seed}"
     excerpt += ", first repeat." if record.config["repeats"] > 1 else "."
-    if len(targets) < len(record.targets):
-        excerpt += f" The first {len(targets)} of {len(record.targets)} targets."
+    excerpt += more_targets(record)
     caption = "A perfect prediction lies on the dashed line."
     caption += " These are changes from the last known value." * forecast
-    return Chart(
-        "predictions", "Predicted against actual", caption, figure, excerpt, pd.concat(data)
-    )
+    return Chart("predictions", "Predicted against actual", caption, figure, excerpt, data)
 
 
 def _confusion(ranking: Ranking) -> Chart:
@@ -122,32 +108,14 @@ def _confusion(ranking: Ranking) -> Chart:
 
 def _distances(ranking: Ranking) -> Chart:
     record = ranking.record
-    figure, (axes,) = panels(NARROW, 3.6)
-    data, reach = [], []
+
+    def offsets(entry: Entry, rows: pd.DataFrame) -> np.ndarray:
+        estimates = np.column_stack([predicted(rows, entry, axis) for axis in record.targets])
+        return estimates - record.values(rows, "actual")
+
     entries = dict.fromkeys([*_leaders(ranking), *ranking.of("baseline")])
-    for place, entry in enumerate(entries):
-        offsets = [
-            np.column_stack(
-                [rows[f"actual_{t}"] - predicted(rows, entry, t) for t in record.targets]
-            )
-            for rows in scored_rows(entry)
-        ]
-        errors = np.sort(np.linalg.norm(np.concatenate(offsets), axis=1))
-        errors = errors[~np.isnan(errors)]
-        shown = evenly(len(errors), MOST_STEPS)
-        curve = {
-            "error": np.append(0, errors[shown]),
-            "percent": 100 * np.append(0, shown + 1) / len(errors),
-        }
-        axes.step(*curve.values(), where="post", label=entry.label, **series_style(place))
-        data.append(pd.DataFrame({"model": entry.label, **curve}))
-        reach.append(np.quantile(errors, 0.97))
-    axes.set(xlim=(0, 1.1 * max(reach[0], np.median(reach)) or 1), ylim=(0, 101))
-    axes.set_xlabel(f"Position error ({record.distance_unit})")
-    axes.set_ylabel(f"{ranking.split.capitalize()} rows within it (%)")
-    legend_above(figure, axes, columns=3)
+    misses = [(e.label, np.vstack([offsets(e, rows) for rows in scored_rows(e)])) for e in entries]
+    figure, data = cdf_figure(record, misses)
     caption = "Further up and to the left is better."
     excerpt = f"{pooled(ranking)}. The longest errors are off the scale."
-    return Chart(
-        "error-cdf", "Distribution of the error", caption, figure, excerpt, pd.concat(data)
-    )
+    return Chart("error-cdf", "Distribution of the error", caption, figure, excerpt, data)

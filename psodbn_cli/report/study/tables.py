@@ -11,14 +11,14 @@ from psodbn_cli.evaluation.metrics import headline
 from psodbn_cli.evaluation.scoreboard import in_prose, label, model_scores, sign
 from psodbn_cli.formatting import aligned, number
 from psodbn_cli.report import wording
-from psodbn_cli.report.charts.labels import fitness_label
 from psodbn_cli.report.record import Record
-from psodbn_cli.report.study.ranking import Entry, Ranking, value_text
+from psodbn_cli.report.study.entries import Entry
+from psodbn_cli.report.study.naming import value_text
+from psodbn_cli.report.study.ranking import Ranking
 from psodbn_cli.report.wording import TextTable
 
 SPLITS = {"test": "Test", "validation": "Validation", "train": "Training"}
 MOST_PARTS = 12  # targets or classes that get a column
-_IN_UNITS = ("rmse", "mae", "mse")
 _DISTANCES = ("mean_error", "median_error", "p90_error")
 
 Row = dict[str, Any]
@@ -55,6 +55,7 @@ def score_rows(ranking: Ranking) -> list[Row]:
 
 
 def contrast_rows(ranking: Ranking) -> list[Row]:
+    """Return a row for each test of one model against another."""
     return [
         {
             "model": contrast.ours.label,
@@ -118,7 +119,7 @@ def score_table(ranking: Ranking, split: str, keys: Sequence[str]) -> TextTable:
         caption += f" Not scored on these rows: {', '.join(unknown)}."
     caption += f" {wording.MACRO}" * ("f1" in keys)
     if len(ranking.record.targets) > 1 and "rmse" in keys:
-        caption += " Scores are pooled over the targets, so RMSE, MSE and MAE mix their units."
+        caption += f" {wording.POOLED}"
     table = wording.score_table("Model", rows, keys, caption)
     headings = ["Model", *(_heading(ranking.record, key) for key in keys)]
     return replace(table, headings=headings, bold=())
@@ -145,15 +146,14 @@ def _sd(values: Iterable[float]) -> float | None:
 
 
 def _spread(values: Iterable[float], like: float | None) -> str:
-    sd = _sd(values)
-    return aligned(_mean(values), like) + ("" if sd is None else f" ± {aligned(sd, like)}")
+    return wording.with_sd(_mean(values), _sd(values), like)
 
 
 def _heading(record: Record, key: str) -> str:
     unit = record.labels.unit(record.targets[0])
     if key in _DISTANCES:
         return f"{label(key)} ({record.distance_unit})"
-    if not (unit and key in _IN_UNITS and len(record.targets) == 1):
+    if not (unit and key in wording.IN_TARGET_UNITS and len(record.targets) == 1):
         return label(key)
     squared = f"{unit}²" if unit.isalpha() else f"({unit})²"
     return f"{label(key)} ({squared if key == 'mse' else unit})"
@@ -182,7 +182,7 @@ def _contrast_table(ranking: Ranking) -> TextTable:
         "a model's tests against the other alternatives, or against the baselines."
     )
     headings = ["Model", "Rival", f"Gap in {metric}", "Won–tied–lost", "p", "p (Holm)"]
-    return TextTable(headings, rows, range(2, 6), (), caption)
+    return TextTable(headings, rows, caption, text_columns=2)
 
 
 def _part_table(ranking: Ranking) -> TextTable:
@@ -199,20 +199,20 @@ def _part_table(ranking: Ranking) -> TextTable:
     caption += f"{'class' if record.classes else 'target'}, {ranking.averaged}."
     caption += f" The first {len(shown)} of {len(parts)}." * (len(shown) < len(parts))
     headings = ["Model", *map(record.labels.column, shown)]
-    return TextTable(headings, rows, range(1, len(headings)), (), caption)
+    return TextTable(headings, rows, caption)
 
 
 def _search_table(ranking: Ranking) -> TextTable:
     rows, nets = [], [net for net in ranking.searches if net.evaluations]
     for net in nets:
-        counts, curves = sorted(set(net.evaluations)), net.best_fitness
-        like = nets[0].best_fitness.iloc[-1].mean()
+        counts, curves = sorted(set(net.evaluations)), net.group.best_fitness
+        like = nets[0].group.best_fitness.iloc[-1].mean()
         made = f"{counts[0]:,}" + f" to {counts[-1]:,}" * (len(counts) > 1)
         rows.append([net.label, made, *(_spread(curves.iloc[at], like) for at in (0, -1))])
-    measure = fitness_label(nets[0].record) if nets else ""
+    measure = nets[0].record.fitness_label if nets else ""
     caption = f"The searches. Fitness: {measure}, {ranking.averaged}."
     headings = ["Search", "Evaluations", "Best fitness at the start", "Best fitness at the end"]
-    return TextTable(headings, rows, range(1, 4), (), caption)
+    return TextTable(headings, rows, caption)
 
 
 def _weight_table(ranking: Ranking) -> TextTable:
@@ -234,7 +234,7 @@ def _weight_table(ranking: Ranking) -> TextTable:
     ]
     headings = ["Model", *map(ranking.record.labels.model, kinds)]
     caption = "The mean weight of each kind of member. The optimiser tunes only the nets."
-    return TextTable(headings, rows, range(1, len(headings)), (), caption)
+    return TextTable(headings, rows, caption)
 
 
 def _settings_table(ranking: Ranking) -> TextTable:
@@ -247,4 +247,4 @@ def _settings_table(ranking: Ranking) -> TextTable:
         texts = [f"{key.replace('_', ' ')} {wording.setting(v)}" for key, v in shown.items()]
         rows += [[entry.label, ", ".join(texts)]] * bool(texts)
     caption = f"The settings that were chosen with seed {ranking.record.config['seed']}."
-    return TextTable(["Model", "Settings"], rows, caption=caption)
+    return TextTable(["Model", "Settings"], rows, caption, text_columns=2)

@@ -1,7 +1,7 @@
 """Taylor diagrams (Taylor 2001): each model's correlation and spread, against the actual values."""
 
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import groupby, product
 from typing import Any
 
 import numpy as np
@@ -11,11 +11,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle, Wedge
 
-from psodbn_cli.report.charts.fit import MOST_TARGETS
-from psodbn_cli.report.charts.labels import column_label
-from psodbn_cli.report.drawing import COLOURS, GREEN, GREY, INK, MARKERS, WIDE, Chart
-from psodbn_cli.report.study.predictions import pairs, pooled, scored_rows
-from psodbn_cli.report.study.ranking import Entry, Ranking
+from psodbn_cli.report.charts.fit import MOST_TARGETS, parity_points
+from psodbn_cli.report.drawing import Chart
+from psodbn_cli.report.study.entries import Entry
+from psodbn_cli.report.study.predictions import pooled, predicted, scored_rows
+from psodbn_cli.report.study.ranking import Ranking
+from psodbn_cli.report.style import COLOURS, GREEN, GREY, INK, MARKERS, WIDE
 
 CORRELATIONS = (0.2, 0.4, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 CLOSE = 1.25  # the enlarged panel has the models within so many times the nets' centred RMSE
@@ -27,8 +28,8 @@ def statistics(points: np.ndarray) -> tuple[float, float]:
     """Return the predictions' SD over that of the actual values, and their correlation."""
     if len(points) < 2 or not (np.ptp(points, axis=0) > 1e-9 * np.abs(points).max()).all():
         return np.nan, np.nan
-    actual, predicted = points.std(axis=0)
-    return predicted / actual, np.corrcoef(points.T)[0, 1]
+    actual_sd, predicted_sd = points.std(axis=0)
+    return predicted_sd / actual_sd, np.corrcoef(points.T)[0, 1]
 
 
 def diagrams(ranking: Ranking) -> Iterator[Chart]:
@@ -42,8 +43,9 @@ def diagrams(ranking: Ranking) -> Iterator[Chart]:
     for _, of_arm in groupby(sorted(entries, key=lambda e: e.arm.name), lambda e: e.arm.name):
         models = [*of_arm]
         for rows in scored_rows(models[0]):
-            for key in ((target, entry) for target in targets for entry in models):
-                found.setdefault(key, []).append(statistics(pairs(rows, key[1], key[0])))
+            for target, entry in product(targets, models):
+                points = parity_points(rows, predicted(rows, entry, target), target)
+                found.setdefault((target, entry), []).append(statistics(points))
     for number, target in enumerate(targets, 1):
         means = [pd.DataFrame(found[target, entry]).mean() for entry in entries]
         table = pd.DataFrame(np.array(means), entries, ["sd_ratio", "correlation"]).dropna()
@@ -76,7 +78,7 @@ def _diagram(ranking: Ranking, name: str, target: str, table: pd.DataFrame) -> C
         detail.plot(*point, markersize=6.5, label=entry.label, **_style(ranking, entry))
     whole.plot(1, 0, "*", color=INK, markersize=7, clip_on=False, zorder=3)
     detail.plot(1, 0, "*", color=INK, markersize=8, label="Actual")
-    what = "Change in " * bool(ranking.record.horizon) + column_label(ranking.record, target)
+    what = "Change in " * bool(ranking.record.horizon) + ranking.record.labels.on_axis(target)
     whole.set_title(what, y=1.045)
     figure.legend(*detail.get_legend_handles_labels(), loc="upper center", ncols=columns)
     caption = (
@@ -93,7 +95,7 @@ def _diagram(ranking: Ranking, name: str, target: str, table: pd.DataFrame) -> C
 
 
 def _style(ranking: Ranking, entry: Entry) -> dict[str, Any]:
-    """An alternative's net is filled and its ensemble hollow. The baselines are crosses."""
+    """Return a marker: filled for a net, hollow for its ensemble, and a cross for a baseline."""
     if entry.role == "baseline":
         place, markers = ranking.of("baseline").index(entry), _CROSSES
         colour = COLOURS[-2 - place % (len(COLOURS) - 1)]

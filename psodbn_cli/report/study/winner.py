@@ -8,21 +8,11 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from psodbn_cli.report.charts.labels import column_label, fitness_label
-from psodbn_cli.report.drawing import (
-    BLUE,
-    GREEN,
-    INK,
-    NARROW,
-    ORANGE,
-    WIDE,
-    Chart,
-    log_if_wide,
-    panels,
-    series_style,
-)
+from psodbn_cli.report.drawing import Chart, log_if_wide, panels
 from psodbn_cli.report.record import Record
-from psodbn_cli.report.study.ranking import Entry, Study
+from psodbn_cli.report.study.entries import Entry
+from psodbn_cli.report.study.record import Study
+from psodbn_cli.report.style import BLUE, GREEN, INK, NARROW, ORANGE, WIDE, series_style
 from psodbn_cli.store.study import LOSSES
 
 MOST_NAMED, MOST_HIDDEN = 12, 7  # circles in a layer; the place of one then holds an ellipsis
@@ -33,11 +23,8 @@ def diagram(winner: Entry) -> Iterator[Chart]:
     record, settings = winner.record, winner.settings
     if not (hidden := [width for width in settings.get("hidden") or () if width]):
         return
-    inputs = [c["name"] for c in record.manifest.data.columns if c["role"] == "input"]
-    inputs = (
-        record.network.get("inputs")
-        or [f"past {t}" for t in record.targets if record.horizon] + inputs
-    )
+    past = [f"past {target}" for target in record.targets if record.horizon]
+    inputs = record.network.get("inputs") or past + record.inputs
     outputs = record.classes or record.targets
     widths = [len(inputs), *hidden, len(outputs)]
     drawn = [
@@ -123,7 +110,7 @@ def losses(winner: Entry, study: Study) -> Iterator[Chart]:
                 **series_style(place),
             )
         log_if_wide(axes, "y", rows["error"])
-        error = fitness_label(record).removeprefix("Validation ")
+        error = record.fitness_label.removeprefix("Validation ")
         error = "Reconstruction MSE" if stage == "Pretraining" else error[0].upper() + error[1:]
         axes.set(title=stage, xlabel="Epoch", ylabel=error, xlim=(0, None))
         axes.legend(
@@ -160,7 +147,7 @@ def _name(
     offset, side = ((10, 0), "left") if layer else ((-10, 0), "right")
     for unit, height in zip(units, heights, strict=True):
         if unit is not None:
-            text = column_label(record, names[unit], 22)
+            text = record.labels.on_axis(names[unit], 22)
             axes.annotate(
                 text,
                 (layer, height),

@@ -1,18 +1,18 @@
 """A study's files: its summary, its tables in each format, its figures and its page."""
 
-import io
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from psodbn_cli.report import markup, summary
 from psodbn_cli.report.study import methods, tables
 from psodbn_cli.report.study.findings import findings, notes
-from psodbn_cli.report.study.ranking import Study
+from psodbn_cli.report.study.record import Study
 from psodbn_cli.report.wording import TextTable
 from psodbn_cli.store import atomic
 from psodbn_cli.store.folder import FIGURES, REPORT, RunFolder
-from psodbn_cli.store.formats import utf8, write_csv
+from psodbn_cli.store.formats import utf8
 from psodbn_cli.store.study import SUMMARY
 
 TABLES, WRITTEN = "tables", "written.json"
@@ -55,8 +55,7 @@ def write_study(
     }
     atomic.make_folder(place / TABLES)
     for name, table in printed.items():
-        write_csv(file := io.BytesIO(), [_records(table)])
-        folder.write_bytes(f"{TABLES}/{name}.csv", file.getvalue())
+        folder.write_csv(f"{TABLES}/{name}.csv", _records(table))
         folder.write_bytes(f"{TABLES}/{name}.md", utf8(markup.markdown([table], [table.caption])))
         folder.write_bytes(f"{TABLES}/{name}.tex", utf8(markup.latex([table], [table.caption])))
     sheets = {name: _records(table) for name, table in printed.items()}
@@ -101,24 +100,21 @@ def _write_page(
 ) -> tuple[list[str], list[str]]:
     """Write the figures and the page. Return the figures' names, and messages for the user."""
     from psodbn_cli.report import page  # these import Matplotlib
-    from psodbn_cli.report.drawing import DPI, styled
     from psodbn_cli.report.study.charts import charts
+    from psodbn_cli.report.style import DPI
 
     names = [*study.labels.values()]
     for ranking in study.rankings:
         record = ranking.record
         names += [*record.classes, *(column["name"] for column in record.manifest.data.columns)]
         names += [entry.label for entry in ranking.shown]
-    sections: dict[str, Any] = {}
-    with styled(names) as messages:
-        for number, ranking in enumerate(study.rankings, 1):
-            suffix = _suffix(study, number)
-            sections["Figures" + suffix.replace("-", ", part ")] = [
-                page.draw(chart, dpi or DPI, place / FIGURES, ["pdf", *kinds], suffix)
-                for chart in charts(ranking, study)
-            ]
+    suffixes = [_suffix(study, number) for number, _ in enumerate(study.rankings, 1)]
+    drawers = [partial(charts, study, *part) for part in zip(study.rankings, suffixes, strict=True)]
+    files = page.FigureFiles(place / FIGURES, ["pdf", *kinds], dpi or DPI)
+    pictures, messages = files.draw(drawers, names, workers=1)
+    sections = {_title(f"figures{s}"): some for s, some in zip(suffixes, pictures, strict=True)}
     words, parts = sentences(study), len(study.rankings)
-    leading = [r.split + _suffix(study, n) for n, r in enumerate(study.rankings, 1)]
+    leading = [r.split + suffix for r, suffix in zip(study.rankings, suffixes, strict=True)]
     content = page.html(
         title=study.folder.path.resolve().name,
         subtitle=f"A study in {parts} parts"
@@ -131,7 +127,7 @@ def _write_page(
         methods=words["methods"].split("\n\n"),
     )
     atomic.write_file(place / REPORT, content)
-    return [figure["name"] for figures in sections.values() for figure in figures], messages
+    return [picture.name for some in pictures for picture in some], messages
 
 
 def _title(name: str) -> str:

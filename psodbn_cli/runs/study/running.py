@@ -19,7 +19,7 @@ from psodbn_cli.errors import DivergedError, InputError
 from psodbn_cli.evaluation.launch import Launch
 from psodbn_cli.evaluation.plan import Plan, Source, make_plan, read_data
 from psodbn_cli.formatting import counted
-from psodbn_cli.report.study.ranking import Study
+from psodbn_cli.report.study.record import Study
 from psodbn_cli.runs import lifecycle
 from psodbn_cli.runs.identity import require_same_run
 from psodbn_cli.runs.study.ablation import ablations
