@@ -2,7 +2,7 @@
 
     python benchmarks/speed.py DATA --out /tmp/speed
 
-Each result goes to stderr as it arrives. The tables of docs/speed.md go to stdout at the end, also
+Each result goes to stderr as it arrives. The tables go to stdout at the end, also
 after Ctrl-C.
 """
 
