@@ -19,7 +19,7 @@ def conflict(domain: Domain, requirements: list[Requirement], examples: np.ndarr
 
     def can_hold(rules: Sequence[Requirement]) -> bool:
         region = Region(domain, rules)
-        generations = () if region.empty else search(region, _indifferent, examples, ITERATIONS, 0)
+        generations = () if region.empty else search(region, _no_objective, examples, ITERATIONS, 0)
         return any((trials.violations == 0).any() for trials in generations)
 
     rules = _needed([], requirements, can_hold)
@@ -50,5 +50,5 @@ def _needed(
     return early + late
 
 
-def _indifferent(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _no_objective(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.zeros((len(x), 1)), np.zeros((len(x), 0))

@@ -19,21 +19,22 @@ from psodbn_cli.analysis.region import (
 )
 from psodbn_cli.analysis.rows import Rows, plain_cells
 from psodbn_cli.analysis.support import Support
-from psodbn_cli.analysis.swarms import ITERATIONS, Trials, search, starting_positions
+from psodbn_cli.analysis.swarms import Trials, distinct_best, search, starting_positions
 from psodbn_cli.config.goal import GoalConfig
 from psodbn_cli.data.dates import as_datetimes
 from psodbn_cli.data.features import sample
 from psodbn_cli.data.schema import Column, Schema
 from psodbn_cli.errors import ExtrapolatedIntervalWarning, InputError
-from psodbn_cli.formatting import number
+from psodbn_cli.formatting import counted, number
 from psodbn_cli.model.domain import Domain
 from psodbn_cli.model.ensemble import MAIN
-from psodbn_cli.model.row_warnings import WARNING
+from psodbn_cli.model.row_warnings import BEYOND, WARNING, outside
 from psodbn_cli.model.table import Model, bound_columns, predicted_columns
 from psodbn_cli.optimisers.pareto import pareto_front
 from psodbn_cli.threads import one_thread
 
 DESIGNS, FRONT_DESIGNS = 10, 30
+ITERATIONS, FRONT_ITERATIONS = 70, 200
 DISTANCE = "distance_from_data"  # a column of designs.csv
 DIFFERENT = 0.1  # of its range: by so much some input differs between any two designs
 EQUAL, REACHED = 0.001, 0.01  # of its spread: how near a prediction must be to a value, or a goal
@@ -44,7 +45,7 @@ TINY = 1e-300
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Designs:
-    """What `optimise` returns."""
+    """The designs that `optimise` found, and what its figures need."""
 
     table: pd.DataFrame  # the content of designs.csv, best first
     inputs: Sequence[Column]
@@ -72,7 +73,7 @@ class Designs:
         return np.where(np.isfinite(self.domain.extremes), self.domain.extremes, levels)
 
     def leading_inputs(self, most: int) -> np.ndarray:
-        """Return so many inputs, in their order: those in which the designs are least usual."""
+        """Return `most` inputs, in their order: those in which the designs are least usual."""
         rows = sample(self.training.x, EXAMPLES) if self.training else self.ranges
         usual = pd.DataFrame(rows).median().to_numpy()
         spans = np.maximum(np.ptp(self.ranges, axis=0), TINY)
@@ -90,7 +91,7 @@ def find_designs(
     count: int | None = None,
     seed: int = 0,
 ) -> Designs:
-    """Search the model's inputs. Without `training`, the domain alone tells what is supported."""
+    """Return the best designs. Without `training`, the domain alone tells what is supported."""
     schema, goal = model.schema, read_goal(config, model.schema, domain)
     with one_thread():
         support = Support.of(domain, training.x if training else None)
@@ -99,12 +100,13 @@ def find_designs(
         region = Region(domain, requirements := [*goal.requirements, *near])
         if region.empty:
             raise conflict(domain, requirements, examples)
-        judge = _Judge(model, goal, level, region, examples)
-        trials = Trials.joined([*search(region, judge, examples, ITERATIONS, seed)])
-        if trials.inputs_off.all():
+        objectives = _Objectives(model, goal, level, region, examples)
+        iterations = FRONT_ITERATIONS if goal.objectives[1:] else ITERATIONS
+        trials = Trials.joined([*search(region, objectives, examples, iterations, seed)])
+        if trials.input_violations.all():
             raise conflict(domain, requirements, examples)
-        x = region.rows(trials.positions[_chosen(trials, judge, region, count)])
-        values = judge.values(x)
+        x = region.rows(trials.positions[_chosen(trials, objectives, region, count)])
+        values = objectives.values(x)
         order = np.argsort(goal.objectives[0].cost(values[:, 0]), kind="stable")
         x, values = x[order], values[order]
         nearest = training.take(support.nearest(x, training.x)) if training else None
@@ -119,6 +121,12 @@ def find_designs(
     extra = {aim.column: column for aim, column in aims if aim.column not in known}
     extra |= _nearest_columns(schema, nearest) if nearest else {}
     warnings = predicted.pop(WARNING)
+    for name, beyond, ends in _beyond_targets(schema, predicted, training):
+        warnings = warnings.mask(beyond & (warnings == ""), f"{BEYOND}: {name}")
+        notes.append(
+            f"In {beyond.sum():,} of {counted(len(x), 'design')}, the prediction of {name!r} lies "
+            f"outside its training range, {' to '.join(map(number, ends))}."
+        )
     parts = inputs, predicted, pd.DataFrame(extra | {DISTANCE: distances}), warnings
     return Designs(
         pd.concat(parts, axis=1),
@@ -130,11 +138,11 @@ def find_designs(
         domain,
         training,
         nearest,
-        (*judge.unreached_goals(values), *goal.notes, *notes),
+        (*objectives.unreached_goals(values), *goal.notes, *notes),
     )
 
 
-class _Judge:
+class _Objectives:
     """Gives the costs of rows of inputs, and by how much their predictions break constraints."""
 
     def __init__(
@@ -180,8 +188,8 @@ class _Judge:
 
     def failure(self, trials: Trials) -> InputError:
         """Return an error that names the constraints which the closest allowed design breaks."""
-        closest = np.lexsort([trials.outcomes_off.sum(1), trials.inputs_off])[0]
-        if not (broken := trials.outcomes_off[closest]).any():
+        closest = np.lexsort([trials.output_violations.sum(1), trials.input_violations])[0]
+        if not (broken := trials.output_violations[closest]).any():
             return InputError("The goal has no value for any allowed design. Check its formula.")
         gaps = self.values(self._region.rows(trials.positions[[closest]]))[0, -len(broken) :]
         lines = [
@@ -196,24 +204,21 @@ class _Judge:
         return InputError("\n".join([heading, *lines]))
 
 
-def _chosen(trials: Trials, judge: _Judge, region: Region, count: int | None) -> np.ndarray:
+def _chosen(
+    trials: Trials, objectives: _Objectives, region: Region, count: int | None
+) -> np.ndarray:
     """Return the best trials that differ from each other, or trials spread along the front."""
     valid = np.flatnonzero((trials.violations == 0) & np.isfinite(trials.costs).all(1))
     if not len(valid):
-        raise judge.failure(trials)
+        raise objectives.failure(trials)
     if trials.costs.shape[1] > 1:
         return valid[_along_front(trials.costs[valid], count or FRONT_DESIGNS)]
-    waiting = valid[trials.costs[valid, 0].argsort(kind="stable")]
-    picks: list[int] = []
-    while len(waiting) and len(picks) < (count or DESIGNS):
-        picks.append(waiting[0])
-        offsets = np.abs(trials.positions[waiting] - trials.positions[waiting[0]])
-        waiting = waiting[(offsets > region.steps(DIFFERENT)).any(1)]
-    return np.array(picks)
+    steps, costs = region.steps(DIFFERENT), trials.costs[valid, 0]
+    return valid[distinct_best(trials.positions[valid], costs, steps, count or DESIGNS)]
 
 
 def _along_front(costs: np.ndarray, count: int) -> np.ndarray:
-    """Return the places of so many costs on their front: its ends, then its widest gaps' middles.
+    """Return the places of `count` costs on their front: its ends, then its widest gaps' middles.
 
     A point that gains next to nothing in one goal for a large loss in another is no part of it
     (α-dominance, Ikeda et al. 2001). At a limit of one goal, such a point would be the front's end.
@@ -253,6 +258,18 @@ def _predictions(
     with catch_warnings():
         simplefilter("ignore", ExtrapolatedIntervalWarning)
         return model.predict(inputs, interval=interval, warnings=True), [note] if note else []
+
+
+def _beyond_targets(
+    schema: Schema, predicted: pd.DataFrame, training: Rows | None
+) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
+    """Yield each target that designs take outside its training range, their mask and the range."""
+    if schema.classes or training is None or training.y is None:
+        return
+    ranges = np.transpose([np.fmin.reduce(training.y), np.fmax.reduce(training.y)])
+    for name, ends in zip(schema.targets, ranges, strict=True):
+        if (beyond := outside(predicted[f"predicted_{name}"].to_numpy(), ends)).any():
+            yield name, beyond, ends
 
 
 def _nearest_columns(schema: Schema, nearest: Rows) -> dict[str, object]:

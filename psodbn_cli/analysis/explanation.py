@@ -34,7 +34,7 @@ class Dependence:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Explanation:
-    """What `explain` returns. An output is a target, or the probability of a class."""
+    """The result of `explain`. An output is a target, or the probability of a class."""
 
     inputs: Sequence[Column]
     outputs: Sequence[str]

@@ -40,7 +40,7 @@ class QuickError:
 
     def __init__(self, config: WarehouseConfig, count: int, seed: int) -> None:
         rng, room = np.random.default_rng(seed), np.array(config.room)
-        tags, cells = (qmc.Sobol(len(room), seed=rng).random(size) for size in (TAGS, CELLS))
+        tags, cells = (qmc.Sobol(len(room), rng=rng).random(size) for size in (TAGS, CELLS))
         self.config, self.tags, self.cells = config, tags * room, cells * room
         self.noise = max(config.noise, 0.01)
         self.draws = rng.standard_normal((TAGS, count))
@@ -153,7 +153,7 @@ def _errors(config: WarehouseConfig, layout: np.ndarray, count: int, seed: int) 
     """Return simulated tags, with the error of each one's posterior mean."""
     warehouse = Warehouse(config.model_copy(update={"readers": tuple(map(tuple, layout))}))
     rng, axes = np.random.default_rng([seed, count]), [*"xyz"[: len(config.room)]]
-    positions = qmc.Halton(len(axes), seed=rng).random(count) * warehouse.room
+    positions = qmc.Halton(len(axes), rng=rng).random(count) * warehouse.room
     estimates = warehouse.posterior_mean(warehouse.read(positions, rng))
     errors = np.linalg.norm(estimates - positions, axis=1)
     return pd.DataFrame(positions, columns=axes).assign(error=errors)

@@ -30,6 +30,8 @@ class Limit:
 
 @dataclass(frozen=True)
 class Whole:
+    """An input that takes whole numbers only."""
+
     text: str
     input: int
 
@@ -45,6 +47,8 @@ class Constraint:
 
 @dataclass(frozen=True)
 class Supported:
+    """The requirement to stay near the training rows."""
+
     support: Support
     max_distance: float
     text = "the design lies near the training rows, and keeps to their linear relations"
@@ -103,6 +107,7 @@ class Region:
         self._spreads = [spread(rule.gap(self.columns(uniform))) for rule in self._comparisons]
 
     def columns(self, x: np.ndarray) -> dict[str, np.ndarray]:
+        """Return the columns by name, as a formula takes them."""
         return dict(zip(self._names, x.T, strict=True))
 
     def steps(self, share: float) -> np.ndarray:

@@ -10,9 +10,9 @@ import pandas as pd
 
 from psodbn_cli.compute.cores import available_cores
 from psodbn_cli.data.dataset import Dataset
-from psodbn_cli.data.dates import as_datetimes
 from psodbn_cli.data.forecasting.history import History
-from psodbn_cli.data.forecasting.samples import Samples, first_known, target_values
+from psodbn_cli.data.forecasting.samples import Samples, first_known, has_target
+from psodbn_cli.data.period import time_text
 from psodbn_cli.data.schema import Column
 from psodbn_cli.data.topics import TextInputs
 from psodbn_cli.errors import InputError
@@ -49,6 +49,8 @@ class InputMap:
 
 @dataclass(frozen=True, eq=False)
 class Rows:
+    """Some rows of a table, both as the user gave them and as the ensemble takes them."""
+
     layout: InputMap
     numbers: np.ndarray  # (rows,): the data row in its table, from 1
     values: np.ndarray  # (rows, inputs), as `Schema.matrix` gives them
@@ -103,12 +105,11 @@ class Rows:
         three last groups of columns, which turn the ensemble's outputs into its units.
         """
         schema, design, horizon = model.schema, model.design, model.design.windows.horizon
-        known = ~np.isnan(target_values(schema, history)).all(axis=1)
         first = history.of_rows(first_known(schema, history)) + design.windows.history
         rows = np.flatnonzero(numbers > 0)
         rows = rows[
             (rows - horizon >= first[rows])
-            & (rows - horizon <= history.of_rows(history.last(known))[rows])
+            & (rows - horizon <= history.of_rows(history.last(has_target(schema, history)))[rows])
         ]
         if not len(rows):
             needed = design.windows.history + horizon
@@ -155,9 +156,7 @@ def plain_cells(column: Column, values: np.ndarray | Sequence[float]) -> list[st
             return None
         if column.kind == "category":
             return column.levels[int(value)] if value >= 0 else None
-        if column.kind == "date":
-            return str(np.datetime_as_string(as_datetimes(np.array(value)), "auto"))
-        return float(value)
+        return time_text(value, column) if column.kind == "date" else float(value)
 
     return [*map(cell, values)]
 

@@ -52,30 +52,31 @@ def shapley_values(
     samples = samples or int(np.clip(SAMPLES_PER_ROW * len(rows), FEWEST_SAMPLES, MOST_SAMPLES))
     game = _Game(predict, rows, background, categorical, owners, inputs)
     training = min(int(TRAINING_SHARE * samples), TRAINING_CELLS // game.units.shape[1])
-    surrogate = game.imitation(training)
+    surrogate = game.fit_surrogate(training)
     units = [np.flatnonzero(game.unit_owners == number) for number in range(inputs)]
     with one_thread():
-        values, unsettled = surrogate.shapley_values(
+        values, walk_variances = surrogate.shapley_values(
             game.units[: len(rows)], game.units[len(rows) :], units
         )
     each = max(FEWEST_PAIRS, (samples - training) // (2 * len(rows)))
-    missed, noise = game.missed_by(surrogate, each)
+    residuals, noise = game.residual_values(surrogate, each)
 
-    # Empirical Bayes: an input's corrections count as far as they stand out from their noise, by
-    # more than a standard error. Less may go unseen, but not more than all the errors' variance.
-    doubt = np.sqrt(2 / len(rows))
-    trusted = np.maximum(1 - (1 + doubt) * noise / (np.square(missed).mean(0) + TINY), 0)
-    values += trusted * missed
-    unseen = min(doubt, 1, each / (inputs * (1 + np.log(inputs))))
-    variances = np.maximum(trusted, unseen) * noise
+    # James–Stein shrinkage: an input's corrections count as far as their mean square exceeds their
+    # noise by a standard error. A smaller correction goes undetected, and counts as error.
+    relative_error = np.sqrt(2 / len(rows))  # of a variance that is estimated from these rows
+    signal = np.square(residuals).mean(0) + TINY
+    shrinkage = np.maximum(1 - (1 + relative_error) * noise / signal, 0)
+    values += shrinkage * residuals
+    undetected = min(relative_error, 1, each / (inputs * (1 + np.log(inputs))))
+    variances = np.maximum(shrinkage, undetected) * noise
     shares = (variances + TINY) / (variances + TINY).sum(0)
     values += (game.scaled[: len(rows)] - values.sum(1))[:, None] * shares
-    error = np.sqrt((variances + unsettled).mean(0))
+    error = np.sqrt((variances + walk_variances).mean(0))
     return Shapley(values * game.spread, game.base, error * game.spread, game.spread)
 
 
 class _Game:
-    """The rows above the background rows, with their outputs, and mixtures of the two."""
+    """Holds the rows to explain, then the background rows, and draws mixtures of the two."""
 
     def __init__(
         self,
@@ -98,7 +99,7 @@ class _Game:
         columns = np.concatenate([features.numeric, features.indicated])
         self.units, self.unit_owners = encoder(self._x), owners[columns[list(encoder.sources)]]
 
-    def imitation(self, samples: int) -> Surrogate:
+    def fit_surrogate(self, samples: int) -> Surrogate:
         """Return a surrogate of the scaled outputs, fitted on so many mixed rows."""
         pairs = self._draw(self._rng.integers(self._rows, size=samples // 2))
         units = np.vstack([self.units, pairs.mixed(self.units, self.unit_owners)])
@@ -106,7 +107,7 @@ class _Game:
         with one_thread():
             return fit_surrogate(units, targets, self.inputs, self._rng)
 
-    def missed_by(self, surrogate: Surrogate, each: int) -> tuple[np.ndarray, np.ndarray]:
+    def residual_values(self, surrogate: Surrogate, each: int) -> tuple[np.ndarray, np.ndarray]:
         """Estimate the values of the surrogate's errors, from `each` pairs for every row.
 
         Returns (rows, inputs, outputs), and the (inputs, outputs) mean variance of the estimates.

@@ -13,7 +13,7 @@ from psodbn_cli.model.heads import slices
 from psodbn_cli.model.intervals import relative_distances
 
 MOST_ROWS, MOST_CELLS = 4000, 2_000_000  # that stand for a long table
-NEIGHBOUR, SHARE = 3, 0.9  # the reach: so many of the rows have this many others within it
+NEIGHBOUR, SHARE = 3, 0.9  # this share of the rows has so many neighbours within `reach`
 MOST_RELATIONS = 12
 CORRELATED = 0.25  # the share of a number's variance that the other inputs must explain
 DEVIATIONS = 3  # of a relation, on each side, if there are no rows to give its range
@@ -42,6 +42,8 @@ class Relations:
 
 @dataclass(frozen=True, eq=False)
 class Support:
+    """Measures how far rows of inputs lie from the training rows."""
+
     domain: Domain
     standardiser: Standardiser
     anchors: Clusters  # its centres are the training rows, or else the domain's cluster centres
@@ -137,6 +139,7 @@ def _fit_residuals(features: np.ndarray, numbers: int) -> Relations | None:
 
 
 def _stored_relations(clusters: Clusters) -> Relations:
+    """Return the relations that a model's stored components show, for use without the rows."""
     variances = np.maximum(clusters.variances[:-1] - RIDGE, 0)
     thin = np.flatnonzero(variances < RIDGE)[-MOST_RELATIONS:]
     weights, room = clusters.components[thin], DEVIATIONS * np.sqrt(variances[thin])

@@ -2,21 +2,22 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from psodbn_cli.analysis.region import Region
 from psodbn_cli.config.optimiser import SwarmConfig
 from psodbn_cli.optimisers.mopso import ParetoSwarm
+from psodbn_cli.optimisers.pareto import crowding_distance, pareto_front
 from psodbn_cli.optimisers.pso import ParticleSwarm
 
 # From rows of inputs to their (rows, objectives) costs and their (rows, constraints) violations
-Judge = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
+Objectives = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 # One swarm for each weight of a violation. A light one lets particles slide along a constraint.
 PENALTIES = (1, 3, 10, 100)
-PARTICLES, ITERATIONS = 80, 70  # of each swarm
+PARTICLES = 80  # of each swarm
 CANDIDATES = 8  # of which each particle starts at the best
 MUTATION = 0.1  # the share of the particles that redraw one input, which frees labels
 SPECIES, SETTLING = 20, 0.8  # in a swarm at first; the share of the iterations until one is left
@@ -24,22 +25,40 @@ SEPARATION = 0.2  # of its range: by so much some input differs between two spec
 JUMPS = 0.5  # the share that leave a best position along the data, which few random moves do
 SHORTEST_JUMP = 0.01  # of the difference between two examples
 NEARNESS = 0.005  # the cost of a unit of distance from the data: it settles inputs that do nothing
+FRONT_POINTS, FRONT_PENALTY, WIDEST_GAP = 300, 10, 0.2  # of the front that all swarms jump from
 
 
 @dataclass(frozen=True, eq=False)
 class Trials:
+    """Positions that were tried, and how good they are."""
+
     positions: np.ndarray
     costs: np.ndarray  # (trials, objectives), in units of their spread
-    inputs_off: np.ndarray  # (trials,): how far the inputs are from meeting the requirements
-    outcomes_off: np.ndarray  # (trials, constraints on predictions)
+    input_violations: np.ndarray  # (trials,): how far the inputs are from meeting the requirements
+    output_violations: np.ndarray  # (trials, constraints on predictions)
 
     @property
     def violations(self) -> np.ndarray:
-        return self.inputs_off + self.outcomes_off.sum(1)
+        return self.input_violations + self.output_violations.sum(1)
+
+    def penalised(self, weight: np.ndarray | float) -> np.ndarray:
+        """Return the costs, each raised by its trial's violations times the weight."""
+        return self.costs + (weight * self.violations)[:, None]
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
         return cls(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)))
+
+
+def distinct_best(
+    positions: np.ndarray, costs: np.ndarray, steps: np.ndarray, most: int
+) -> np.ndarray:
+    """Return the best rows, of which any two differ in some input by more than its step."""
+    waiting, picks = costs.argsort(kind="stable"), list[int]()
+    while len(waiting) and len(picks) < most:
+        picks.append(waiting[0])
+        waiting = waiting[(np.abs(positions[waiting] - positions[waiting[0]]) > steps).any(1)]
+    return np.array(picks)
 
 
 def starting_positions(
@@ -57,48 +76,50 @@ def starting_positions(
 
 
 def search(
-    region: Region, judge: Judge, examples: np.ndarray, iterations: int, seed: int
+    region: Region, objectives: Objectives, examples: np.ndarray, iterations: int, seed: int
 ) -> Iterator[Trials]:
     """Yield the starting candidates, and then each generation of all swarms."""
     rng, population = np.random.default_rng(seed), len(PENALTIES) * PARTICLES
 
     def tried(positions: np.ndarray) -> Trials:
         x = region.rows(positions := region.repaired(positions))
-        (costs, outcomes_off), off = judge(x), region.violations(x)
+        (costs, of_outputs), of_inputs = objectives(x), region.violations(x)
         if region.supported:
             distances = region.supported.support.distances(x)
-            off += np.maximum(distances - region.supported.max_distance, 0)
+            of_inputs += np.maximum(distances - region.supported.max_distance, 0)
             costs += NEARNESS * distances[:, None] * (costs.shape[1] == 1)
-        return Trials(positions, costs, off, outcomes_off)
+        return Trials(positions, costs, of_inputs, of_outputs)
 
     def fitness(trials: Trials) -> np.ndarray:
         """Return the penalised costs, (swarms, trials of a swarm, objectives)."""
-        penalties = np.repeat(PENALTIES, len(trials.costs) // len(PENALTIES)) * trials.violations
-        return np.array(np.split(trials.costs + penalties[:, None], len(PENALTIES)))
+        weights = np.repeat(PENALTIES, len(trials.costs) // len(PENALTIES))
+        return np.array(np.split(trials.penalised(weights), len(PENALTIES)))
 
     yield (trials := tried(starting_positions(region, examples, population * CANDIDATES, rng)))
     if not len(region.free):
         return
-    objectives = trials.costs.shape[1]
-    weights = rng.dirichlet(np.ones(objectives), (population, 1))
+    weights = rng.dirichlet(np.ones(goals := trials.costs.shape[1]), (population, 1))
     scores = (fitness(trials).reshape(population, CANDIDATES, -1) * weights).sum(2)
     chosen = np.nan_to_num(scores, nan=np.inf).argmin(1) + CANDIDATES * np.arange(population)
     config = SwarmConfig(
         particles=PARTICLES, iterations=iterations, inertia=(0.7, 0.4), walls="clip"
     )
-    kind: type[_FrontSwarm | _SpeciesSwarm] = _FrontSwarm if objectives > 1 else _SpeciesSwarm
+    kind: Any = ParetoSwarm if goals > 1 else _SpeciesSwarm
     low, high = region.box
     swarms = [
         kind(config, low, high, rng, start)
         for start in np.split(trials.positions[chosen], len(PENALTIES))
     ]
-    along = region.positions(examples, rng)
+    along, front = region.positions(examples, rng), _JointFront(trials)
     for iteration in range(iterations):
         positions = np.vstack([swarm.ask() for swarm in swarms])
+        if goals > 1:
+            bests = front.draw(trials, population, rng)
+        else:
+            bests = np.vstack([swarm.species_bests() for swarm in swarms])
         if iteration:
-            bests = [swarm.leaders() for swarm in swarms]
             one, other = along[rng.integers(len(along), size=(2, population))]
-            jumped = np.vstack(bests) + (one - other) * SHORTEST_JUMP ** rng.random((population, 1))
+            jumped = bests + (one - other) * SHORTEST_JUMP ** rng.random((population, 1))
             positions = np.where(rng.random((population, 1)) < JUMPS, jumped, positions)
         mutants = np.flatnonzero(rng.random(population) < MUTATION * bool(iteration))
         redrawn = rng.integers(len(low), size=len(mutants))
@@ -116,21 +137,28 @@ class _SpeciesSwarm(ParticleSwarm):
     The supported inputs are many small regions, and a plain swarm settles in the first good one.
     """
 
-    def leaders(self) -> np.ndarray:
+    def species_bests(self) -> np.ndarray:
         """Return the best position of each particle's species."""
-        progress = min(1, self.generation / (SETTLING * self.iterations))
-        waiting = self.personal_costs[:, 0].argsort(kind="stable")
-        seeds: list[int] = []
-        places = self.personal_best / np.maximum(self.span, np.finfo(float).tiny)
-        while len(waiting) and len(seeds) < round(SPECIES ** (1 - progress)):
-            seeds.append(waiting[0])
-            waiting = waiting[np.abs(places[waiting] - places[waiting[0]]).max(1) > SEPARATION]
-        return self.personal_best[np.resize(seeds, self.population)]
+        count = round(SPECIES ** (1 - min(1, self.generation / (SETTLING * self.iterations))))
+        best, costs = self.personal_best, self.personal_costs[:, 0]
+        return best[np.resize(distinct_best(best, costs, SEPARATION * self.span, count), len(best))]
 
-    _leaders = leaders
+    _leaders = species_bests
 
 
-class _FrontSwarm(ParetoSwarm):
-    def leaders(self) -> np.ndarray:
-        """Return a position of the front for each particle, once there is a front."""
-        return self._leaders() if len(self.archive) else self.positions
+class _JointFront:
+    """The Pareto front of all swarms. The best designs lie on islands that few particles find."""
+
+    def __init__(self, trials: Trials) -> None:
+        self.positions, self.costs = trials.positions[:0], trials.costs[:0]
+
+    def draw(self, trials: Trials, count: int, rng: np.random.Generator) -> np.ndarray:
+        """Add the trials, and return so many positions, most of them beside the front's gaps."""
+        costs = np.vstack([self.costs, trials.penalised(FRONT_PENALTY)])
+        if not len(front := pareto_front(costs)):
+            return trials.positions[:count]
+        kept = front[crowding_distance(costs[front]).argsort(kind="stable")[-FRONT_POINTS:]]
+        self.positions = np.vstack([self.positions, trials.positions])[kept]
+        self.costs = costs[kept]
+        gaps = np.minimum(crowding_distance(self.costs), WIDEST_GAP)
+        return rng.choice(self.positions, count, p=gaps / gaps.sum())

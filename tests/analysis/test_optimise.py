@@ -12,6 +12,11 @@ FORMAT_1 = Path(__file__).parents[1] / "format1"
 MAX = {"goal": {"y": "max"}}
 
 
+@pytest.fixture(autouse=True)
+def brief(monkeypatch):
+    monkeypatch.setattr("psodbn_cli.analysis.designs.FRONT_ITERATIONS", 40)
+
+
 @pytest.fixture(scope="module")
 def square(law_model):
     """Independent inputs from 0 to 1, and a hill at (0.7, 0.6)."""
@@ -67,6 +72,21 @@ def test_two_goals_give_the_pareto_front(square):
     assert len(table) == 30 and table["a"].is_monotonic_decreasing
     assert table["a"].iloc[0] > 0.68 and table["a"].iloc[-1] < 0.02
     np.testing.assert_allclose(table["predicted_y"], 10 - (table["a"] - 0.7) ** 2, atol=0.002)
+
+
+def test_a_front_follows_a_constraint_on_the_prediction_closely(square):
+    table = square(goal={"a": "min", "b": "min"}, constraints=["y >= 9.75"]).table
+    radii = np.hypot(table["a"] - 0.7, table["b"] - 0.6)
+    assert len(table) == 30 and radii.between(0.495, 0.5).all()
+
+
+def test_a_prediction_outside_the_range_of_the_target_is_pointed_out(law_model):
+    frame = pd.DataFrame(np.random.default_rng(0).random((200, 2)), columns=["a", "b"])
+    model, data = law_model(frame, np.add), frame.assign(y=frame.sum(axis=1).clip(0.5, 1.5))
+    found = optimise(model, MAX, data=data, designs=1)
+    assert found.best["warning"] == "beyond the training range: y"
+    assert any("outside its training range, 0.5 to 1.5" in note for note in found.notes)
+    assert (optimise(model, {"goal": {"y": 1}}, data=data, designs=1).table["warning"] == "").all()
 
 
 def test_the_end_of_a_front_gives_nothing_away_for_a_sliver_of_the_other_goal(law_model):
@@ -219,7 +239,7 @@ def test_a_run_gives_designs_with_intervals_and_their_nearest_training_rows(psod
 
 def test_a_model_of_format_1_needs_its_data_and_has_no_intervals(tmp_path):
     found = optimise(FORMAT_1 / "structure", MAX)
-    assert "lower_y" not in found.table and "no intervals" in found.notes[-1]
+    assert "lower_y" not in found.table and "no intervals" in str(found.notes)
     assert found.best["predicted_y"] > pd.read_csv(FORMAT_1 / "table.csv")["y"].mean()
     shutil.copytree(FORMAT_1 / "structure" / "model", tmp_path / "model")
     with pytest.raises(InputError, match="Give the training rows"):

@@ -15,7 +15,7 @@ from psodbn_cli.errors import InputError
 @pytest.fixture(autouse=True)
 def brief(monkeypatch):
     sizes = {"PARTICLES": 8, "ITERATIONS": 12, "OTHER_ITERATIONS": 1, "OTHER_COUNTS": (1.3,)}
-    for name, value in (sizes | {"SCORED_TAGS": 100, "MAPPED_TAGS": 30}).items():
+    for name, value in (sizes | {"SCORED_TAGS": 100, "MAPPED_TAGS": 30, "TAGS": 128}).items():
         monkeypatch.setattr(f"psodbn_cli.analysis.placement.{name}", value)
 
 
