@@ -50,6 +50,8 @@ _NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?"
 
 @dataclass(frozen=True)
 class Formula:
+    """Arithmetic that can be called on columns by name."""
+
     text: str
     names: tuple[str, ...]  # of the columns that it reads
     _evaluate: Callable[[Columns], Any]
@@ -140,6 +142,7 @@ class _Parser:
         return [self._token(str(match.lastgroup), match[str(match.lastgroup)]) for match in matches]
 
     def _token(self, kind: str, text: str) -> str:
+        """Return a token as Python writes it, with a placeholder for a name or a number."""
         if kind == "sign":
             return _SIGNS[text]
         if kind == "unknown" and text.lower().split()[0] in ("and", "or"):

@@ -37,6 +37,8 @@ class Rescaled:
 
 @dataclass(frozen=True)
 class Encoder:
+    """Turns raw rows into a net's input units."""
+
     features: Features
     origin: np.ndarray  # subtracted in float64, which keeps the digits of a value like 4,864,900
     scale: np.ndarray

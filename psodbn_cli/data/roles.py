@@ -63,6 +63,7 @@ class ColumnRoles:
         notes += [note for typed in (*self.targets, *self.inputs) for note in typed.notes]
 
     def _choose_inputs(self) -> list[TypedColumn]:
+        """Return the useful columns that have no other role, and note why others are left out."""
         chosen = set(self._features or self._reader.names)
         asked_for = {fold(name) for name in self._reader.config.features}
         taken = {target.column.name for target in self.targets} | {self.group}

@@ -24,6 +24,7 @@ class Split:
 
 
 def splitter_of(dataset: Dataset, config: SplitConfig) -> Splitter:
+    """Return the splitter that keeps this dataset's groups, classes and time order."""
     if dataset.series:
         return _forecast_splitter(dataset, config)
     steps, periods = np.arange(len(dataset.y)), None

@@ -64,6 +64,7 @@ def text_codes(texts: np.ndarray) -> np.ndarray:
 
 
 def count_words(texts: Iterable[str]) -> WordCounts:
+    """Count how often each word occurs in each text."""
     from scipy.sparse import csr_array
 
     seen: dict[str, int] = {}

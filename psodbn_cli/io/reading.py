@@ -108,6 +108,7 @@ def _without_footer(table: Table, count: int) -> Table:
 
 
 def _sibling_parts(path: Path, schema: Schema, sheet: str | None) -> Iterator[Table]:
+    """Read a file in pieces, as the training file of this schema was read."""
     known = schema.conventions
     header = True if known.header else None
     if known.positions and all(column.kind in ("category", "text") for column in schema.inputs):
@@ -193,8 +194,10 @@ def _unused(frame: pd.DataFrame, needed: Collection[str] = ()) -> list[str]:
 def _data_rows(table: Table) -> Table:
     """Drop the empty rows and the repeats of the header, and number the rest from 0."""
     frame = table.frame
-    empty = np.arange(len(frame))
-    repeats = empty if table.has_header else empty[:0]
+    rows = np.arange(len(frame))
+    # In a single column, an empty row is a missing value: a series would lose a step without it.
+    empty = rows if frame.shape[1] > 1 else rows[:0]
+    repeats = rows if table.has_header else rows[:0]
     for name, cells in frame.items():
         if not len(empty) and not len(repeats):
             break
@@ -202,11 +205,11 @@ def _data_rows(table: Table) -> Table:
         if is_numeric(cells):
             repeats = repeats[:0]
         words = cells.iloc[repeats].astype("string[pyarrow]").fillna("").str.strip()
-        repeats = repeats[words.isin([name, ""]).to_numpy(bool)]
+        repeats = repeats[words.isin([name, ""] if frame.shape[1] > 1 else [name]).to_numpy(bool)]
     repeats = np.setdiff1d(repeats, empty)
     skipped = np.union1d(empty, repeats)
     if len(skipped):
-        frame = frame.iloc[np.delete(np.arange(len(frame)), skipped)]
+        frame = frame.iloc[np.delete(rows, skipped)]
         frame.index = pd.RangeIndex(len(frame))
     gaps = (*table.gaps, *(skipped - np.arange(len(skipped))))
     dropped = table.dropped | {EMPTY: len(empty), HEADER_REPEATS: len(repeats)}

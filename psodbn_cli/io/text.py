@@ -118,6 +118,7 @@ def _blocks(stream: IO[str]) -> Iterator[str]:
 
 
 def _tables(blocks: Iterator[str], encoding: str, options: ReadOptions) -> Iterator[Table]:
+    """Find the layout in the first block, and yield each block's cells."""
     first = next(blocks, "").lstrip("\ufeff")
     lines = list(islice(re.finditer(r".*\n|.+", first), HEAD_ROWS))
     lines = lines[:40] + [line for line in lines[40:] if line.end() < _HEAD_CHARACTERS]
@@ -140,6 +141,8 @@ def _tables(blocks: Iterator[str], encoding: str, options: ReadOptions) -> Itera
         block, below, skipped = (
             (block, 0, ()) if following else _without_notes(block, separator, layout, options)
         )
+        if len(layout.names) == 1:
+            block = _with_empty_cells(block)
         breaks = _line_breaks(data := block.encode())
         regular = _regular_cells(data, breaks, separator, layout.names)
         cells, stray = regular or _irregular_cells(block, separator, layout.names, line)
@@ -166,6 +169,14 @@ def _without_notes(
     below, notes = find_notes_below(upward, layout, options)
     kept = lines[: len(lines) - sum(map(len, rows[:below]))]
     return "\n".join(kept) if below else block, below, notes
+
+
+def _with_empty_cells(block: str) -> str:
+    """Quote the empty lines within a single column, which is how Excel saves its empty cells."""
+    double_spaced = not re.search(r".\n.", block)
+    if double_spaced or '"' in block or "\n\n" not in block:
+        return block
+    return re.sub(r"(?m)^$", '""', block.rstrip("\n")) + "\n"
 
 
 def _line_breaks(data: bytes) -> int:

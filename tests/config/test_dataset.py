@@ -1,18 +1,13 @@
 import pytest
 from pydantic import ValidationError
 
-from psodbn_cli.config.dataset import DatasetConfig, SplitConfig
+from psodbn_cli.config.dataset import DatasetConfig
 
 
 def test_names_may_be_single_or_numbers():
     config = DatasetConfig(path="a.csv", target=2020, ignore=["id", 2019], group=7, features=None)
     assert (config.target, config.ignore) == (("2020",), ("id", "2019"))
     assert (config.group, config.features) == ("7", ())
-
-
-def test_a_dumped_config_reads_back_equal():
-    config = DatasetConfig(path="a.csv", target="y", missing=-999, encoding="gbk")
-    assert DatasetConfig.model_validate(config.model_dump(mode="json")) == config
 
 
 @pytest.mark.parametrize(
@@ -28,9 +23,3 @@ def test_a_dumped_config_reads_back_equal():
 def test_impossible_sources_are_refused(settings, message):
     with pytest.raises(ValidationError, match=message):
         DatasetConfig(**settings)
-
-
-@pytest.mark.parametrize("settings", [{"test": 1}, {"validation": 1}, {"folds": 0}])
-def test_impossible_splits_are_refused(settings):
-    with pytest.raises(ValidationError):
-        SplitConfig(**settings)

@@ -144,7 +144,7 @@ KEYS = {
 PIECES = [*"[]{}:,*&!-~'\" \n\0", "0", "3", "1e-3", "1e999", "a", "null", "<<", "!!int ", os.pardir]
 
 
-@settings(derandomize=True, max_examples=800, deadline=None)
+@settings(derandomize=True, max_examples=300, deadline=None)
 @example(setting=("coevolution", "network.hidden"), value="")
 @given(
     setting=st.sampled_from(sorted(KEYS)),

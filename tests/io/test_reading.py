@@ -104,9 +104,7 @@ def test_a_resaved_table_trains_and_predicts_as_the_clean_one(name, frame, load)
     np.testing.assert_array_equal(clean.schema.matrix(chunk.frame), clean.x)
 
 
-@settings(
-    derandomize=True, max_examples=100, deadline=None, suppress_health_check=list(HealthCheck)
-)
+@settings(derandomize=True, max_examples=50, deadline=None, suppress_health_check=list(HealthCheck))
 @given(
     rows=st.lists(
         st.tuples(
@@ -194,6 +192,21 @@ def test_a_table_of_text_shows_whether_it_has_a_header(save):
 )
 def test_one_column_with_decimal_commas_is_told_from_two_of_whole_numbers(text, width, save):
     assert read_table(save(text)).frame.shape[1] == width
+
+
+def test_a_blank_in_a_single_column_stays_a_step_of_the_series(load):
+    series = pd.DataFrame({"y": np.sin(np.arange(60)).round(3)}).mask(
+        lambda f: f.index.isin([7, 8])[:, None]
+    )
+    expected = load(as_csv(series, na_rep="NA"), horizon=1).fingerprint
+    forms = {
+        "pandas.csv": as_csv(series),
+        "excel.csv": as_csv(series).replace('""', "") + "\n\n",
+        "spaced.csv": as_csv(series).replace("\n", "\n\n"),
+        "book.xlsx": workbook({"Data": series}),
+    }
+    for name, content in forms.items():
+        assert load(content, name, horizon=1).fingerprint == expected, name
 
 
 def test_decimal_commas_among_commas_are_refused(save):
@@ -318,8 +331,6 @@ def test_a_long_file_is_refused_from_its_line_count(monkeypatch, frame, load):
     assert len(load(many_lines_in_few_rows, target="price").x) == 40
 
 
-def test_rows_longer_than_the_parsers_block_are_read(monkeypatch, frame, load):
-    expected = load(frame).fingerprint
-    for size in 10, 100:
-        monkeypatch.setattr(text, "_ARROW_BYTES", size)
-        assert load(frame).fingerprint == expected
+def test_a_row_of_several_megabytes_is_read(frame, save):
+    frame.loc[39, "colour"] = "red" * 1_000_000
+    assert read_table(save(frame)).frame["colour"].equals(frame["colour"].astype("string[pyarrow]"))

@@ -20,6 +20,7 @@ def calendar_of(clock: Clock, span: float) -> tuple[str, ...]:
 
 
 def calendar_inputs(names: Sequence[str], days: np.ndarray) -> Iterator[tuple[Column, np.ndarray]]:
+    """Yield each input of the named cycles, with its values on these days."""
     moments = as_datetimes(days)
     days = moments.astype(float) / 86_400_000  # a time that was computed rounds like one read
     for name in names:

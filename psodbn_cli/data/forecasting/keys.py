@@ -15,6 +15,7 @@ from psodbn_cli.data.roles import Role
 from psodbn_cli.data.schema import Column, Schema
 from psodbn_cli.errors import InputError
 
+REPEATED_DATES = 0.4  # of the rows; with two times a day, half of them repeat a date
 _HOUR_NAME = re.compile("hour(ending|ofday)?|hr|he|time|uhrzeit|stunde|时间|时刻|小时")
 _OFFSET = re.compile(r":\d\d(?:\.\d+)? ?(Z|[+-]\d\d(?::?\d\d)?)$")
 
@@ -77,9 +78,8 @@ def find_keys(parser: CellParser, config: DatasetConfig) -> SeriesKeys:
         return SeriesKeys(series)
     dates = [find(config.time, names, "dataset.time")] if config.time else free
     dates = [name for name in dates if parser.holds_dates(parser.frame[name])]
-    if dates and all(_repeats(parser.frame, name, series) for name in dates):
-        return SeriesKeys(series, hours[0])
-    return SeriesKeys(series)
+    repeats = [parser.frame.duplicated([name, series or name]).mean() for name in dates]
+    return SeriesKeys(series, hours[0] if min(repeats, default=0) > REPEATED_DATES else None)
 
 
 def time_zone(frame: pd.DataFrame, time: Column, times: np.ndarray) -> tzinfo | None:
@@ -102,8 +102,3 @@ def _holds_times_of_day(parser: CellParser, cells: pd.Series) -> bool:
     if hours is None and _HOUR_NAME.fullmatch(fold(cells.name)):
         hours = parser.numbers(cells)[0]
     return hours is not None and bool(((hours >= 0) & (hours <= 24))[~is_blank(cells)].all())
-
-
-def _repeats(frame: pd.DataFrame, date: str, series: str | None) -> bool:
-    """Return whether about half the rows or more repeat a date of their series."""
-    return bool(frame.duplicated([date, series] if series else [date]).mean() > 0.4)

@@ -190,7 +190,7 @@ class Samples:
             yield from design.windows.derive(column, values, origins, starts, scale)
             if column.name in design.known:
                 yield from self._known_inputs(column, origins, steps)
-        for label, values in self._simple_forecasts(part):
+        for label, values in self._forecast_inputs(part):
             for target, outputs in zip(
                 self.schema.targets, self.outputs(values, part).T, strict=True
             ):
@@ -201,7 +201,7 @@ class Samples:
         if len(design.steps) > 1:
             yield Derived(Column(STEP_INPUT, "numeric"), "", steps.astype(float))
 
-    def _simple_forecasts(self, part: slice) -> Iterator[tuple[str, np.ndarray]]:
+    def _forecast_inputs(self, part: slice) -> Iterator[tuple[str, np.ndarray]]:
         """Yield forecasts that serve as inputs: naive ones, and means over stretches and phases."""
         design, origins, steps = self.design, self.origins[part], self.steps[part]
         starts, last = self._starts[origins], self.naive[PERSISTENCE][part]

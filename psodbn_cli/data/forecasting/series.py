@@ -144,6 +144,7 @@ def _require_forecastable(
 def _design(
     schema: Schema, history: History, inside: np.ndarray, clock: Clock, config: DatasetConfig
 ) -> ForecastDesign:
+    """Choose the inputs of the forecast, where the config leaves them open."""
     assert config.horizon
     numeric = [column.name for column in schema.inputs if column.kind == "numeric"]
     lagged = select(config.lagged, numeric, "dataset.lagged")

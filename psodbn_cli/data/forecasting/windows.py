@@ -11,6 +11,8 @@ from psodbn_cli.data.schema import Column
 
 
 class Derived(NamedTuple):
+    """An input that is computed from a series, such as a lag."""
+
     column: Column
     source: str  # the table's input or target behind it, if there is one
     values: np.ndarray

@@ -18,6 +18,8 @@ from psodbn_cli.errors import InputError
 
 @dataclass(frozen=True)
 class References:
+    """The known position of each reference tag."""
+
     positions: pd.DataFrame  # a column per axis, indexed by tag ID in one letter case
     zones: pd.Series | None = None  # likewise, if the table has the column in `dataset.zone`
 

@@ -45,6 +45,7 @@ def is_reader(cells: pd.Series, parser: CellParser) -> bool:
 
 
 def choose_axes(columns: Sequence[str], config: SurveyConfig) -> tuple[str, ...]:
+    """Return the coordinates: those in `dataset.target`, or else columns such as x and y."""
     if not config.target:
         if usual := axes_among(columns):
             return usual[0]

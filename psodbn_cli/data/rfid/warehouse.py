@@ -36,6 +36,8 @@ def mirrors_the_room(readers: np.ndarray, room: np.ndarray) -> bool:
 
 
 class Warehouse:
+    """Simulates the signals of tags in a room, and finds the best estimate of their positions."""
+
     def __init__(self, config: WarehouseConfig) -> None:
         self.config, self.room, self.noise = config, np.array(config.room), config.noise
         self.readers = np.array(config.places).reshape(-1, len(self.room))
