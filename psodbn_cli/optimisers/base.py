@@ -98,6 +98,9 @@ class Optimiser(ABC):
         shares = self.rng.random((self.population, len(self.low)), self.low.dtype)
         return np.minimum(self.low + shares * self.span, self.high)
 
+    def _in_unit_box(self, positions: np.ndarray) -> np.ndarray:
+        return (positions - self.low) / np.where(self.span > 0, self.span, 1)
+
     def _bounce(self, positions: np.ndarray) -> np.ndarray:
         """Mirror in the bounds whatever lies beyond them, in place. Returns its flat indices."""
         outside = np.flatnonzero((positions < self.low) | (positions > self.high))

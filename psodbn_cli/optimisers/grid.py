@@ -17,7 +17,7 @@ class GridSearch(Optimiser):
     """Visits the centres of a grid's cells, each as far as possible from those before.
 
     A grid that can be listed has no cell visited twice until all have been. The search
-    ignores `start`, and is the only method that reads `levels`.
+    ignores `start`.
     """
 
     def _begin(self) -> None:

@@ -26,7 +26,7 @@ class ScreenedSwarm(ParticleSwarm):
 
     def _learn(self, costs: np.ndarray) -> None:
         super()._learn(costs[:, :1])
-        self.tried.append(self._shares(self.positions))
+        self.tried.append(self._cell_centres(self.positions))
         self.outcomes.append(costs)
 
     def _propose(self) -> np.ndarray:
@@ -41,7 +41,7 @@ class ScreenedSwarm(ParticleSwarm):
             if taken is not None:
                 moves = np.where(self.rng.random(moves.shape) < REDRAWN, moves, taken)
                 moves[0] = taken
-            points = self._shares(self.positions + moves)
+            points = self._cell_centres(self.positions + moves)
             bounds = np.stack([surrogate.lower_bound(points[:, p], p) for p in particles], 1)
             taken = moves[(bounds + COST_WEIGHT * points @ slopes).argmin(0), particles]
         self.velocities = taken
@@ -60,9 +60,9 @@ class ScreenedSwarm(ParticleSwarm):
         self._limit(moves)
         return moves
 
-    def _shares(self, positions: np.ndarray) -> np.ndarray:
+    def _cell_centres(self, positions: np.ndarray) -> np.ndarray:
         """Return the points in the unit box, at the centre of their cell in discrete dimensions."""
-        shares = (positions - self.low) / np.where(self.span > 0, self.span, 1)
+        shares = self._in_unit_box(positions)
         if self.levels is None:
             return shares
         cells = np.maximum(self.levels, 1)

@@ -24,7 +24,7 @@ class ParzenSearch(Optimiser):
 
     def _learn(self, costs: np.ndarray) -> None:
         """Add the positions as finished trials. A failed one is the worst, so TPE avoids it."""
-        shares = (self.positions - self.low) / np.where(self.span > 0, self.span, 1)
+        shares = self._in_unit_box(self.positions)
         for row, cost in zip(shares.tolist(), costs[:, 0].tolist(), strict=True):
             params = dict(zip(self.box, row, strict=True))
             trial = optuna.create_trial(params=params, distributions=self.box, value=cost)

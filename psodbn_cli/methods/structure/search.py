@@ -179,16 +179,16 @@ class Search:
         """Return whether the budget allows an iteration. The first runs, if only briefly."""
         if not self.config.budget:
             return True
-        work, first = (
-            self.trainer.seconds([spec for p in candidates for spec in self._specs(p, folds)])
-            for folds in (self.folds, self.folds[-1:])
-        )
+        work = self._seconds(candidates, self.folds)
         if self.races:
-            work = first + SURVIVORS * work
+            work = self._seconds(candidates, self.folds[-1:]) + SURVIVORS * work
         times = self.budget.affordable(f"search-{iteration}", work, self.budget.search_ends)
         if iteration == 1:
             self.share = min(1.0, times)
         return iteration == 1 or times >= 1
+
+    def _seconds(self, candidates: Sequence[Hyperparameters], folds: Sequence[Fold]) -> float:
+        return self.trainer.seconds([spec for p in candidates for spec in self._specs(p, folds)])
 
     def _validate(self, new: Sequence[Hyperparameters]) -> Routine[None]:
         errors = yield from self._errors(new, self.folds, 1)
