@@ -3,6 +3,7 @@
 from math import ceil, sqrt
 from typing import NamedTuple
 
+FEW_ROWS = 400  # with fewer, validation errors are too noisy to reward a wide search
 MOST_CELLS = 16_000_000  # rows × units that a fit holds at a time
 STEP_ROWS = 192  # in a step of metric learning
 STOPS = (30, 70, 150, 300)
@@ -101,7 +102,7 @@ class BoostingSize(NamedTuple):
 
 def boosting_size(shape: Shape, effort: float, deep: bool) -> BoostingSize:
     trees = shape.boosted  # in a round
-    rounds = max(5, int(400 * sqrt(effort / trees)))
+    rounds = max(5, int(min(400, max(100, shape.rows)) * sqrt(effort / trees)))
     rate = min(0.3, max(0.05, 30 / rounds))
     rows = _rows_held(shape, 250_000 * effort / trees, MOST_CELLS * effort / trees)
     return BoostingSize(

@@ -14,7 +14,7 @@ import numpy as np
 from psodbn_cli.data.encoding import Encoder
 from psodbn_cli.data.features import Features
 from psodbn_cli.methods.members import seconds
-from psodbn_cli.methods.members.sizes import Shape
+from psodbn_cli.methods.members.sizes import FEW_ROWS, Shape
 from psodbn_cli.methods.training_data import Fold, TrainingData
 from psodbn_cli.model.ensemble import Member, restore_member, under
 from psodbn_cli.nets.net import Arrays, Net
@@ -64,6 +64,7 @@ class Candidate:
     reads_dbn: bool = False
     self_trains: bool = False
     by_step: bool = False  # it is for a forecast of several steps
+    least_rows: int = 0  # a smaller table gets it only for lack of another of its kind
     most_outputs: float = np.inf  # boosting grows trees for each, and gains little on many
 
     def fit(
@@ -99,7 +100,9 @@ CANDIDATES = {  # the first of each kind is the one that most often does best
         {"encoding": "quantile", "leave_one_out": True},
     ),
     "kernel": Candidate("kernel", "kernel:fit_kernel", seconds.kernel),
-    "kernel-dbn": Candidate("kernel", "kernel:fit_kernel", seconds.kernel, reads_dbn=True),
+    "kernel-dbn": Candidate(
+        "kernel", "kernel:fit_kernel", seconds.kernel, reads_dbn=True, least_rows=FEW_ROWS
+    ),
     "kernel-self-trained": Candidate(
         "kernel", "self_training:fit_self_trained", seconds.self_trained, self_trains=True
     ),
@@ -107,9 +110,14 @@ CANDIDATES = {  # the first of each kind is the one that most often does best
         "trees", "trees:fit_boosting", seconds.boosting, {"deep": False}, most_outputs=12
     ),
     "boosting-deep": Candidate(
-        "trees", "trees:fit_boosting", seconds.boosting, {"deep": True}, most_outputs=4
+        "trees",
+        "trees:fit_boosting",
+        seconds.boosting,
+        {"deep": True},
+        least_rows=FEW_ROWS,
+        most_outputs=4,
     ),
-    "forest": Candidate("trees", "trees:fit_forest", seconds.forest),
+    "forest": Candidate("trees", "trees:fit_forest", seconds.forest, least_rows=FEW_ROWS),
     "ridge": Candidate("ridge", "ridge:fit_ridge", seconds.ridge),
     "ridge-by-step": Candidate("ridge", "step_ridge:fit_step_ridge", seconds.ridge, by_step=True),
 }
@@ -119,14 +127,18 @@ def candidates(
     shape: Shape, kinds: Collection[str], self_training: bool = False, steps: bool = False
 ) -> dict[str, Candidate]:
     """Return the candidates of these kinds that suit the table."""
-    return {
-        name: candidate
-        for name, candidate in CANDIDATES.items()
-        if candidate.kind in kinds
-        and shape.outputs <= candidate.most_outputs
-        and (steps or not candidate.by_step)
-        and (self_training or not candidate.self_trains)
-    }
+    suited: dict[str, Candidate] = {}
+    for name, candidate in CANDIDATES.items():
+        first = all(other.kind != candidate.kind for other in suited.values())
+        if (
+            candidate.kind in kinds
+            and shape.outputs <= candidate.most_outputs
+            and (first or shape.rows + shape.unlabelled >= candidate.least_rows)
+            and (steps or not candidate.by_step)
+            and (self_training or not candidate.self_trains)
+        ):
+            suited[name] = candidate
+    return suited
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,12 @@ from psodbn_cli.config.ranges import between, choice
 from psodbn_cli.config.structure import StructureConfig
 from psodbn_cli.data.encoding import fit_encoder
 from psodbn_cli.data.features import sample
+from psodbn_cli.methods.members.sizes import FEW_ROWS
 from psodbn_cli.methods.training_data import TrainingData
 
 HOLD_OUT_FROM = 60_000  # labelled training rows; fewer are cross-validated
 LIGHT_STEPS, FINAL_STEPS = 450, 1600
+MOST_LIGHT_EPOCHS = 250
 MOST_FINALISTS = 4
 SEARCH_ROWS = 100_000
 STEADY_ROWS = 2500  # validation rows that rank candidates well enough
@@ -44,7 +46,7 @@ def resolve(config: StructureConfig, data: TrainingData) -> StructureConfig:
     dbn = config.dbn.filled(batch_size=choice(_power_of_two(light / 40, 64, 512)))
     assert dbn.batch_size
     batch = max(dbn.batch_size.values)
-    dbn = dbn.filled(epochs=choice(_epochs(LIGHT_STEPS, light, batch)))
+    dbn = dbn.filled(epochs=choice(min(MOST_LIGHT_EPOCHS, _epochs(LIGHT_STEPS, light, batch))))
     assert dbn.epochs
     epochs = max(dbn.epochs.values)
     if dbn.layers and not dbn.depth:
@@ -62,7 +64,8 @@ def resolve(config: StructureConfig, data: TrainingData) -> StructureConfig:
     if finals.patience == "auto":
         patience = math.ceil(0.4 * (finals.epochs or epochs)) if stopping else None
         finals = finals.model_copy(update={"patience": patience})
-    pso = config.pso.filled(particles=12, iterations=3 if train >= 2000 else 4)
+    iterations = 2 if len(data.x) < FEW_ROWS else 4 if train < 2000 else 3
+    pso = config.pso.filled(particles=12, iterations=iterations)
     # A config that gives the swarm's coefficients means the published swarm.
     published = {"inertia", "c1", "c2"} & pso.model_fields_set
     if pso.method == "pso" and not (published or fitness.size):

@@ -5,7 +5,7 @@ only one or two that matter there are fitted in full.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -14,7 +14,7 @@ from psodbn_cli.compute.tasks import Arrays, Routine, task_key
 from psodbn_cli.data.features import sample
 from psodbn_cli.methods.dbn.hyperparameters import Hyperparameters
 from psodbn_cli.methods.dbn.stacks import NetSpec
-from psodbn_cli.methods.members.sizes import EXACT_ROWS
+from psodbn_cli.methods.members.sizes import EXACT_ROWS, FEW_ROWS
 from psodbn_cli.methods.members.table import MemberTask, candidates, fitted_member, table_shape
 from psodbn_cli.methods.selection import Component, greedy_weights, validation_error
 from psodbn_cli.methods.training_data import Fold, TrainingData
@@ -51,8 +51,7 @@ class Members:
         self.candidates = candidates(
             self.shape, kinds, data.semi_supervised and self.shape.classes, data.has_steps
         )
-        # A large table's kernels work on cells, and a trial's smaller cells rank them badly.
-        self.groups = self._rival_groups(kernels=self.shape.rows <= EXACT_ROWS)
+        self.kinds, self.groups = kinds, self._rival_groups(kinds - _misjudged(data, kinds))
 
     def seconds(self) -> float:
         """Return the expected time on one core, of the trials and of a full fit in each group."""
@@ -64,7 +63,7 @@ class Members:
         """Keep two rivals in each group, and lower the effort, until the members fit the time."""
         self.effort = EFFORTS[0]
         if self.seconds() > seconds:
-            self.groups = [group[:2] for group in self._rival_groups(kernels=True)]
+            self.groups = [group[:2] for group in self._rival_groups(self.kinds)]
         for effort in EFFORTS:
             self.effort = effort
             if self.seconds() <= seconds:
@@ -118,11 +117,11 @@ class Members:
                 fitted[name] = Component(candidate.kind, fitted_member(arrays), outputs, supervised)
         return fitted
 
-    def _rival_groups(self, kernels: bool) -> list[list[str]]:
-        """Return the candidates in groups of rivals. Without `kernels`, no kernel has a rival."""
+    def _rival_groups(self, kinds: Collection[str]) -> list[list[str]]:
+        """Return the candidates in groups of rivals. Only those of these kinds have any."""
         groups: dict[str, list[str]] = {}
         for name, candidate in self.candidates.items():
-            alone = candidate.self_trains or (candidate.kind == "kernel" and not kernels)
+            alone = candidate.self_trains or candidate.kind not in kinds
             groups.setdefault(f"only {name}" if alone else candidate.kind, []).append(name)
         return list(groups.values())
 
@@ -152,3 +151,11 @@ class Members:
             tasks[key := task_key(name, task)], costs[key] = task, seconds * progress
         done = yield from self.data.run(tasks, costs)
         return {name: arrays for name, (arrays, _) in zip(efforts, done.values(), strict=True)}
+
+
+def _misjudged(data: TrainingData, kinds: set[str]) -> set[str]:
+    """Return the kinds whose candidates a trial would rank badly, so that all are fitted."""
+    if len(data.x) < FEW_ROWS:
+        return kinds
+    # A large table's kernels work on cells, and a trial's cells are smaller.
+    return {"kernel"} if len(data.y) > EXACT_ROWS else set()

@@ -173,6 +173,15 @@ def test_candidates_follow_the_kinds_and_the_outputs():
     assert list(candidates(shape._replace(outputs=100), ["nets", "trees"])) == ["forest"]
 
 
+@pytest.mark.parametrize("outputs", [1, 100])
+def test_a_small_table_gets_fewer_candidates_but_some_of_every_kind(outputs):
+    small, kinds = Shape(50, 10, outputs, False, 5), {"kernel", "trees", "ridge"}
+    few, many = candidates(small, kinds), candidates(small._replace(rows=5000), kinds)
+    assert {candidate.kind for candidate in few.values()} == kinds
+    assert few.keys() < many.keys()
+    assert candidates(small._replace(unlabelled=5000), kinds) == many
+
+
 def test_planning_imports_no_learning_library():
     code = "import sys, psodbn_cli.methods.members.table; print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
