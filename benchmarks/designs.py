@@ -18,7 +18,7 @@ import pandas as pd
 from harness import psodbn, search, show, workspace
 
 from psodbn_cli.analysis.support import Support
-from psodbn_cli.api.subject import Subject
+from psodbn_cli.api.opened import OpenedModel
 
 ROWS, NOISE, DRAWS = 600, 0.02, 1_000_000  # the noise is a share of the law's standard deviation
 Formula = Callable[[pd.DataFrame], Any]
@@ -98,9 +98,9 @@ def trial(name: str, seed: int, folder: Path, workers: int | None) -> dict[str, 
     draws = law.settle(law.draw(DRAWS, rng))
     draws = draws[law.meets(draws)]
     values, first = law.value(draws).to_numpy(), law.value(designs)[0]
-    subject = Subject.of(stem)
-    domain, x = subject.model.domain, subject.model.inputs(draws)
-    support = Support.of(domain, subject.source()[1].x)
+    opened = OpenedModel.of(stem)
+    domain, x = opened.model.domain, opened.model.inputs(draws)
+    support = Support.of(domain, opened.source()[1].x)
     in_range = ((x >= domain.extremes[0]) & (x <= domain.extremes[1])).all(1)
     supported = in_range & (support.distances(x) <= 1)
     return {

@@ -16,7 +16,7 @@ from harness import arguments, psodbn, search, show, table_config, workspace
 
 from psodbn_cli.analysis.explanation import explain_rows
 from psodbn_cli.analysis.rows import model_outputs
-from psodbn_cli.api.subject import Subject
+from psodbn_cli.api.opened import OpenedModel
 
 BACKGROUND, MOST_PERMUTATIONS = 100, 32
 
@@ -26,9 +26,9 @@ def timed(work: Callable[..., Any], *given: Any, **options: Any) -> tuple[Any, f
     return work(*given, **options), time.process_time() - start
 
 
-def compare(subject: Subject, checked: int) -> None:
-    model, rng = subject.model, np.random.default_rng(0)
-    rows, training = (part.take(rng.permutation(len(part))) for part in subject.source())
+def compare(opened: OpenedModel, checked: int) -> None:
+    model, rng = opened.model, np.random.default_rng(0)
+    rows, training = (part.take(rng.permutation(len(part))) for part in opened.source())
     background, x = training.take(np.arange(BACKGROUND)), rows.x[:checked]
 
     def predict(x: np.ndarray) -> np.ndarray:
@@ -76,4 +76,4 @@ if __name__ == "__main__":
     explained = psodbn("explain", run.path, "-o", folder / f"{given.table}-explained")
     show([{"search s": run.cost.seconds, "explain s": explained.seconds}])
     if given.checked:
-        compare(Subject.of(run.path), given.checked)
+        compare(OpenedModel.of(run.path), given.checked)

@@ -7,7 +7,7 @@ from typing import Any
 
 from psodbn_cli.analysis.explanation import TOP_INPUTS, Explanation, explain_rows
 from psodbn_cli.api.errors import argument_errors
-from psodbn_cli.api.subject import Subject
+from psodbn_cli.api.opened import OpenedModel
 from psodbn_cli.errors import InputError
 from psodbn_cli.model.ensemble import MAIN
 from psodbn_cli.report.analysis import OutputFolder
@@ -64,14 +64,14 @@ def explain(
             or (samples or FEWEST_SAMPLES) < FEWEST_SAMPLES
         ):
             raise InputError(f"rows and top must be 1 or more, and samples {FEWEST_SAMPLES:,}.")
-        subject, notes = Subject.of(model, name), []
-        files = subject.files(data, background)
+        opened, notes = OpenedModel.of(model, name), []
+        files = opened.files(data, background)
         folder = OutputFolder(out, formats, dpi, files) if out else None
-        explained = None if data is None else subject.rows(data, sheet)
-        compared = None if background is None else subject.rows(background)
+        explained = None if data is None else opened.rows(data, sheet)
+        compared = None if background is None else opened.rows(background)
         if explained is None or compared is None:
             try:
-                whole, training = subject.source()
+                whole, training = opened.source()
             except InputError as gone:
                 if explained is None:
                     raise InputError(f"{gone} Give the rows to explain, as DATA.") from None
@@ -86,7 +86,7 @@ def explain(
             explained = whole if explained is None else explained
             compared = training if compared is None else compared
         chosen = None if target is None else str(target)
-        explanation = explain_rows(subject.model, explained, compared, chosen, rows, top, samples)
+        explanation = explain_rows(opened.model, explained, compared, chosen, rows, top, samples)
         if folder:
-            notes += folder.write_explanation(explanation, subject.labels(labels), top)
+            notes += folder.write_explanation(explanation, opened.labels(labels), top)
         return replace(explanation, notes=(*explanation.notes, *notes))

@@ -9,7 +9,7 @@ from typing import Any
 from psodbn_cli.analysis.designs import Designs, find_designs
 from psodbn_cli.analysis.rows import Rows
 from psodbn_cli.api.errors import argument_errors
-from psodbn_cli.api.subject import Subject
+from psodbn_cli.api.opened import OpenedModel
 from psodbn_cli.config.goal import load_goal
 from psodbn_cli.errors import InputError
 from psodbn_cli.model.conformal import DEFAULT_LEVEL, checked_level
@@ -69,32 +69,34 @@ def optimise(
         if designs is not None and not 1 <= designs <= MOST_DESIGNS:
             raise InputError(f"The number of designs lies between 1 and {MOST_DESIGNS}.")
         config = load_goal(Path(goal).expanduser() if isinstance(goal, str | os.PathLike) else goal)
-        subject, level = Subject.of(model, name), checked_level(interval)
-        folder = OutputFolder(out, formats, dpi, subject.files(data)) if out else None
-        if subject.model.kind != Model.kind:
-            cause = _UNSUITED.get(subject.model.kind, "This one forecasts a series from its past.")
+        opened, level = OpenedModel.of(model, name), checked_level(interval)
+        folder = OutputFolder(out, formats, dpi, opened.files(data)) if out else None
+        if opened.model.kind != Model.kind:
+            cause = _UNSUITED.get(opened.model.kind, "This one forecasts a series from its past.")
             raise InputError(f"optimise needs a model of a table's rows. {cause}")
-        training, notes = _training_rows(subject, data, sheet)
-        domain = subject.model.domain
+        training, notes = _training_rows(opened, data, sheet)
+        domain = opened.model.domain
         if domain is None:  # format 1 stored none
             assert training
-            domain = fit_domain(training.x, subject.model.schema)
-        found = find_designs(subject.model, config, domain, training, level, designs, random_state)
+            domain = fit_domain(training.x, opened.model.schema)
+        found = find_designs(opened.model, config, domain, training, level, designs, random_state)
         if folder:
-            notes += folder.write_designs(found, subject.labels(labels))
+            notes += folder.write_designs(found, opened.labels(labels))
         return replace(found, notes=(*found.notes, *notes))
 
 
-def _training_rows(subject: Subject, data: Any, sheet: str | None) -> tuple[Rows | None, list[str]]:
+def _training_rows(
+    opened: OpenedModel, data: Any, sheet: str | None
+) -> tuple[Rows | None, list[str]]:
     """Return the given rows or the run's. If there are none, return a note on that."""
     if data is not None:
-        if not len(rows := subject.rows(data, sheet)):
+        if not len(rows := opened.rows(data, sheet)):
             raise InputError("The training data has no rows.")
         return rows, []
     try:
-        return subject.source()[1], []
+        return opened.source()[1], []
     except InputError as gone:
-        domain = subject.model.domain
+        domain = opened.model.domain
         if not (domain and domain.clusters):
             raise InputError(f"{gone} Give the training rows, as --data.") from None
         return None, [

@@ -20,6 +20,7 @@ from psodbn_cli.model.saved import load_model
 from psodbn_cli.model.table import Model
 from psodbn_cli.report import wording
 from psodbn_cli.report.record import Record
+from psodbn_cli.store.folder import is_run_file
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -49,7 +50,8 @@ class SearchResult(Result):
     def read(cls, folder: Path) -> Self:
         """Return the result of a finished run."""
         record = Record.read(folder)
-        tables = {path.stem: _typed_table(record, path) for path in sorted(folder.glob("*.csv"))}
+        paths = filter(is_run_file, sorted(folder.glob("*.csv")))  # the user may keep others there
+        tables = {path.stem: _typed_table(record, path) for path in paths}
         predictions = tables.pop("predictions")
         return cls.from_json(
             # A format-1 result may lack a side, and its notes may not agree with today's verdict.

@@ -53,7 +53,7 @@ def compare(
 
     Runs that differ only by seed form a group. Groups are ranked by validation score.
     """
-    from psodbn_cli.cli.outputs import is_stdout, output_file, run_inputs
+    from psodbn_cli.cli.outputs import is_stdout, output_file
     from psodbn_cli.report import comparison, standings
     from psodbn_cli.report.listing import runs_at
     from psodbn_cli.store.checksums import edits_explained
@@ -78,8 +78,7 @@ def compare(
         for note in notes:
             show(note)
     else:
-        inputs = (source for run in listed for source in run_inputs(run.path))
-        with output_file(output, inputs) as file:
+        with output_file(output, runs=[run.path for run in listed]) as file:
             file.write(
                 page if form == Format.HTML else _text(found, notes, form, is_stdout(output))
             )

@@ -30,21 +30,21 @@ def export(
         raise InputError('Export needs the onnx extra. In psodbn\'s folder: pip install ".[onnx]"')
     import numpy as np
 
-    from psodbn_cli.cli.outputs import output_file, run_inputs
+    from psodbn_cli.cli.outputs import output_file
     from psodbn_cli.model.export import graph_inputs, to_onnx
     from psodbn_cli.model.saved import load_model
 
-    model, wide = load_model(run, name), np.float32 if single else np.float64
-    content, schema = to_onnx(model, wide), model.schema
-    with output_file(output, run_inputs(run)) as file:
+    model, dtype = load_model(run, name), np.float32 if single else np.float64
+    content, schema = to_onnx(model, dtype), model.schema
+    with output_file(output, runs=[run]) as file:
         file.write(content)
     result = "probabilities" if schema.classes else "predicted"
     show(f"Wrote {output} ({len(content) / 1000:,.0f} kB)")
     for input_name, columns in graph_inputs(schema).items():
-        show(f"In:  {_matrix(input_name, wide if input_name == 'inputs' else str, columns)}")
+        show(f"In:  {_matrix(input_name, dtype if input_name == 'inputs' else str, columns)}")
     if dates := [column.name for column in schema.inputs if column.kind == "date"]:
         show(f"     Dates are days since 1970-01-01: {', '.join(dates)}")
-    show(f"Out: {_matrix(result, wide, list(schema.classes or schema.targets))}")
+    show(f"Out: {_matrix(result, dtype, list(schema.classes or schema.targets))}")
     if schema.classes:
         show("Out: label, text (rows): the predicted class")
     if model.holds_training_rows:

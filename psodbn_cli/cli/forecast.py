@@ -7,15 +7,20 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from psodbn_cli.cli.options import ModelOption, RunArgument, SheetOption, level_option
+from psodbn_cli.cli.options import (
+    CsvOption,
+    FigureFormat,
+    ModelOption,
+    RunArgument,
+    SheetOption,
+    level_option,
+)
 from psodbn_cli.cli.terminal import command, show, tell
 from psodbn_cli.errors import InputError
 from psodbn_cli.formatting import counted
 
 if TYPE_CHECKING:
     from psodbn_cli.model.series import Outlook
-
-_FIGURE_KINDS = ("png", "pdf", "svg")
 
 
 def forecast(
@@ -26,10 +31,7 @@ def forecast(
             metavar="DATA", help="The past, and later rows with the inputs known in advance."
         ),
     ],
-    output: Annotated[
-        Path | None,
-        typer.Option("--output", "-o", metavar="OUT.csv", help="Where to write. Default: stdout."),
-    ] = None,
+    output: CsvOption = None,
     interval: Annotated[
         float | None, level_option("The share of values in the band. Default: 0.9.")
     ] = None,
@@ -44,7 +46,7 @@ def forecast(
     """Forecast each step up to the horizon, after the last known value."""
     import pandas as pd
 
-    from psodbn_cli.cli.outputs import is_stdout, output_file, require_csv_name, run_inputs
+    from psodbn_cli.cli.outputs import is_stdout, output_file, require_csv_name
     from psodbn_cli.data.table import naming
     from psodbn_cli.io.reading import read_chunks, without_advice
     from psodbn_cli.model.conformal import DEFAULT_LEVEL
@@ -54,7 +56,7 @@ def forecast(
 
     require_csv_name(output)
     piped = is_stdout(output)
-    if plot and (no_plot or _kind(plot) not in _FIGURE_KINDS):
+    if plot and (no_plot or _kind(plot) not in [*FigureFormat]):
         raise InputError("--plot takes a .png, .pdf or .svg file, and goes without --no-plot.")
     if output and output.suffix and not (piped or plot or no_plot):
         plot = output.with_suffix(".png")
@@ -75,8 +77,8 @@ def forecast(
     for note in (*map(without_advice, chunks[0].notes), *outlook.notes):
         tell(note)
 
-    inputs, say = [data, *run_inputs(run)], tell if piped else show
-    with output_file(output, inputs) as file:
+    say = tell if piped else show
+    with output_file(output, [data], [run]) as file:
         write_csv(file, [outlook.forecast], for_excel=not piped)
     if not piped:
         say(f"Wrote {_extent(outlook)} to {output}")
@@ -84,7 +86,7 @@ def forecast(
         from psodbn_cli.report.charts.outlook import outlook_chart
         from psodbn_cli.report.style import DPI, styled
 
-        with styled(outlook.texts) as messages, output_file(plot, inputs) as file:
+        with styled(outlook.texts) as messages, output_file(plot, [data], [run]) as file:
             file.write((chart := outlook_chart(outlook)).render(_kind(plot), DPI))
         for message in messages:
             tell(message)

@@ -33,6 +33,14 @@ def level_option(description: str) -> Any:
 
 ConfigArgument = Annotated[Path, typer.Argument(metavar="CONFIG", help="A YAML config.")]
 RunArgument = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder.")]
+RoomArgument = Annotated[
+    Path | None,
+    typer.Argument(metavar="[CONFIG]", help="An rfid config, for its simulator and seed."),
+]
+CsvOption = Annotated[
+    Path | None,
+    typer.Option("--output", "-o", metavar="OUT.csv", help="Where to write. Default: stdout."),
+]
 ModelOption = Annotated[
     str,
     typer.Option(

@@ -7,17 +7,14 @@ from typing import Annotated
 
 import typer
 
-from psodbn_cli.cli.options import DpiOption, FormatsOption, SetOption
+from psodbn_cli.cli.options import DpiOption, FormatsOption, RoomArgument, SetOption
 from psodbn_cli.cli.terminal import show, show_table
 from psodbn_cli.errors import InputError
 from psodbn_cli.formatting import number
 
 
 def place(
-    config: Annotated[
-        Path | None,
-        typer.Argument(metavar="[CONFIG]", help="An rfid config, for its simulator and seed."),
-    ] = None,
+    config: RoomArgument = None,
     output: Annotated[
         Path,
         typer.Option("--output", "-o", metavar="OUT.csv", help="The figures go beside it."),

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from psodbn_cli.cli.options import ModelOption, RunArgument, SheetOption, level_option
+from psodbn_cli.cli.options import CsvOption, ModelOption, RunArgument, SheetOption, level_option
 from psodbn_cli.cli.terminal import show, show_json, tell
 from psodbn_cli.errors import ExtrapolatedIntervalWarning, InputError, ReaderWarning
 from psodbn_cli.formatting import number
@@ -29,10 +29,7 @@ NO_DATA = "no data: blank, units, a repeated header or totals"
 def predict(
     run: RunArgument,
     data: Annotated[Path, typer.Argument(metavar="DATA", help="The rows to predict.")],
-    output: Annotated[
-        Path | None,
-        typer.Option("--output", "-o", metavar="OUT.csv", help="Where to write. Default: stdout."),
-    ] = None,
+    output: CsvOption = None,
     keep: Annotated[bool, typer.Option("--keep", help="Also write the columns of DATA.")] = False,
     interval: Annotated[
         float | None, level_option("Add bounds that hold this share of rows, such as 0.9.")
@@ -55,7 +52,7 @@ def predict(
     ] = False,
 ) -> None:
     """Predict each row of a file; score them if it has the target."""
-    from psodbn_cli.cli.outputs import is_stdout, output_file, require_csv_name, run_inputs
+    from psodbn_cli.cli.outputs import is_stdout, output_file, require_csv_name
     from psodbn_cli.model.locator import Locator
     from psodbn_cli.model.saved import load_model
     from psodbn_cli.model.series import Forecaster
@@ -77,7 +74,7 @@ def predict(
     elif window is not None or smooth:
         raise InputError("--window and --smooth are for a model that locates tags.")
     prediction = _Prediction(model, interval, keep)
-    with output_file(output, [data, *run_inputs(run)]) as file:
+    with output_file(output, [data], [run]) as file:
         write_csv(file, prediction.pieces(data, sheet), for_excel=not piped)
 
     for reason, count in prediction.skipped.items():
@@ -200,7 +197,7 @@ class _Prediction:
         import pandas as pd
 
         from psodbn_cli.evaluation.coverage import coverage_scores
-        from psodbn_cli.evaluation.scoring import score_predictions
+        from psodbn_cli.evaluation.new_rows import score_predictions
 
         if not self._scoring or not self._labelled:
             return 0, None
@@ -243,7 +240,7 @@ class _Prediction:
         return lined_up.fillna({WARNING: NO_DATA})
 
     def _remember(self, frame: pd.DataFrame, predicted: pd.DataFrame) -> None:
-        from psodbn_cli.evaluation.scoring import scorable
+        from psodbn_cli.evaluation.new_rows import scorable
         from psodbn_cli.model.locator import Locator
 
         try:

@@ -5,16 +5,13 @@ from typing import Annotated
 
 import typer
 
-from psodbn_cli.cli.options import SetOption
+from psodbn_cli.cli.options import RoomArgument, SetOption
 from psodbn_cli.cli.terminal import command, show
 from psodbn_cli.errors import InputError
 
 
 def simulate(
-    config: Annotated[
-        Path | None,
-        typer.Argument(metavar="[CONFIG]", help="An rfid config, for its simulator and seed."),
-    ] = None,
+    config: RoomArgument = None,
     output: Annotated[
         Path | None,
         typer.Option(

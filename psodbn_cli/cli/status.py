@@ -99,7 +99,7 @@ def _scores(run: ListedRun) -> list[str]:
 
 
 def _settings(run: ListedRun, keys: list[str]) -> str:
-    """Return the settings that differ, but for defaults, which would crowd out the choices."""
+    """Return the settings that differ. Defaults are left out, or they would hide the rest."""
     texts = []
     for key in keys:
         if (value := run.settings.get(key)) is None or key in run.defaulted:

@@ -84,6 +84,8 @@ class Naive:
 
 @dataclass(frozen=True)
 class FromLibrary:
+    """A scikit-learn estimator with its usual settings."""
+
     learner: learners.Learner
 
     def seconds(self, data: TrainingData, options: BaselineOptions) -> float:

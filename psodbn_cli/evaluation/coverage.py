@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from psodbn_cli.evaluation.intervals import wilson
+from psodbn_cli.evaluation.confidence import wilson
 from psodbn_cli.evaluation.metrics import Scores, summarise
 from psodbn_cli.formatting import counted, number
 from psodbn_cli.model.conformal import RADIUS

@@ -1,4 +1,4 @@
-"""Of two classes: which is the positive one, and from what probability a row is given it."""
+"""The positive one of two classes, and the probability from which a row is predicted as it."""
 
 import numpy as np
 

@@ -174,7 +174,7 @@ def _calibrated(plan: Plan, split: PreparedSplit, fitted: Fitted) -> tuple[Prepa
     if plan.positive is not None and config.chooses_threshold:
         threshold = chosen_threshold(config, split.data, plan.positive, out_of_fold)
     fitted = replace(fitted, member=member, out_of_fold=out_of_fold)
-    return split.deciding(plan.positive, threshold), fitted
+    return split.with_threshold(plan.positive, threshold), fitted
 
 
 def _saved_model(split: PreparedSplit, fitted: Fitted, threads: int) -> Model:

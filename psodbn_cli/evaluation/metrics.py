@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from psodbn_cli.data.schema import Schema
-from psodbn_cli.evaluation.ranking import ranking_scores
+from psodbn_cli.evaluation.roc import ranking_scores
 
 Scores = dict[str, Any]
 
@@ -61,6 +61,13 @@ def headline(scores: Mapping[str, Any], metric: str | None = None) -> list[str]:
     if "scaled_mse" in scores:
         keys = STOCK_SCORES if metric == "rmse" else FORECAST_SCORES
     return [key for key in keys if key in scores]
+
+
+def score_outputs(schema: Schema, actual: np.ndarray, outputs: np.ndarray) -> Scores:
+    """Score a member's outputs against target values or class codes."""
+    if schema.classes:
+        return class_scores(actual, outputs, schema)
+    return regression_scores(actual, outputs, schema.targets)
 
 
 def regression_scores(actual: np.ndarray, predicted: np.ndarray, names: Sequence[str]) -> Scores:

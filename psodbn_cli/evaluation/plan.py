@@ -1,4 +1,4 @@
-"""All that is decided, and can be refused, before any training. It imports no torch."""
+"""The plan of a run: everything that is decided or refused before training. It needs no torch."""
 
 from __future__ import annotations
 
@@ -94,7 +94,7 @@ def make_plan(config: RunConfig, frame: Source | None = None) -> Plan:
 
 
 def may_be_classes(split: PreparedSplit) -> bool:
-    """Tell whether the one target takes a few whole values, and is read as a number."""
+    """Return whether the one target takes a few whole values, and is read as a number."""
     data = split.data
     if data.classes or data.outputs > 1 or split.dataset.series:
         return False

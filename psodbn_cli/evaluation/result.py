@@ -26,8 +26,10 @@ class Result:
     baselines: dict[str, Scores]
     variants: dict[str, Scores]  # parts of the model, such as its winner alone, and yardsticks
     rows: dict[str, int]
-    details: dict[str, Any] = field(default_factory=dict)  # the method's own, of the first split
-    measures: dict[str, Any] = field(default_factory=dict)  # its own that are means over splits
+    details: dict[str, Any] = field(
+        default_factory=dict
+    )  # the method's entries for the first split
+    measures: dict[str, Any] = field(default_factory=dict)  # its entries that are means over splits
     notes: list[str] = field(default_factory=list)
     omissions: list[str] = field(default_factory=list)  # sentences on data that was left out
     sd: dict[str, Any] | None = None  # of the scores, over several splits

@@ -13,10 +13,9 @@ from psodbn_cli.config.run import RunConfig
 from psodbn_cli.data.rfid.warehouse import Warehouse
 from psodbn_cli.evaluation.coverage import coverage_scores
 from psodbn_cli.evaluation.forecasts import sample_columns, sample_scores
-from psodbn_cli.evaluation.metrics import LABELS, Scores, headline, position_scores
+from psodbn_cli.evaluation.metrics import LABELS, Scores, headline, position_scores, score_outputs
 from psodbn_cli.evaluation.outputs import Outputs
 from psodbn_cli.evaluation.result import Result, flat_scores
-from psodbn_cli.evaluation.scoring import score_outputs
 from psodbn_cli.evaluation.splits import PreparedSplit
 from psodbn_cli.evaluation.zones import hit_rates, zone_columns
 from psodbn_cli.methods.base import Fitted, Row, Tables

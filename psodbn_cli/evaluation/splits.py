@@ -56,7 +56,7 @@ class PreparedSplit:
         seen = np.vstack([self.actual[train], self.dataset.samples.naive[PERSISTENCE][train[0]]])
         return np.nanmax(seen, 0) - np.nanmin(seen, 0)
 
-    def deciding(self, positive: int | None, threshold: float | None) -> PreparedSplit:
+    def with_threshold(self, positive: int | None, threshold: float | None) -> PreparedSplit:
         """Return the split with this positive class and threshold, for its scores and its model."""
         dataset, text = self.dataset, self.dataset.text
         schema = replace(dataset.schema, positive=positive, threshold=threshold)

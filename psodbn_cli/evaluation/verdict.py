@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from psodbn_cli.evaluation.intervals import Lead, ScoredRows, absolute_errors, intervals
+from psodbn_cli.evaluation.confidence import Lead, confidence_intervals
 from psodbn_cli.evaluation.scoreboard import (
     ResultMapping,
     in_prose,
@@ -17,6 +17,7 @@ from psodbn_cli.evaluation.scoreboard import (
     scored_split,
     sign,
 )
+from psodbn_cli.evaluation.scored_rows import ScoredRows
 from psodbn_cli.formatting import aligned, counted, number
 
 OPTIMISM = (
@@ -75,7 +76,7 @@ def _comparison(
     ours = model_scores(result).get(metric)
     if ours is None or not ranked or result["baselines"][ranked[0]].get(metric) is None:
         return ""
-    leads = found.leads if (found := intervals(result, predictions)) else {}
+    leads = found.leads if (found := confidence_intervals(result, predictions)) else {}
     name, rival = ranked[0], f"the best baseline, {label(ranked[0])}"
     # A forecast is ahead of nothing unless it clearly beats the naive ones, as its first note says.
     if is_forecast(result) and _wins(leads.get(name)):
@@ -112,7 +113,10 @@ def _wins(lead: Lead | None) -> bool:
 
 
 def _is_no_better_than_the_mean(result: ResultMapping) -> bool:
-    """Classes must fail on log loss too: with a rare class, a useful model may tie on accuracy."""
+    """Return whether the model fails to beat the mean.
+
+    A classifier must fail on log loss too: with a rare class, a useful one may tie on accuracy.
+    """
     ours, mean = model_scores(result), (result.get("baselines") or {}).get("mean") or {}
     keys = [k for k in (result["metric"], "log_loss") if None not in (ours.get(k), mean.get(k))]
     worse = [sign(key) * ours[key] <= sign(key) * mean[key] for key in keys]
@@ -131,10 +135,10 @@ def _naive_rival(result: ResultMapping, leads: dict[str, Lead]) -> str:
 
 
 def _skill(result: ResultMapping, predictions: pd.DataFrame) -> dict[str, Any]:
-    found, rows = intervals(result, predictions), ScoredRows(result, predictions)
+    found, rows = confidence_intervals(result, predictions), ScoredRows(result, predictions)
     leads, metric = found.leads if found else {}, result["metric"]
     name = _naive_rival(result, leads)
-    ours, theirs = (np.nansum(absolute_errors(metric, rows, n), axis=1) for n in ("model", name))
+    ours, theirs = (np.nansum(rows.absolute_errors(metric, n), axis=1) for n in ("model", name))
     scores, naive = model_scores(result), result["baselines"][name]
     return {
         "against": name,

@@ -47,7 +47,7 @@ class BaselineOptions:
 
 
 class Alternative(NamedTuple):
-    """A further model that is saved, for `--model`."""
+    """A model that is saved beside the main one, and that `--model` selects."""
 
     member: Member
     out_of_fold: np.ndarray
@@ -55,7 +55,7 @@ class Alternative(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
-    """What a method made of one split."""
+    """A method's model for one split, with its out-of-fold outputs and its tables."""
 
     member: Member  # what is saved
     out_of_fold: np.ndarray  # as in `Predictor`
@@ -67,9 +67,9 @@ class Fitted:
     seconds: float | None = None
     alternatives: Mapping[str, Alternative] = field(default_factory=dict)  # saved too, by name
     variants: Mapping[str, Predictor] = field(default_factory=dict)  # scored beside the model
-    baselines: Mapping[str, Predictor] = field(default_factory=dict)  # besides those of the table
+    baselines: Mapping[str, Predictor] = field(default_factory=dict)  # that the method fits itself
     zone_classifier: Member | None = None  # of a survey's floors or zones; it is saved too
-    zones: Mapping[str, Predictor] = field(default_factory=dict)  # that, as `model`, and baselines
+    zones: Mapping[str, Predictor] = field(default_factory=dict)  # it, as `model`, and its rivals
     baseline_options: BaselineOptions = BaselineOptions()
     baseline_tables: Callable[[str, CrossValidation], Tables] | None = None  # rows for their nets
     # Entries of result.json: those of the first split, and those that are averaged over all.

@@ -51,17 +51,17 @@ class ErrorEstimators:
         self._folds = stream(data.seed("intervals")).permutation(groups.max() + 1)[groups] % FOLDS
         units, predictions = self._inputs(table), np.flatnonzero(features.numeric >= x.shape[1])
         sizes = np.nan_to_num(np.stack([*map(relative_sizes, residuals.T)], 1), nan=1)
-        self._parts: dict[int, tuple[Trees, Linear]] = {}
 
-        def fit(fold: slice) -> None:
-            rows = self._folds != fold.start
+        def fit(fold: int) -> tuple[Trees, Linear]:
+            rows = self._folds != fold
             rows = rows if rows.any() else ~rows  # there is only one group
-            seed = data.seed("intervals", fold.start) % 2**32
-            forest = _fit_forest(units[rows], sizes[rows], predictions, seed)
-            self._parts[fold.start] = forest, _fit_linear(units[rows], sizes[rows])
+            forest = _fit_forest(
+                units[rows], sizes[rows], predictions, data.seed("intervals", fold)
+            )
+            return forest, _fit_linear(units[rows], sizes[rows])
 
-        on_threads(fit, [slice(fold, fold + 1) for fold in range(FOLDS)], threads)
-        forests, lines = zip(*(self._parts[fold] for fold in range(FOLDS)), strict=True)
+        self._parts = on_threads(fit, range(FOLDS), threads)
+        forests, lines = zip(*self._parts, strict=True)
         mean, unscaled = Calibration(1 / FOLDS), TargetScale(np.zeros(count), np.ones(count))
         self.members = (
             TreesHead(self._inputs, forests, mean, unscaled),
@@ -72,7 +72,7 @@ class ErrorEstimators:
         """Return (errors, 2, rows): each row's two estimates by fits that never saw its group."""
         units = self._inputs(np.hstack([self._x, outputs]))
         estimates = np.empty((len(units), 2, self.members[0].targets.outputs))
-        for fold, parts in self._parts.items():
+        for fold, parts in enumerate(self._parts):
             rows = self._folds == fold
             with one_thread():
                 estimates[rows] = np.stack([part(units[rows]) for part in parts], axis=1)

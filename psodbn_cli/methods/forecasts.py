@@ -33,7 +33,7 @@ def _kind(forecast: str) -> str:
 def simple_forecasts(
     data: TrainingData, kinds: Collection[str], validated: np.ndarray
 ) -> list[Component]:
-    """Return those of these kinds. Each is out of fold on every row, as nothing was fitted."""
+    """Return the simple forecasts of these kinds. None is fitted, so all rows are out of fold."""
     from psodbn_cli.model.forecast_members import SimpleForecast  # it imports torch
 
     components = []

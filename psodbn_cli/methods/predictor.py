@@ -1,4 +1,4 @@
-"""A fitted predictor with its out-of-fold outputs, and a place for its scores."""
+"""A fitted predictor with its out-of-fold outputs, and a placeholder for its scores."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ class Predictor:
 
 @dataclass(frozen=True)
 class ScoresOf:
-    """A place in a method's results that the evaluation fills with a predictor's scores."""
+    """A placeholder in a method's results, which the evaluation replaces with these scores."""
 
     predictor: Predictor
     side: Literal["validation", "test"]

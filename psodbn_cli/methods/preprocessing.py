@@ -1,4 +1,4 @@
-"""The one way from training data to a model's inputs and targets."""
+"""Fitting the encoding of a model's inputs and the scale of its targets."""
 
 from dataclasses import replace
 
@@ -14,7 +14,7 @@ from psodbn_cli.model.nets import Preprocessing
 def fit_preprocessing(
     data: TrainingData, fold: Fold, encoding: str, bins: int = 1
 ) -> Preprocessing:
-    """Fit it on the fold's training rows. This process gets the same object when it asks again.
+    """Return the preprocessing for the fold's training rows, which each process fits once.
 
     The folds of a survey share theirs, so that a model encodes hundreds of readers only once.
     """
@@ -30,7 +30,7 @@ def fit_preprocessing(
 
 
 def uncentred(preprocessing: Preprocessing) -> Preprocessing:
-    """Return it with inputs that are not centred, as published nets read `minmax` inputs."""
+    """Return the preprocessing without centring, as published nets read `minmax` inputs."""
     encoder = preprocessing.encoder
     return replace(preprocessing, encoder=replace(encoder, centre=0 * encoder.centre))
 

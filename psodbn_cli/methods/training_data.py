@@ -31,8 +31,7 @@ class Fold:
     unlabelled: np.ndarray = field(compare=False, repr=False)  # for pretraining and self-training
 
     def subset(self, rows: int, rng: np.random.Generator) -> "Fold":
-        """Return the fold with at most so many training and unlabelled rows, and a sample of its
-        validation rows."""
+        """Return a sample of the fold, with at most so many training and unlabelled rows."""
         train, unlabelled = (
             np.sort(rng.permutation(indices)[:rows]) if len(indices) > rows else indices
             for indices in (self.train, self.unlabelled)
@@ -92,7 +91,7 @@ class TrainingData:
         return self._cache[key]
 
     def features_of(self, rows: np.ndarray) -> Features:
-        """Return the features to train on these rows with. Later rows never limit a series'."""
+        """Return the features for training on these rows. A series' limits come from them alone."""
         if self.levels is None:
             return self.features
         return limited_to(self.features, self.x[rows], self.y[rows], self.levels)

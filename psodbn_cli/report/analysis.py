@@ -43,7 +43,7 @@ class OutputFolder:
         require_free_folder(self.path)
         tables = [table for name in TABLES if (table := self.path / f"{name}.csv").exists()]
         for source in inputs:
-            if source.exists() and any(map(source.samefile, tables)):
+            if any(map(source.samefile, tables)):
                 raise InputError(f"{source} is an input, and is not replaced. Name another folder.")
         if not set(formats) <= set(KINDS):
             raise InputError(f"formats is a list of some of {listed(KINDS)}.")

@@ -1,7 +1,7 @@
 """Runs that differ only by seed, as groups."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from psodbn_cli.config.settings import PATH_KEYS
-from psodbn_cli.evaluation.scoreboard import repeat_scores
+from psodbn_cli.evaluation.scoreboard import model_scores, repeat_scores
 from psodbn_cli.report.listing import ListedRun
 from psodbn_cli.report.record import Record
 from psodbn_cli.report.significance import CorrectedTest, PairingKey
@@ -60,6 +60,15 @@ class Group:
     name: str = ""
     settings: dict[str, Any] = field(default_factory=dict)  # those in which the groups differ
     test: CorrectedTest | None = None  # against the leader of its ranking
+
+    def __post_init__(self) -> None:
+        """Judge all runs by one score: a seed whose test rows hold a single class has no AUC."""
+        results = [run.record.result for run in self.runs]
+        for metric in (result["metric"] for result in results):
+            if all(model_scores(result).get(metric) is not None for result in results):
+                for run, result in zip(self.runs, results, strict=True):
+                    run.record = replace(run.record, result=result | {"metric": metric})
+                return
 
     @property
     def first(self) -> ComparedRun:

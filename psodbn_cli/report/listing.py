@@ -8,9 +8,9 @@ from typing import Any
 
 from psodbn_cli.config.settings import flatten
 from psodbn_cli.errors import InputError
-from psodbn_cli.store.clock import saved_seconds
 from psodbn_cli.store.folder import MANIFEST, DamagedRunError, RunFolder
 from psodbn_cli.store.manifest import Manifest
+from psodbn_cli.store.stopwatch import saved_seconds
 
 _MAX_DEPTH = 4
 

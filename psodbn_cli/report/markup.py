@@ -12,6 +12,7 @@ from psodbn_cli.store.formats import utf8
 _LATEX = str.maketrans(
     {c: f"\\{c}" for c in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"[": "{[}", "*": "{*}"}  # at the start of a row, the line before would take them as options
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
     | {"–": "--", "²": "$^2$", "³": "$^3$", "±": r"$\pm$", "×": r"$\times$", "\n": " ", "\r": " "}
 )
@@ -19,6 +20,8 @@ _MARKDOWN = re.compile(r"[\\`*\[\]<>|$&~]|(?<!\w)_|_(?!\w)")
 
 
 def markdown(tables: Sequence[TextTable], notes: Sequence[str]) -> str:
+    """Return the tables as Markdown, with the notes as paragraphs below."""
+
     def text(cell: str) -> str:
         return _MARKDOWN.sub(r"\\\g<0>", " ".join(cell.splitlines()))
 

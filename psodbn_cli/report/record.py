@@ -11,8 +11,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from psodbn_cli.evaluation.intervals import Intervals, first_repeat, intervals, target_values
+from psodbn_cli.evaluation.confidence import ConfidenceIntervals, confidence_intervals
 from psodbn_cli.evaluation.scoreboard import in_prose, is_forecast, model_scores, scored_split
+from psodbn_cli.evaluation.scored_rows import first_repeat, target_values
 from psodbn_cli.evaluation.verdict import verdict, with_skill
 from psodbn_cli.report.labels import Labels, default_labels
 from psodbn_cli.store.folder import ROUND_OUTPUTS, TIMINGS, DamagedRunError, RunFolder
@@ -107,8 +108,8 @@ class Record:
         return self.rows_of(self.split)
 
     @cached_property
-    def intervals(self) -> Intervals | None:
-        return intervals(self._judged, self.table(_PREDICTIONS))
+    def confidence(self) -> ConfidenceIntervals | None:
+        return confidence_intervals(self._judged, self.table(_PREDICTIONS))
 
     @property
     def verdict(self) -> str:

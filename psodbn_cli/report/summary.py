@@ -42,7 +42,7 @@ def answer(record: Record) -> dict[str, Any]:
     beside = []
     if spread is not None:
         beside.append(f"± {aligned(spread, value)} (SD over {record.splits})")
-    if found := record.intervals:
+    if found := record.confidence:
         centre, low, high = (aligned(end, value) for end in found.scores["model"])
         beside.append(f"{found.scope and f'{found.scope} {centre}, '}95% interval {low} to {high}")
     winner = result.get("winner") or {}

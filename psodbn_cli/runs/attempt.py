@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from psodbn_cli.compute.progress import Progress
 from psodbn_cli.compute.session import Session
@@ -21,12 +21,15 @@ from psodbn_cli.runs.identity import differences, require_same_run
 from psodbn_cli.runs.progress_tables import ProgressTables
 from psodbn_cli.runs.rounds import new_round, round_configs
 from psodbn_cli.store import atomic, checksums
-from psodbn_cli.store.clock import Clock
 from psodbn_cli.store.folder import CONFIG, MANIFEST, REPORT, RESULT, RunFolder
 from psodbn_cli.store.formats import json_text
 from psodbn_cli.store.journal import Journal
 from psodbn_cli.store.lock import locked
 from psodbn_cli.store.manifest import DataRecord, Manifest, State
+from psodbn_cli.store.stopwatch import Stopwatch
+
+if TYPE_CHECKING:
+    from psodbn_cli.evaluation.loop import Evaluation
 
 DRAWING_MODULES = ("matplotlib", "matplotlib.figure", "psodbn_cli.report.run")
 
@@ -52,19 +55,18 @@ def train(
     progress, later = launch.progress, DRAWING_MODULES if launch.report else ()
     with launch.running(plan, later) as (executor, device), locked(folder := place()):
         from psodbn_cli.evaluation.loop import Scope, evaluate  # only now, as it imports torch
-        from psodbn_cli.runs.outputs import write_outputs
 
         manifest = _open_manifest(folder, plan, given, launch)
         _add_attempt(manifest, device, executor.workers, progress)
-        clock = Clock(folder, launch.started)
+        stopwatch = Stopwatch(folder, launch.started)
         with (
             new_round(folder, manifest, section, progress),
-            _recording(folder, manifest, clock, launch) as record,
-            clock,
+            _recording(folder, manifest, stopwatch, launch) as record,
+            stopwatch,
         ):
             manifest.checksums = {}
             record("running")
-            session = Session(executor, progress, clock.elapsed, device, Journal(folder))
+            session = Session(executor, progress, stopwatch.elapsed, device, Journal(folder))
             scope = Scope(launch.finals, round_configs(manifest), known_trials(manifest))
             _write_configs(folder, plan.config, scope.rounds[1:])
             tables = ProgressTables(folder)
@@ -74,7 +76,7 @@ def train(
                 manifest.checksums = checksums.of_run(folder)
                 record("searched")
             else:
-                write_outputs(folder, evaluation)
+                _write_outputs(folder, evaluation)
                 result = json_text(evaluation.result.to_json()).encode()
                 _finish(folder, manifest, result, launch, record)
         return Outcome(folder, folder.read_result())
@@ -122,14 +124,31 @@ def _write_configs(
         folder.write_bytes(f"config-round-{number}.yaml", config_text(config).encode())
 
 
+def _write_outputs(folder: RunFolder, evaluation: "Evaluation") -> None:
+    """Write everything but result.json, which marks the run as finished."""
+    from psodbn_cli.model.files import save_model  # imports torch
+
+    for name, rows in evaluation.tables.items():
+        if rows:  # without any it would have no header either
+            folder.write_csv(f"{name}.csv", rows)
+    for name, document in evaluation.documents.items():
+        folder.write_json(f"{name}.json", document)
+    folder.write_csv("predictions.csv", evaluation.predictions)
+    save_model(folder, evaluation.model)
+
+
 @contextmanager
 def _recording(
-    folder: RunFolder, manifest: Manifest, clock: Clock, launch: Launch
+    folder: RunFolder, manifest: Manifest, stopwatch: Stopwatch, launch: Launch
 ) -> Iterator[Callable[[State], None]]:
     """Give a function that records the run's state, and record how the block fails if it does."""
 
     def record(state: State, error: str | None = None) -> None:
-        manifest.state, manifest.error, manifest.seconds = state, error, round(clock.elapsed(), 2)
+        manifest.state, manifest.error, manifest.seconds = (
+            state,
+            error,
+            round(stopwatch.elapsed(), 2),
+        )
         manifest.write(folder)
 
     try:

@@ -4,6 +4,7 @@ import json
 
 from psodbn_cli.config.loading import build_config, settings_of
 from psodbn_cli.config.settings import PATH_KEYS, Settings, flatten
+from psodbn_cli.data.dataset import Dataset
 from psodbn_cli.data.format1 import format_1_fingerprint
 from psodbn_cli.errors import InputError
 from psodbn_cli.evaluation.plan import Plan
@@ -23,6 +24,12 @@ def differences(recorded: Settings, given: Settings) -> dict[str, str]:
     }
 
 
+def is_same_data(manifest: Manifest, dataset: Dataset) -> bool:
+    """Return whether the dataset holds the values that the run began with."""
+    fingerprint = format_1_fingerprint(dataset) if manifest.upgrade else dataset.fingerprint
+    return fingerprint == manifest.data.fingerprint
+
+
 def require_same_run(
     folder: RunFolder, manifest: Manifest, plan: Plan, in_study: bool = False
 ) -> None:
@@ -36,10 +43,7 @@ def require_same_run(
     advice = (
         f"Restore what changed, or start a new {'study' if in_study else 'run'} in another folder."
     )
-    fingerprint = (
-        format_1_fingerprint(plan.dataset) if manifest.upgrade else plan.dataset.fingerprint
-    )
-    if manifest.data.fingerprint != fingerprint:
+    if not is_same_data(manifest, plan.dataset):
         source = plan.config.dataset.path or plan.config.dataset.builtin or "the table"
         rows = f"{manifest.data.rows:,} rows then, {len(plan.dataset.x):,} now"
         lines.insert(0, f"the data has changed: {source} gives other values ({rows})")

@@ -54,7 +54,7 @@ def resume(path: Path, launch: Launch, assignments: Iterable[str] = ()) -> Outco
 
 
 def finals(path: Path, launch: Launch, assignments: Iterable[str] = ()) -> Outcome:
-    """Like `resume`, but assignments that change `finals.*` begin a new round."""
+    """Continue a run as `resume` does, in a new round if the assignments change `finals.*`."""
     folder = RunFolder.existing(path)
     manifest = _manifest(folder)
     _require_finals(manifest.config)

@@ -62,6 +62,7 @@ def make_folder(path: Path) -> None:
 
 
 def write_file(path: Path, content: bytes) -> None:
+    """Replace the file at `path`, or leave it as it was."""
     with replacing(path) as file:
         file.write(content)
 

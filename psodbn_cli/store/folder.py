@@ -88,17 +88,18 @@ class RunFolder:
 
     def holds_run(self) -> bool:
         """Return whether a run is here. Anything but a run or an empty place is refused."""
-        if not self.path.exists():
-            return False
-        if not self.path.is_dir():
+        return self.holds(MANIFEST, "run folder")
+
+    def holds(self, marker: str, kind: str) -> bool:
+        """Return whether the file that marks this kind of folder is here, or refuse other files."""
+        if self.path.exists() and not self.path.is_dir():
             raise InputError(f"{self.path} is a file. Give --out a new or empty folder.")
-        names = {path.name for path in self.path.iterdir() if path.suffix != atomic.PARTIAL}
-        if MANIFEST not in names and names - {LOCK, OWNER}:
+        names = {path.name for path in self.path.glob("*") if path.suffix != atomic.PARTIAL}
+        if marker not in names and names - {LOCK, OWNER}:
             raise InputError(
-                f"{self.path} holds other files and is no run folder. "
-                "Give --out a new or empty folder."
+                f"{self.path} holds other files and is no {kind}. Give --out a new or empty folder."
             )
-        return MANIFEST in names
+        return marker in names
 
     def has(self, name: str) -> bool:
         return (self.path / name).exists()

@@ -104,7 +104,7 @@ def test_runs_on_different_tables_are_not_compared_as_seeds(tiny, houses, psodbn
 
 def test_a_survey_in_memory_is_not_reported_in_metres():
     quick(FORMAT_1 / "rfid.yaml", data=pd.read_csv(FORMAT_1 / "tags.csv"), out="run")
-    assert Record.read(Path("run").score_label) == "Test mean error (survey units)"
+    assert Record.read(Path("run")).score_label == "Test mean error (survey units)"
 
 
 def test_a_read_log_may_be_indexed_by_its_tags():
@@ -160,3 +160,10 @@ def test_a_bad_argument_is_explained_and_leaves_no_file(arguments, message, tmp_
     with pytest.raises(InputError, match=message):
         quick(**arguments)
     assert not any(tmp_path.iterdir())
+
+
+def test_a_users_own_table_in_the_run_folder_is_none_of_its_tables(finished_run, tmp_path):
+    run = shutil.copytree(finished_run, tmp_path / "run")
+    (run / "notes.csv").write_bytes("温度,湿度\n1,2\n".encode("gbk"))
+    tables = search(out=run).tables
+    assert "trials" in tables and "notes" not in tables

@@ -177,6 +177,20 @@ def test_predict_never_replaces_an_input_or_part_of_a_run(
         assert path.read_bytes() == before
 
 
+@pytest.mark.parametrize("source", ["logs", "logs/day-*.csv"])
+def test_no_file_of_a_folder_or_pattern_that_a_run_learnt_from_is_replaced(
+    psodbn, run, table_file, source
+):
+    Path("logs").mkdir()
+    (log := Path("logs/day-1.csv")).write_text("reads")
+    manifest = json.loads((run / "manifest.json").read_text())
+    manifest["config"]["dataset"]["path"] = str(Path(source).absolute())
+    (run / "manifest.json").write_text(json.dumps(manifest))
+    model = shutil.copytree(run / "model", run / "rounds/1/model")
+    assert "is an input" in psodbn("predict", model, table_file, "-o", log).err
+    assert log.read_text() == "reads"
+
+
 def test_status_gives_states_scores_and_the_settings_that_differ(psodbn, run):
     killed = shutil.copytree(run, run.with_name("killed"))
     (killed / "result.json").unlink()

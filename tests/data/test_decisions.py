@@ -229,10 +229,10 @@ def test_a_repeating_id_groups_the_split_unless_it_is_an_input(table, load):
 @pytest.mark.parametrize(
     ("name", "labels", "grouped"),
     [
-        ("Subject", range(8), True),
+        ("OpenedModel", range(8), True),
         ("patient", [f"P{number}" for number in range(8)], True),
         ("患者ID", range(8), True),
-        ("subject", ["art", "law", "maths", "music", "physics", "sport"], False),
+        ("opened", ["art", "law", "maths", "music", "physics", "sport"], False),
     ],
 )
 def test_numbered_subjects_are_ids(name, labels, grouped, table, load):

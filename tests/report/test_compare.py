@@ -153,3 +153,15 @@ def test_it_replaces_no_file_of_a_run_and_names_a_missing_run(psodbn, add):
     assert psodbn("compare", "runs", "-o", "runs/a/trials.csv").code == 2
     reply = psodbn("compare", "runs", "nowhere")
     assert reply.code == 2 and "nowhere" in reply.err
+
+
+def test_a_seed_without_an_auc_has_its_whole_group_judged_by_accuracy(psodbn, add):
+    def classify(auc, accuracy):
+        scores = {"auc": auc, "accuracy": accuracy}
+        parts = {"test": scores, "validation": scores, "pso-dbn": None, "baselines": {}}
+        return lambda result: result.update(parts, metric="auc" if auc else "accuracy")
+
+    edit(add("a", 0) / "result.json", classify(0.6, 0.9))
+    edit(add("b", 1) / "result.json", classify(None, 1.0))
+    (group,) = groups(psodbn)
+    assert (group["metric"], group["test_mean"], group["validation"]) == ("accuracy", 0.95, 0.95)

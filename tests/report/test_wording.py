@@ -2,6 +2,7 @@ import numpy as np
 
 from psodbn_cli.data.schema import Schema
 from psodbn_cli.evaluation.metrics import class_scores
+from psodbn_cli.report.markup import latex
 from psodbn_cli.report.wording import class_table, score_line, score_table
 
 
@@ -27,3 +28,8 @@ def test_among_many_classes_the_rarest_and_the_worst_recalled_are_shown():
     assert [row[:2] for row in table.rows[:3]] == [["c0", "1"], ["c1", "2"], ["c15", "16"]]
     assert table.rows[2][table.headings.index("Recall")] == "0.0000"
     assert "Macro F1" in score_line(scores)
+
+
+def test_a_latex_row_may_start_with_a_bracket():
+    table = score_table("Model", [("[12] DBN", {"rmse": 1.5}, {})], ["rmse"])
+    assert "\\midrule\n{[}12] DBN & 1.500" in latex([table], [])

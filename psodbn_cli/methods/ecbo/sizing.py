@@ -18,6 +18,7 @@ MOST_CELLS = 30_000_000  # of encoded rows, which training holds whole; more are
 
 
 def count_units(features: Features, ecbo: AutoencoderConfig) -> int:
+    """Return the number of input units after encoding."""
     return len(features) + int(ramp_counts(features, ecbo.encoding, ecbo.bins or 0).sum())
 
 
@@ -26,6 +27,7 @@ def training_rows(data: TrainingData, ecbo: AutoencoderConfig) -> np.ndarray:
 
 
 def resolve(config: EcboConfig, rows: int, features: Features) -> EcboConfig:
+    """Return the config with its open settings filled in."""
     large = rows >= 5000
     usual = 10 if rows < 500 else 1 if large else 5
     repeats = config.repeats or math.ceil(usual / (2 if len(features) > WIDE else 1))

@@ -68,6 +68,7 @@ class SurveyShape:
 
 
 def resolve(config: RfidConfig, survey: SurveyShape) -> RfidConfig:
+    """Return the config with its open settings filled in, except those of the augmentation."""
     many, alone = survey.readers > MANY_READERS, config.pso.gradient_steps == 0
     batch = min(max(survey.rows // 4, 32), 128) if many else 128
     dbn = _unless_given(config.dbn, {"batch_size": batch})

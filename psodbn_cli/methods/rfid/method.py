@@ -1,6 +1,6 @@
 """RFID positioning as a method: what it decides before training, and its stages."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -29,26 +29,7 @@ class Positioning(Method):
         self.dimension = weights + self.survey.axes + sum(dbn.layers) * pso.hidden_biases
         self.options = augmentations(self.config, self.survey)
         self._refuse_mismatches()
-        fits = len(self.folds(data)) * pso.restarts
-        steps = f", each with {pso.gradient_steps:,} gradient steps" if pso.gradient_steps else ""
-        self.work = [
-            ("Net", f"{widths_text(widths)}, so a particle has {self.dimension:,} dimensions"),
-            ("Trials", f"{len(self.options)} kinds of augmentation, trained briefly"),
-            (
-                "Swarm",
-                f"{fits} × {pso.method} with {pso.size[0]:,} particles and up to "
-                f"{pso.size[1]:,} iterations{steps}",
-            ),
-            ("Compared with", "WKNN, the nearest neighbour, the DBN by gradient steps alone"),
-        ]
-        if not pso.swarms:
-            total = pso.size[1] * (pso.gradient_steps or 0)
-            self.work[0] = "Net", f"{widths_text(widths)}, with {self.dimension:,} parameters"
-            self.work[2] = "Training", f"{fits} nets, each with {total:,} gradient steps"
-            if not self.config.baselines.dbn_epochs:
-                self.work[3] = "Compared with", "WKNN, the nearest neighbour"
-        if len(self.options) == 1:
-            del self.work[1]
+        self.work = [*self._work(widths_text(widths), len(self.folds(data)) * pso.restarts)]
 
     def fit(self, splits: Sequence[TrainingData], context: Context) -> Routine[list[Fitted]]:
         from psodbn_cli.methods.rfid.results import describe  # these import torch
@@ -78,6 +59,28 @@ class Positioning(Method):
             f"Hit rate for {self.config.dataset.zone!r}: {rates['model']:.1%} of the scored rows "
             f"that have one, against {rates['wknn']:.1%} by wknn."
         ]
+
+    def _work(self, widths: str, fits: int) -> Iterator[tuple[str, str]]:
+        pso, size = self.config.pso, f"{self.dimension:,}"
+        (particles, iterations), steps = pso.size, pso.gradient_steps or 0
+        if pso.swarms:
+            yield "Net", f"{widths}, so a particle has {size} dimensions"
+        else:
+            yield "Net", f"{widths}, with {size} parameters"
+        if len(self.options) > 1:
+            yield "Trials", f"{len(self.options)} kinds of augmentation, trained briefly"
+        if pso.swarms:
+            swarm = f"{pso.method} with {particles:,} particles and up to {iterations:,} iterations"
+            yield (
+                "Swarm",
+                f"{fits} × {swarm}" + f", each with {steps:,} gradient steps" * (steps > 0),
+            )
+        else:
+            yield "Training", f"{fits} nets, each with {iterations * steps:,} gradient steps"
+        rivals = "WKNN, the nearest neighbour"
+        if pso.swarms or self.config.baselines.dbn_epochs:
+            rivals += ", the DBN by gradient steps alone"
+        yield "Compared with", rivals
 
     def _refuse_mismatches(self) -> None:
         dbn, pso, points = self.config.dbn, self.config.pso, self.survey.points

@@ -38,6 +38,7 @@ from psodbn_cli.nets.net import Net
 def describe(
     stages: Stages, trained: TrainedSwarms, found: FoundNeighbours, dimension: int
 ) -> Fitted:
+    """Return a split's model, baselines and tables from its trained swarms."""
     config, data, rows = stages.config, stages.data, stages.validated
     if not all(np.isfinite(swarm["history"][-1, -1]) for _, swarm in trained.swarms):
         raise DivergedError("Training diverged. Lower dbn.learning_rate or dbn.pretrain_rate.")
@@ -175,7 +176,7 @@ def _convergence(iterations: int | None, name: str, nets: CrossValidation) -> Ta
 
 
 def _baseline_options(stages: Stages) -> BaselineOptions:
-    """The BP net is the published one. Unless told otherwise it takes a particle's steps."""
+    """Return the published BP net, which by default takes as many steps as a particle."""
     dbn, pso, given = stages.dbn, stages.pso, stages.config.baselines
     batches = math.ceil(stages.folds[0].epoch / dbn.batch_size)
     net = {

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 
-from psodbn_cli.evaluation.intervals import wilson
-from psodbn_cli.evaluation.ranking import curves, ranking_scores
+from psodbn_cli.evaluation.confidence import wilson
+from psodbn_cli.evaluation.roc import curves, ranking_scores
 from psodbn_cli.evaluation.scoreboard import ranked_baselines
 from psodbn_cli.formatting import number
 from psodbn_cli.report.drawing import Chart, evenly, log_if_wide, panels, whole_ticks

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from psodbn_cli.evaluation.intervals import wilson
+from psodbn_cli.evaluation.confidence import wilson
 from psodbn_cli.formatting import number
 from psodbn_cli.report.charts.fit import drawn_targets, more_targets
 from psodbn_cli.report.drawing import Chart, evenly, legend_above, panels, whole_ticks

@@ -52,7 +52,7 @@ def score_boxes(
 
 
 def baselines(record: Record) -> Iterator[Chart]:
-    if not record.result or not (found := record.intervals):
+    if not record.result or not (found := record.confidence):
         return
     higher = record.result["metric"] in HIGHER_IS_BETTER
     scores = _distinct(record, found.scores)

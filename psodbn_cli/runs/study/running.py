@@ -30,7 +30,7 @@ from psodbn_cli.store.journal import Journal
 from psodbn_cli.store.labels import read_labels
 from psodbn_cli.store.lock import locked
 from psodbn_cli.store.manifest import Manifest
-from psodbn_cli.store.study import LOSSES, Arm, StudyManifest, require_place_for_study
+from psodbn_cli.store.study import LOSSES, STUDY, Arm, StudyManifest
 
 RUNS_PER_WORKER, MOST_RUNS = 4, 64  # under way at a time
 MOST_CELLS = 20_000_000  # of those runs' tables together, since each holds its own results
@@ -121,7 +121,7 @@ class _Runs:
 
 def run_study(design: Design, launch: Launch, out: Path, frame: Source | None = None) -> Study:
     """Run what is missing of the study in `out`, and write its tables and its report."""
-    require_place_for_study(out)
+    RunFolder(out).holds(STUDY, "study")  # refuses a folder with other files
     runs, folder, progress = _Runs(design, out, frame), RunFolder(out), launch.progress
     from psodbn_cli.report.study.writing import write_study
 

@@ -1,16 +1,13 @@
 """What `explain` and `optimise` work on: a model, however it is given, and its run if any."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-import pandas as pd
-
 from psodbn_cli.analysis.rows import Rows
-from psodbn_cli.config.settings import PATH_KEYS
 from psodbn_cli.data.table import naming
 from psodbn_cli.errors import InputError
 from psodbn_cli.io.reading import read_sibling
@@ -20,13 +17,16 @@ from psodbn_cli.model.frames import as_frame
 from psodbn_cli.model.saved import load_model
 from psodbn_cli.model.table import Model
 from psodbn_cli.report.record import Record
+from psodbn_cli.runs.inputs import input_files
 from psodbn_cli.runs.source import read_source
 from psodbn_cli.store.folder import MANIFEST
 from psodbn_cli.store.labels import checked_labels, read_labels
 
 
 @dataclass(frozen=True, eq=False)
-class Subject:
+class OpenedModel:
+    """A model, with the run that it was loaded from if there is one."""
+
     model: Model
     run: Path | None  # the run or round that holds it
 
@@ -50,30 +50,26 @@ class Subject:
         recorded = read_labels(self._record.home) if self._record else {}
         return recorded | checked_labels(dict(given or {}), "The call")
 
-    def files(self, *given: Any) -> list[Path]:
-        """Return the run's data files, and those of the given tables that are files."""
-        dataset = self._record.config["dataset"] if self._record else {}
-        places = *given, *map(dataset.get, PATH_KEYS)
-        return [Path(p).expanduser() for p in places if isinstance(p, str | os.PathLike)]
+    def files(self, *given: Any) -> Iterator[Path]:
+        """Yield the run's data files, and those of the given tables that are files."""
+        paths = [Path(data).expanduser() for data in given if isinstance(data, str | os.PathLike)]
+        return input_files(paths, [self.run] if self.run else [])
 
     def source(self) -> tuple[Rows, Rows]:
         """Return the run's data file and its training rows. An error says why they are gone."""
         if self._record is None:
             raise InputError("A model by itself keeps no training data.")
-        dataset, trained = read_source(self._record, bool(self.model.schema.texts))
+        dataset, trained = read_source(self._record)
         rows, places = Rows.of_dataset(self.model, dataset)
         in_file = rows if dataset.given_test is None else rows.take(~dataset.given_test[places])
         return in_file.take(in_file.numbers.argsort(kind="stable")), rows.take(trained[places])
 
-    def table(self, data: Any, sheet: str | None = None) -> pd.DataFrame:
-        """Return a file's rows, or rows in any container that `predict` takes."""
-        if isinstance(data, str | os.PathLike):
-            return read_sibling(Path(data).expanduser(), self.model.schema, sheet).frame
-        return as_frame(data, self.model.schema)
-
     def rows(self, data: Any, sheet: str | None = None) -> Rows:
-        frame = self.table(data, sheet)
-        with naming(data if isinstance(data, str | os.PathLike) else None):
+        """Return a file's rows, or the rows in any container that `predict` takes."""
+        if not isinstance(data, str | os.PathLike):
+            return Rows.of_frame(self.model, as_frame(data, self.model.schema))
+        frame = read_sibling(Path(data).expanduser(), self.model.schema, sheet).frame
+        with naming(data):
             return Rows.of_frame(self.model, frame)
 
     @cached_property

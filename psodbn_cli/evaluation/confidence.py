@@ -1,4 +1,4 @@
-"""95% intervals for a result's scores, and for the model's lead over each baseline.
+"""95% confidence intervals for a result's scores, and for the model's lead over each baseline.
 
 They follow from the result and its predictions (as in predictions.csv) alone. The formulas are
 written out because importing scipy.stats for them would slow a report by up to a third.
@@ -13,16 +13,16 @@ import numpy as np
 import pandas as pd
 
 from psodbn_cli.evaluation.metrics import CLASS_SHARES
-from psodbn_cli.evaluation.ranking import auc_terms
+from psodbn_cli.evaluation.roc import auc_terms
 from psodbn_cli.evaluation.scoreboard import (
     ResultMapping,
     is_forecast,
     model_scores,
     repeat_scores,
     rival_scores,
-    scored_split,
     sign,
 )
+from psodbn_cli.evaluation.scored_rows import ScoredRows
 
 RESAMPLES = 2000
 MOST_UNITS = 1000  # more are pooled into so many, which leaves the variance of their sum the same
@@ -50,52 +50,16 @@ class Lead(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Intervals:
+class ConfidenceIntervals:
     scores: dict[str, Estimate]  # of `model`, `pso-dbn` and each baseline
     leads: dict[str, Lead]  # over the baselines that enough rows tell from the model
     method: str
     scope: str  # what `scores` cover, if the result is a mean over more than that
 
 
-class ScoredRows:
-    """The rows of the predictions that the result's scores are of, in the first repeat."""
-
-    def __init__(self, result: ResultMapping, predictions: pd.DataFrame) -> None:
-        table = first_repeat(predictions)
-        scored = (table["split"] == scored_split(result)).to_numpy()
-        self.table, self.others = table[scored], table[~scored]
-        self.targets = [n.removeprefix("actual_") for n in table if n.startswith("actual_")]
-        self.positive: str | None = result.get("positive")
-        self._by_rank = result["metric"] == "auc"
-        # The latest rows and a test file's rows come last; a random draw is spread through.
-        self.come_last = bool(len(self.others) and not scored[: len(self.others)].any())
-
-    def values(self, prefix: str) -> np.ndarray:
-        return target_values(self.table, prefix, self.targets)
-
-    def has(self, baseline: str) -> bool:
-        """Return whether a baseline has a prediction for every row."""
-        name = f"probability_{self.positive}" if self._by_rank else self.targets[0]
-        column = self.table.get(f"{baseline}_{name}")
-        return column is not None and bool(column.notna().all())
-
-    def are_drawn_at_random(self) -> bool:
-        """Return whether another repeat is tested on other rows. A test file counts rows anew."""
-        return not self.come_last and not self.table["row"].isin(self.others["row"]).any()
-
-
-def target_values(table: pd.DataFrame, prefix: str, targets: list[str]) -> np.ndarray:
-    """Return the predictions' (rows, targets) of `actual`, `model` or a baseline."""
-    prefix = "predicted" if prefix == "model" else prefix
-    return table[[f"{prefix}_{target}" for target in targets]].to_numpy()
-
-
-def first_repeat(table: pd.DataFrame) -> pd.DataFrame:
-    """Return a table's rows from the first repeat, whose model was saved."""
-    return table[table["repeat"] == table["repeat"].min()] if "repeat" in table else table
-
-
-def intervals(result: ResultMapping, predictions: pd.DataFrame) -> Intervals | None:
+def confidence_intervals(
+    result: ResultMapping, predictions: pd.DataFrame
+) -> ConfidenceIntervals | None:
     """Return the intervals, or None where there are too few rows."""
     if predictions.empty or (rows := ScoredRows(result, predictions)).table.empty:
         return None
@@ -151,7 +115,8 @@ def _highest(metric: str) -> float:
     return 1.0 if metric in CLASS_SHARES else math.inf
 
 
-def _over_splits(result: ResultMapping, test_per_train: float) -> Intervals:
+def _over_splits(result: ResultMapping, test_per_train: float) -> ConfidenceIntervals:
+    """Return the intervals from the scores' spread over repeats with other test rows."""
     metric, values = result["metric"], repeat_scores(result)
     scores = {
         name: Estimate(*np.clip(corrected_t(repeats, test_per_train), 0, _highest(metric)).tolist())
@@ -162,10 +127,13 @@ def _over_splits(result: ResultMapping, test_per_train: float) -> Intervals:
         name: Lead(*corrected_t(sign(metric) * (ours - theirs), test_per_train))
         for name, theirs in values.items()
     }
-    return Intervals(scores, leads, f"the corrected resampled t over {len(ours)} random splits", "")
+    return ConfidenceIntervals(
+        scores, leads, f"the corrected resampled t over {len(ours)} random splits", ""
+    )
 
 
-def _over_rows(result: ResultMapping, rows: ScoredRows) -> Intervals | None:
+def _over_rows(result: ResultMapping, rows: ScoredRows) -> ConfidenceIntervals | None:
+    """Return the intervals from a bootstrap of the scored rows, or None if they are too few."""
     metric, (units, kind) = result["metric"], _units(result, rows)
     if (count := int(units.max()) + 1) < LEAST_UNITS:
         return None
@@ -211,7 +179,7 @@ def _over_rows(result: ResultMapping, rows: ScoredRows) -> Intervals | None:
             below, above = np.hypot(np.quantile(deviations, tails), _Z * math.sqrt(repeat_variance))
             leads[name] = Lead(lead, lead - below, lead + above)
     scopes = ["pooled over the windows"] * (windows > 1) + ["in the first repeat"] * repeated
-    return Intervals(scores, leads, method, " ".join(scopes))
+    return ConfidenceIntervals(scores, leads, method, " ".join(scopes))
 
 
 def _units(result: ResultMapping, rows: ScoredRows) -> tuple[np.ndarray, str]:
@@ -240,15 +208,11 @@ def _periods(result: ResultMapping, rows: ScoredRows) -> tuple[np.ndarray, int]:
     return periods, math.ceil(horizon * min(1, (periods.max() + 1) / max(1, steps)))
 
 
-def absolute_errors(metric: str, rows: ScoredRows, name: str) -> np.ndarray:
-    """Return the (rows, targets) errors, for `mase` over their unit; NaN where there is none."""
-    errors = np.abs(rows.values(name).astype(float) - rows.values("actual").astype(float))
-    units = rows.values("mase_unit").astype(float) if metric == "mase" else 1.0
-    return errors / np.where(units > 0, units, np.nan)
-
-
 def _row_losses(metric: str, rows: ScoredRows, name: str) -> np.ndarray:
-    """Return hits, AUC terms or distances (rows, 1), or errors (rows, targets), 0 for blanks."""
+    """Return each row's term of the score, which is 0 where the target is blank.
+
+    Hits, AUC terms and distances are (rows, 1), and errors are (rows, targets).
+    """
     actual, predicted = rows.values("actual"), rows.values(name)
     if metric == "auc":
         column = f"{name}_" * (name != "model") + f"probability_{rows.positive}"
@@ -256,7 +220,7 @@ def _row_losses(metric: str, rows: ScoredRows, name: str) -> np.ndarray:
     if metric == "accuracy":
         return (actual == predicted).astype(float)
     if metric in ("mae", "mase"):
-        return np.nan_to_num(absolute_errors(metric, rows, name))
+        return np.nan_to_num(rows.absolute_errors(metric, name))
     squares = np.where(pd.isna(actual), 0, (predicted.astype(float) - actual.astype(float)) ** 2)
     return np.sqrt(squares.sum(axis=1, keepdims=True)) if metric == "mean_error" else squares
 
@@ -274,7 +238,7 @@ def _resampled_scores(
         scores = means(losses)[:, :, 0]
         return scores[0], scores[1:]
     actual = rows.values("actual").astype(float)
-    known = ~np.isnan(absolute_errors(metric, rows, "model") if metric == "mase" else actual)
+    known = ~np.isnan(rows.absolute_errors(metric, "model") if metric == "mase" else actual)
     centred = np.where(known, actual - np.nansum(actual, 0) / known.sum(0), 0)
     terms = np.hstack([np.stack([known, centred, centred**2], axis=1), losses])
     varying = np.fmax.reduce(actual) > np.fmin.reduce(actual)

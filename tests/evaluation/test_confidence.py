@@ -1,14 +1,14 @@
-"""Intervals against textbook values."""
+"""ConfidenceIntervals against textbook values."""
 
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
 
-from psodbn_cli.evaluation.intervals import (
+from psodbn_cli.evaluation.confidence import (
     bootstrap,
+    confidence_intervals,
     corrected_t,
-    intervals,
     overlap_correction,
     wilson,
 )
@@ -25,7 +25,7 @@ def run_of(errors, latest=False, **columns):
 
 
 def width(run):
-    estimate = intervals(*run).scores["model"]
+    estimate = confidence_intervals(*run).scores["model"]
     return estimate.high - estimate.low
 
 
@@ -47,7 +47,7 @@ def test_the_bootstrap_has_the_standard_error_of_a_mean_also_when_rows_are_poole
 
 
 def test_the_lead_is_paired_row_by_row():
-    found = intervals(*run_of(np.random.default_rng(0).normal(size=300)))
+    found = confidence_intervals(*run_of(np.random.default_rng(0).normal(size=300)))
     assert found.leads["ridge"][:3] == pytest.approx(found.scores["model"])  # 2·RMSE − RMSE
 
 
@@ -62,17 +62,17 @@ def test_repeats_give_the_interval_only_if_they_drew_new_test_rows():
     errors = np.random.default_rng(0).normal(size=50)
     repeats = {"repeats": [{"test": {"rmse": 10.0 + n}, "baselines": {}} for n in range(5)]}
     result, table = run_of(errors)
-    redrawn = intervals(result | repeats, table)
+    redrawn = confidence_intervals(result | repeats, table)
     assert redrawn.scores["model"].value == 12 and not redrawn.scope
     test_file = table.assign(row=table["row"] % 50)
     for fixed in (run_of(errors, latest=True)[1], test_file):
-        found = intervals(result | repeats, fixed)
+        found = confidence_intervals(result | repeats, fixed)
         assert found.scores["model"].value == pytest.approx(result["test"]["rmse"])
         assert found.scope == "in the first repeat"
 
 
 def test_three_test_rows_get_no_interval():
-    assert intervals(*run_of(np.ones(3))) is None
+    assert confidence_intervals(*run_of(np.ones(3))) is None
 
 
 def test_mse_over_variance_is_resampled_with_its_variance_on_the_rows_that_have_each_target():
@@ -81,7 +81,7 @@ def test_mse_over_variance_is_resampled_with_its_variance_on_the_rows_that_have_
     shrunk = {"predicted_z": (z + np.nanmean(blanked)) / 2, "actual_y": y, "actual_z": blanked}
     _, table = run_of((y + y.mean()) / 2, **shrunk)
     result = {"metric": "relative_mse", "test": {"relative_mse": 0.25}}
-    value, low, high = intervals(result, table).scores["model"]
+    value, low, high = confidence_intervals(result, table).scores["model"]
     assert value == pytest.approx(0.25)
     assert 0.25 <= low < high < 0.4  # no resample can score below a quarter
 

@@ -1,29 +1,20 @@
-"""Scores of what a model gave, by the measures that suit its kind."""
+"""Scores of a saved model's predictions for new rows whose targets are known."""
 
 import numpy as np
 import pandas as pd
 
-from psodbn_cli.data.schema import Schema
 from psodbn_cli.evaluation.metrics import (
     Scores,
-    class_scores,
     forecast_scores,
     position_scores,
-    regression_scores,
+    score_outputs,
 )
 from psodbn_cli.model.series import ORIGIN, Forecaster
 from psodbn_cli.model.table import Model
 
 
-def score_outputs(schema: Schema, actual: np.ndarray, outputs: np.ndarray) -> Scores:
-    """Score a member's outputs against target values or class codes."""
-    if schema.classes:
-        return class_scores(actual, outputs, schema)
-    return regression_scores(actual, outputs, schema.targets)
-
-
 def scorable(model: Model, actual: np.ndarray) -> np.ndarray:
-    """Return the mask of the rows that can be scored: any target will do, but no half position."""
+    """Return the mask of the rows that have any target or, for positions, every coordinate."""
     known = ~np.isnan(actual)
     return known.all(axis=1) if model.kind == "positions" else known.any(axis=1)
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from psodbn_cli.evaluation.ranking import auc_terms, curves, ranking_scores
+from psodbn_cli.evaluation.roc import auc_terms, curves, ranking_scores
 
 
 def draw(seed, rows=300):

@@ -13,14 +13,15 @@ _TICK = 1.0  # seconds between saves: the most that a SIGKILL leaves uncounted
 
 
 def saved_seconds(folder: RunFolder) -> float:
+    """Return the run's time so far, or 0 if none was saved."""
     try:
         return float(folder.read_json(_FILE))
     except (DamagedRunError, TypeError, ValueError):
         return 0.0
 
 
-class Clock:
-    """While entered, saves the time so far once a second."""
+class Stopwatch:
+    """Measures a run's time, and saves it once a second while it is entered."""
 
     def __init__(self, folder: RunFolder, started: float) -> None:
         """`started` is the `time.monotonic()` at which this process began its part."""
