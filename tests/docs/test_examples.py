@@ -42,11 +42,8 @@ SMALL_OPTIONS = {
     "place": ["--dpi", "50"],
     "report": ["--dpi", "50"],
 }
-SMALL_SWARMS = {
-    "placement": {"PARTICLES": 4, "ITERATIONS": 2, "OTHER_ITERATIONS": 1, "OTHER_COUNTS": (1.3,)}
-    | {"SCORED_TAGS": 30, "MAPPED_TAGS": 30},
-    "swarms": {"ITERATIONS": 3},
-}
+SMALL_PLACEMENT = {"PARTICLES": 4, "ITERATIONS": 2, "OTHER_ITERATIONS": 1, "OTHER_COUNTS": (1.3,)}
+SMALL_PLACEMENT |= {"SCORED_TAGS": 30, "MAPPED_TAGS": 30}
 
 
 @pytest.fixture
@@ -59,9 +56,8 @@ def small(monkeypatch):
 
     monkeypatch.setattr(RunConfig, "model_validate", classmethod(validate_small))
     monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
-    for module, sizes in SMALL_SWARMS.items():
-        for name, size in sizes.items():
-            monkeypatch.setattr(f"psodbn_cli.analysis.{module}.{name}", size)
+    for name, size in SMALL_PLACEMENT.items():
+        monkeypatch.setattr(f"psodbn_cli.analysis.placement.{name}", size)
 
 
 def words(text):
