@@ -10,6 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from psodbn_cli.model.products import product, squared_lengths
+
 COMPONENTS = 48
 RIDGE = 0.003  # added to each variance of standardised columns, so that rounding is no anomaly
 CENTRES, ROWS_PER_CENTRE = 32, 20
@@ -18,6 +20,8 @@ SMALLEST_CLUSTER = 3  # the centre of a smaller one would give its rows away
 
 @dataclass(frozen=True, eq=False)
 class Clusters:
+    """A whitening of the features, and the k-means centres of the whitened training rows."""
+
     mean: np.ndarray  # (features,)
     components: np.ndarray  # (components, features), orthonormal
     variances: np.ndarray  # along each component, then in any other direction
@@ -25,13 +29,13 @@ class Clusters:
 
     def distances(self, features: np.ndarray) -> np.ndarray:
         """Return the distance of each of (rows, features) from its nearest centre."""
-        centred = features.T - self.mean[:, None]  # rows last, as reductions are quickest so
-        scores = self.components @ centred
-        residual = np.maximum(_squares(centred) - _squares(scores), 0) / self.variances[-1]
-        scores /= np.sqrt(self.variances[:-1, None])
-        offsets = (-2 * self.centres) @ scores
-        offsets += _squares(self.centres.T)[:, None]
-        return np.sqrt(np.maximum(offsets.min(axis=0) + _squares(scores), 0) + residual)
+        centred = features - self.mean
+        scores = product(centred, self.components.T)
+        residual = np.maximum(squared_lengths(centred) - squared_lengths(scores), 0)
+        scores /= np.sqrt(self.variances[:-1])
+        offsets = product(scores, -2 * self.centres.T) + squared_lengths(self.centres)
+        nearest = np.maximum(offsets.min(axis=1) + squared_lengths(scores), 0)
+        return np.sqrt(nearest + residual / self.variances[-1])
 
 
 def fit_clusters(features: np.ndarray) -> Clusters:
@@ -52,7 +56,3 @@ def fit_clusters(features: np.ndarray) -> Clusters:
     kept = np.flatnonzero(np.bincount(labels) >= SMALLEST_CLUSTER)
     means = np.array([whitened[labels == label].mean(axis=0) for label in kept])
     return Clusters(mean, components, variances, means)
-
-
-def _squares(columns: np.ndarray) -> np.ndarray:
-    return np.einsum("ij,ij->j", columns, columns)

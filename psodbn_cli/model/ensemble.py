@@ -1,4 +1,4 @@
-"""What may be a member of an ensemble, the table of such kinds, and their weighted mean."""
+"""The protocol of an ensemble's members, the table of their kinds, and their weighted mean."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -25,6 +25,7 @@ MEMBERS = {
 }
 
 MAIN = "model"  # the name of a run's chosen model, among those that it saves
+# Follows a warning that a model holds training rows.
 CLEAN_MODEL = "To pass on none, copy only its subfolder nets, or export with --model nets."
 
 
@@ -53,6 +54,10 @@ class Ensemble:
     members: Sequence[Member]
     weights: Sequence[float]  # they need not add up to 1
 
+    @property
+    def holds_training_rows(self) -> bool:
+        return any(map(holds_training_rows, self.members))
+
     def __call__(self, x: np.ndarray, threads: int = 1) -> np.ndarray:
         from psodbn_cli.nets.inference import map_rows  # it imports torch
 
@@ -64,13 +69,8 @@ class Ensemble:
         return sum(others, first)
 
     def store(self) -> tuple[dict[str, Any], Arrays]:
-        entries = []
-        arrays: Arrays = {}
-        for number, member in enumerate(self.members):
-            entry, member_arrays = store_member(member)
-            entries.append(entry)
-            arrays |= prefixed(str(number), member_arrays)
-        return {"members": entries, "weights": [*map(float, self.weights)]}, arrays
+        entries, arrays = store_members(**{str(n): member for n, member in enumerate(self.members)})
+        return {"members": [*entries.values()], "weights": [*map(float, self.weights)]}, arrays
 
     @classmethod
     def restore(cls, description: dict[str, Any], arrays: Arrays) -> Self:
@@ -83,8 +83,6 @@ class Ensemble:
 
 def holds_training_rows(member: Member) -> bool:
     """Return whether the rows that a member learnt from can be read from its arrays."""
-    if isinstance(member, Ensemble):
-        return any(map(holds_training_rows, member.members))
     return getattr(member, "holds_training_rows", False)
 
 
@@ -103,6 +101,21 @@ def restore_member(entry: dict[str, Any], arrays: Arrays) -> Member:
         )
     kind: type[Member] = resolve_name(MEMBERS[entry["kind"]])
     return kind.restore(entry["description"], arrays)
+
+
+def store_members(**members: Member) -> tuple[dict[str, Any], Arrays]:
+    """Return a description with an entry for each member, and arrays prefixed with its name."""
+    description: dict[str, Any] = {}
+    arrays: Arrays = {}
+    for name, member in members.items():
+        description[name], member_arrays = store_member(member)
+        arrays |= prefixed(name, member_arrays)
+    return description, arrays
+
+
+def restore_named(name: str, description: dict[str, Any], arrays: Arrays) -> Member:
+    """Rebuild one of the members that `store_members` stored."""
+    return restore_member(description[name], under(name, arrays))
 
 
 def prefixed(prefix: str, arrays: Arrays) -> Arrays:

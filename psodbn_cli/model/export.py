@@ -106,7 +106,7 @@ def _classes(graph: Graph, schema: Schema, probabilities: str) -> str:
 
 
 def _located(graph: Graph, model: Locator, x: str) -> str:
-    """`Locator.predict`, for a wide table. A row that no reader heard gets NaN."""
+    """Add the operators of `Locator.predict` on a wide table. A row not heard gets NaN."""
     hearing, scale, wide = model.reception.hearing, model.signal_range, graph.numbers
     heard = graph("And", graph("Greater", x, wide(hearing.low)), scale.ceiling > 0)
     heard = graph("And", heard, graph("LessOrEqual", x, wide(hearing.high)))
@@ -127,13 +127,13 @@ def _located(graph: Graph, model: Locator, x: str) -> str:
 
 
 def _blended(graph: Graph, blend: Blend, known: Neighbours, strengths: str, estimates: str) -> str:
-    """`Neighbours.match` and `Blend`. Always in float64, since a close match's distance cancels."""
+    """Add `Neighbours.match` and `Blend` in float64, since a close match's distance cancels."""
     queries, references = graph.cast(strengths, np.float32), known.strengths
     queries, k = graph.cast(queries, np.float64), min(blend.k, len(references))
     if known.by_direction:
-        powed = graph("Pow", queries, np.array(DIRECTION_POWER))
-        lengths = graph("Max", graph("ReduceL2", powed, axes=[1]), np.array(np.finfo(float).tiny))
-        queries = graph.cast(graph.cast(graph("Div", powed, lengths), np.float32), np.float64)
+        powers = graph("Pow", queries, np.array(DIRECTION_POWER))
+        lengths = graph("Max", graph("ReduceL2", powers, axes=[1]), np.array(np.finfo(float).tiny))
+        queries = graph.cast(graph.cast(graph("Div", powers, lengths), np.float32), np.float64)
     squares = graph("MatMul", queries, graph.cast(-2 * references.T, np.float64))
     squares = graph("Add", squares, np.square(references.astype(float)).sum(1))
     squares, nearest = graph.several(2, "TopK", squares, np.array([k], np.int64), largest=0)
@@ -237,7 +237,7 @@ def _compressed(graph: Graph, limits: np.ndarray, raw: str) -> str:
 
 
 def _quantile_map(graph: Graph, knots: np.ndarray, numbers: str) -> str:
-    """ONNX cannot interpolate, so this sums each segment's slope times the part of it passed."""
+    """Add the quantile map as a sum of clipped segments, since ONNX cannot interpolate."""
     values, shifts, wide = knots[0], knots[1] - knots[0], graph.numbers
     widths, last = np.diff(values), _axes(2)
     slopes = np.divide(np.diff(shifts), widths, out=np.zeros_like(widths), where=widths > 0)

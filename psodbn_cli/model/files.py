@@ -71,6 +71,7 @@ def alternatives_at(place: Path) -> list[str]:
 
 
 def read_description(place: Path) -> dict[str, Any]:
+    """Return the JSON of the model in this folder."""
     body = RunFolder(place).read_json(DESCRIPTION)
     if not isinstance(body, dict) or not isinstance(body.get("format"), int):
         raise DamagedRunError(place / DESCRIPTION, "describes no model")
@@ -92,4 +93,5 @@ def _is_replaceable(place: Path) -> bool:
 
 
 def checksum(body: dict[str, object], content: bytes) -> str:
+    """Return the hash of a model's description and of the bytes of its arrays."""
     return hashlib.sha256(json.dumps(body).encode() + content).hexdigest()

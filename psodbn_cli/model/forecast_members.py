@@ -8,16 +8,32 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 
 from psodbn_cli.errors import InputError
-from psodbn_cli.model.heads import Head, product
+from psodbn_cli.model.heads import Head
+from psodbn_cli.model.plain import field_values
+from psodbn_cli.model.products import product
 from psodbn_cli.nets.net import Arrays
 
 if TYPE_CHECKING:
     from psodbn_cli.model.graph import Graph
 
 
+class _WithoutArrays:
+    """Stores a member whose fields are all JSON values."""
+
+    def store(self) -> tuple[dict[str, Any], Arrays]:
+        return field_values(self), {}
+
+    @classmethod
+    def restore(cls, description: dict[str, Any], arrays: Arrays) -> Self:
+        return cls(**description)
+
+
 @dataclass(frozen=True, eq=False)
-class SimpleForecast:
-    """A forecast that is among the inputs. Without `columns` it is the base, which outputs 0."""
+class SimpleForecast(_WithoutArrays):
+    """Outputs a naive forecast, which these input `columns` hold.
+
+    Outputs are relative to the samples' base forecast, so without columns it outputs 0.
+    """
 
     kind: ClassVar[str] = "simple"
 
@@ -27,17 +43,10 @@ class SimpleForecast:
     def __call__(self, x: np.ndarray, threads: int = 1) -> np.ndarray:
         return x[:, self.columns] if self.columns else np.zeros((len(x), self.outputs))
 
-    def store(self) -> tuple[dict[str, Any], Arrays]:
-        return vars(self), {}
-
-    @classmethod
-    def restore(cls, description: dict[str, Any], arrays: Arrays) -> Self:
-        return cls(**description)
-
 
 @dataclass(frozen=True, eq=False)
-class StepPowers:
-    """How each target's errors grow: a power of the step, which is in `column` if it varies."""
+class StepPowers(_WithoutArrays):
+    """Outputs each target's growth of errors: a power of the step, which `column` holds if any."""
 
     kind: ClassVar[str] = "step-powers"
 
@@ -47,13 +56,6 @@ class StepPowers:
     def __call__(self, x: np.ndarray, threads: int = 1) -> np.ndarray:
         steps = np.ones((len(x), 1)) if self.column is None else x[:, [self.column]]
         return steps ** np.array(self.powers)
-
-    def store(self) -> tuple[dict[str, Any], Arrays]:
-        return vars(self), {}
-
-    @classmethod
-    def restore(cls, description: dict[str, Any], arrays: Arrays) -> Self:
-        return cls(**description)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,7 @@
-"""What the members that are no nets share: their inputs, their calibration and their storage.
+"""What the kernel, trees and ridge members share: their inputs, calibration and storage.
 
-Such a member is a head: a sum of parts, each of which maps input units to scaled targets.
+Each is a `Head`: a sum of parts, such as Gaussian processes, which map encoded inputs to scaled
+targets.
 """
 
 from __future__ import annotations
@@ -22,8 +23,7 @@ from psodbn_cli.nets.net import Arrays
 if TYPE_CHECKING:
     from psodbn_cli.model.graph import Graph
 
-# BLAS rounds the rows of an incomplete tile differently, and its tile sizes all divide this.
-BLOCK_ROWS = 24
+BLOCK_ROWS = 48  # at a time, of a kernel's covariances with other rows
 CHUNK_CELLS = 4_000_000  # encoded at a time
 
 
@@ -82,7 +82,7 @@ class Calibration:
 
 @dataclass(frozen=True, eq=False)
 class Head:
-    """A `Member`. Each subclass names its kind and the type of its parts."""
+    """An ensemble member made of parts. Each subclass names its kind and the parts' type."""
 
     kind: ClassVar[str]
     part_type: ClassVar[type[Part]]
@@ -143,20 +143,5 @@ def summed(parts: Sequence[Part], units: np.ndarray) -> np.ndarray:
 
 
 def slices(count: int, step: int) -> list[slice]:
+    """Return the slices that cover `count` items, `step` at a time."""
     return [slice(start, start + step) for start in range(0, count, step)]
-
-
-def in_blocks(rows: np.ndarray) -> np.ndarray:
-    """Return a float64 copy of (rows, columns) as (blocks, BLOCK_ROWS, columns), padded with 0."""
-    padded = np.zeros((-(-len(rows) // BLOCK_ROWS), BLOCK_ROWS, rows.shape[1]))
-    padded.reshape(len(padded) * BLOCK_ROWS, rows.shape[1])[: len(rows)] = rows
-    return padded
-
-
-def product(rows: np.ndarray, matrix: np.ndarray) -> np.ndarray:
-    """Return `rows @ matrix` in float64, with every row rounded alike.
-
-    NumPy multiplies each block by itself, so BLAS sees one shape whatever the number of rows.
-    """
-    blocks = in_blocks(rows) @ np.ascontiguousarray(matrix, float)
-    return blocks.reshape(len(blocks) * BLOCK_ROWS, matrix.shape[1])[: len(rows)]

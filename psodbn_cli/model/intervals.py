@@ -15,7 +15,7 @@ from psodbn_cli.compute.cores import available_cores
 from psodbn_cli.data.targets import Transform
 from psodbn_cli.model.conformal import Conformal
 from psodbn_cli.model.domain import Domain
-from psodbn_cli.model.ensemble import Member, prefixed, restore_member, store_member, under
+from psodbn_cli.model.ensemble import Member, restore_named, store_members
 from psodbn_cli.model.plain import from_plain, to_plain
 from psodbn_cli.nets.net import Arrays
 
@@ -25,7 +25,7 @@ LEAST_ERROR, OFFSET, LINEAR_REACH = 0.001, 0.1, 3.0
 
 @dataclass(frozen=True, eq=False)
 class ErrorModel:
-    """What is known of one target's errors, or of the distances between positions."""
+    """The distribution of one target's errors, or of the errors of positions."""
 
     transform: Transform  # of the scale on which errors are measured
     limits: tuple[float, ...]  # the least and the greatest value that the target can have
@@ -35,7 +35,7 @@ class ErrorModel:
     above: Conformal  # of the target less the prediction, likewise
 
     def bounds(self, predicted: np.ndarray, scale: np.ndarray, level: float) -> np.ndarray:
-        """Return the (2, rows) bounds, each passed by half of the rest. They hold `predicted`."""
+        """Return the (2, rows) bounds of an interval with equal tails that holds `predicted`."""
         side = (1 + level) / 2
         margins = np.outer([-self.below.quantile(side), self.above.quantile(side)], scale)
         ends = self.transform.backward(self.transform.forward(predicted) + margins)
@@ -64,18 +64,13 @@ class PredictionIntervals:
 
     def store(self) -> tuple[dict[str, Any], Arrays]:
         """Return a JSON description and named arrays. The domain is the model's to store."""
-        description = {"errors": to_plain(self.errors), "highest_level": self.highest_level}
-        arrays: Arrays = {}
-        for name in ("forest", "linear"):
-            description[name], member_arrays = store_member(getattr(self, name))
-            arrays |= prefixed(name, member_arrays)
+        description, arrays = store_members(forest=self.forest, linear=self.linear)
+        description |= {"errors": to_plain(self.errors), "highest_level": self.highest_level}
         return description, arrays
 
     @classmethod
     def restore(cls, description: dict[str, Any], arrays: Arrays, domain: Domain) -> Self:
-        forest, linear = (
-            restore_member(description[name], under(name, arrays)) for name in ("forest", "linear")
-        )
+        forest, linear = (restore_named(name, description, arrays) for name in ("forest", "linear"))
         errors = tuple(from_plain(ErrorModel, plain) for plain in description["errors"])
         return cls(forest, linear, domain, errors, description["highest_level"])
 

@@ -10,8 +10,9 @@ import numpy as np
 import torch
 from numpy.typing import DTypeLike
 
-from psodbn_cli.model.heads import BLOCK_ROWS, Head, in_blocks, product, slices
+from psodbn_cli.model.heads import BLOCK_ROWS, Head, slices
 from psodbn_cli.model.plain import field_values
+from psodbn_cli.model.products import product, product_room, squared_lengths
 
 if TYPE_CHECKING:
     from psodbn_cli.model.graph import Graph
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
 MARGIN = 0.25  # length scales beyond the training rows, after which a prediction stays level
 TOLERANCE = 1e-4  # of the rounding error in a prediction, in the target's standard deviations
 TILE_ROWS = 2400  # training rows at a time; with fewer, threads would wait for the interpreter
-QUERY_ROWS = 2 * BLOCK_ROWS  # rows to predict at a time
 VECTOR = 32  # the most values in a step of torch's loops, which round any remainder differently
 
 
@@ -56,15 +56,17 @@ class Kernel:
         Squared distances are differences of large numbers, so they are always found in float64.
         """
         width, (constant, rough, smooth, _) = len(self.scales), self.variances.tolist()
-        wide, narrow = buffers or Buffers.of(len(points), factors[0].shape[1], dtype)
-        total, matern, distances = narrow[:, : len(points)]
-        np.sqrt(_squares(points[:, width:], factors[1], wide, matern), out=distances)
+        room, matrices = buffers or Buffers.of(len(points), factors[0].shape[1], dtype)
+        total, matern, distances = matrices[:, : len(points)]
+        squared_distances(points[:, width:], factors[1], room, out=matern)
+        np.sqrt(matern, out=distances)
         matern *= 1 / 3
         matern += distances
         matern += 1
         matern *= _decay(distances)
         matern *= smooth
-        _decay(np.sqrt(_squares(points[:, :width], factors[0], wide, total), out=total))
+        squared_distances(points[:, :width], factors[0], room, out=total)
+        _decay(np.sqrt(total, out=total))
         total *= rough
         total += matern
         total += constant
@@ -74,14 +76,12 @@ class Kernel:
 class Buffers(NamedTuple):
     """Room for `Kernel.covariance`. Fresh memory for each block would double its time."""
 
-    wide: np.ndarray  # (blocks, BLOCK_ROWS, others), float64
-    narrow: np.ndarray  # (3, blocks × BLOCK_ROWS, others)
+    room: np.ndarray  # for a `product`
+    matrices: np.ndarray  # (3, points, others), in the type of the result
 
     @classmethod
     def of(cls, points: int, others: int, dtype: DTypeLike) -> Buffers:
-        blocks = -(-points // BLOCK_ROWS)
-        narrow = np.empty((3, blocks * BLOCK_ROWS, others), dtype)
-        return cls(np.empty((blocks, BLOCK_ROWS, others)), narrow)
+        return cls(product_room(points, others), np.empty((3, points, others), dtype))
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,8 +112,8 @@ class GaussianProcess(Kernel):
     def _predict(self, cell: int, points: np.ndarray) -> np.ndarray:
         outputs = np.zeros((len(points), len(self.offset)))
         for factors, weights in self._tiles(cell):
-            buffers = Buffers.of(min(len(points), QUERY_ROWS), weights.shape[1], weights.dtype)
-            for rows in slices(len(points), QUERY_ROWS):
+            buffers = Buffers.of(min(len(points), BLOCK_ROWS), weights.shape[1], weights.dtype)
+            for rows in slices(len(points), BLOCK_ROWS):
                 covariance = self.covariance(points[rows], factors, buffers=buffers)
                 outputs[rows] += (covariance[:, None] @ weights.T)[:, 0]  # a product for each row
         return outputs
@@ -198,29 +198,27 @@ class KernelHead(Head):
 
 def distance_factor(points: np.ndarray) -> np.ndarray:
     """Return the matrix with which one product gives the squared distances to these points."""
-    return np.vstack([-2 * points.T, np.ones(len(points)), np.square(points).sum(1)])
+    factor = np.vstack([-2 * points.T, np.ones(len(points)), squared_lengths(points)])
+    return np.ascontiguousarray(factor)  # or each `product` would copy it
 
 
-def squared_distances(points: np.ndarray, factor: np.ndarray) -> np.ndarray:
-    """Return (points, others), given the `distance_factor` of the others."""
-    wide = np.empty((-(-len(points) // BLOCK_ROWS), BLOCK_ROWS, factor.shape[1]))
-    return _squares(points, factor, wide, wide.reshape(-1, factor.shape[1])[: len(points)])
-
-
-def _squares(
-    points: np.ndarray, factor: np.ndarray, wide: np.ndarray, out: np.ndarray
+def squared_distances(
+    points: np.ndarray,
+    factor: np.ndarray,
+    room: np.ndarray | None = None,
+    out: np.ndarray | None = None,
 ) -> np.ndarray:
-    """Write the squared distances into `out`, by way of `wide`, which is as in `Buffers`."""
-    lengths = np.square(points, order="C").sum(1)
-    blocks = in_blocks(np.column_stack([points, lengths, np.ones(len(points))]))
-    squares = np.matmul(blocks, factor, out=wide[: len(blocks)]).reshape(-1, factor.shape[1])
-    return np.abs(squares[: len(points)], out=out)  # rounding can leave a zero just below 0
+    """Return (points, others), given the `distance_factor` of the others."""
+    extended = np.empty((len(points), len(factor)))
+    extended[:, :-2], extended[:, -2], extended[:, -1] = points, squared_lengths(points), 1
+    squares = product(extended, factor, room)
+    return np.abs(squares, out=squares if out is None else out)  # rounding can give just below 0
 
 
 def _decay(distances: np.ndarray) -> np.ndarray:
     """Overwrite the distances with exp(−distances).
 
-    Torch's `exp2` is vectorised on every processor. NumPy's `exp` is only with AVX-512.
+    Torch's `exp2` takes half the time of NumPy's `exp`, which needs AVX-512 to vectorise float64.
     """
     torch.from_numpy(distances).mul_(-1 / np.log(2)).exp2_()
     return distances

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from psodbn_cli.model.heads import Head, product
+from psodbn_cli.model.heads import Head
+from psodbn_cli.model.products import product
 
 if TYPE_CHECKING:
     from psodbn_cli.model.graph import Graph
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Linear:
+    """An affine map from units to scores."""
+
     weights: np.ndarray  # (units, outputs)
     offset: np.ndarray  # (outputs,)
 

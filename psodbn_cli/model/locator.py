@@ -20,7 +20,7 @@ from psodbn_cli.data.schema import Schema
 from psodbn_cli.errors import InputError, ReaderWarning
 from psodbn_cli.model.conformal import RADIUS
 from psodbn_cli.model.domain import Domain, fit_domain
-from psodbn_cli.model.ensemble import MAIN, Member, prefixed, restore_member, store_member, under
+from psodbn_cli.model.ensemble import MAIN, Member, restore_named, store_members
 from psodbn_cli.model.plain import from_plain, to_plain
 from psodbn_cli.model.row_warnings import BEYOND, WARNING, cell_findings, warning_texts
 from psodbn_cli.model.table import Model, target_columns
@@ -32,7 +32,7 @@ SILENT = "silent, though it should hear every tag"
 
 NEARLY_ALL, MOST = 0.99, 0.5  # of the survey's fingerprints
 BY_CHANCE = 0.001  # a reader's silence that is less likely than this is pointed out
-FIRST_ROWS = 1000
+FIRST_ROWS = 1000  # of a file's chunk, which usually show that every reader works
 FAR = 1.5  # times the domain's radius, which tags just outside a small survey pass
 FAINT = 0.5  # of the total strength that nearly all of the survey's fingerprints exceed
 SUPPOSED_STRENGTHS = np.linspace(0.1, 1, 10)  # of a silent reader, as shares of its ceiling
@@ -53,7 +53,7 @@ class Audibility:
 
 @dataclass(frozen=True, repr=False)
 class Locator(Model):
-    """Raw values pass through `reception.hearing`, `signal_range` and the ensemble."""
+    """Locates tags. Raw values pass `reception.hearing`, `signal_range` and the ensemble."""
 
     kind: ClassVar[str] = "positions"
 
@@ -176,6 +176,7 @@ class Locator(Model):
         return texts
 
     def _fit_no_place(self, strengths: np.ndarray) -> np.ndarray:
+        """Mask the fingerprints that are far from all of the survey's, or too faint."""
         assert self.domain and self.audibility
         far = self.domain.distances(strengths) > FAR * self.domain.radius
         return far | (strengths.sum(axis=1) < self.audibility.faintest)
@@ -190,7 +191,7 @@ class Locator(Model):
         for wide in frames:
             absent = self.reception.absent(wide, self.schema)
             notes = self.reception.notes(wide, self.schema)
-            for rows in (wide[:FIRST_ROWS], wide):  # the first rows usually clear every reader
+            for rows in (wide[:FIRST_ROWS], wide):
                 failed = self._failure_notes(self.reception.signals(rows, self.schema), absent)
                 if not failed:
                     break
@@ -207,8 +208,8 @@ class Locator(Model):
         description, arrays = super().store()
         description |= {name: to_plain(getattr(self, name)) for name in _PLAIN_PARTS}
         if self.zone_classifier:
-            description["zone_classifier"], zone_arrays = store_member(self.zone_classifier)
-            arrays |= prefixed("zone_classifier", zone_arrays)
+            entry, zone_arrays = store_members(zone_classifier=self.zone_classifier)
+            description, arrays = description | entry, arrays | zone_arrays
         return description, arrays
 
     @classmethod
@@ -217,8 +218,8 @@ class Locator(Model):
         for name, kind in _PLAIN_PARTS.items():
             if plain := description.get(name):
                 fields[name] = from_plain(kind, plain)
-        if stored := description.get("zone_classifier"):
-            fields["zone_classifier"] = restore_member(stored, under("zone_classifier", arrays))
+        if "zone_classifier" in description:
+            fields["zone_classifier"] = restore_named("zone_classifier", description, arrays)
         return fields
 
 

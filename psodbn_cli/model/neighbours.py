@@ -7,13 +7,16 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from psodbn_cli.compute.cores import available_cores
-from psodbn_cli.model.ensemble import Member, prefixed, restore_member, store_member, under
+from psodbn_cli.model.ensemble import Member, restore_named, store_members
+from psodbn_cli.model.heads import slices
 from psodbn_cli.model.plain import field_values
+from psodbn_cli.model.products import squared_lengths
 from psodbn_cli.model.scan import Scan
 from psodbn_cli.nets.inference import on_threads
 from psodbn_cli.nets.net import Arrays
 
 TREE_READERS, TREE_FROM = 16, 4000  # a k-d tree pays with so few readers and so many references
+TREE_QUERIES = 2000  # given to a thread at a time
 DIRECTION_POWER = 1.5  # stresses strong signals, which fewer places share
 TOUCHING = 1e-6  # added to a distance, so that an exact match has a finite weight
 
@@ -33,13 +36,15 @@ class Matches:
 
 def directions(strengths: np.ndarray) -> np.ndarray:
     """Return fingerprints as unit vectors, on which a device's gain has little effect."""
-    powed = strengths.astype(float) ** DIRECTION_POWER
-    lengths = np.linalg.norm(powed, axis=1, keepdims=True)
-    return (powed / np.maximum(lengths, np.finfo(float).tiny)).astype(np.float32)
+    powers = strengths.astype(float) ** DIRECTION_POWER
+    lengths = np.sqrt(squared_lengths(powers))[:, None]
+    return (powers / np.maximum(lengths, np.finfo(float).tiny)).astype(np.float32)
 
 
 @dataclass(frozen=True, eq=False)
 class Neighbours:
+    """Reference fingerprints and their positions."""
+
     strengths: np.ndarray  # (references, readers), float32
     positions: np.ndarray
     by_direction: bool = False  # `strengths` are `directions`, and queries become such
@@ -56,27 +61,19 @@ class Neighbours:
         k, (references, readers) = min(k, len(self.positions)), self.strengths.shape
         queries = queries.astype(np.float32)  # rounded as the references
         queries = directions(queries) if self.by_direction else queries
-        if not barred and readers <= TREE_READERS and references >= TREE_FROM:
-            distances, nearest = self._tree.query(
-                queries, [*range(1, k + 1)], workers=available_cores()
-            )
-        else:
-            distances, nearest = self._scan(queries, k, barred)
-        return Matches(distances, self.positions[nearest])
-
-    def _scan(
-        self, queries: np.ndarray, k: int, barred: tuple[np.ndarray, np.ndarray] | None
-    ) -> tuple[np.ndarray, np.ndarray]:
         distances, nearest = np.empty((len(queries), k)), np.empty((len(queries), k), int)
-        scan = self._scanner
+        by_tree = not barred and readers <= TREE_READERS and references >= TREE_FROM
 
         def find(rows: slice) -> None:
-            excluded = barred[0][rows, None] == barred[1] if barred else None
-            distances[rows], nearest[rows] = scan(queries[rows], k, excluded)
+            if by_tree:
+                distances[rows], nearest[rows] = self._tree.query(queries[rows], [*range(1, k + 1)])
+            else:
+                excluded = barred[0][rows, None] == barred[1] if barred else None
+                distances[rows], nearest[rows] = self._scan(queries[rows], k, excluded)
 
-        blocks = [slice(at, at + scan.block) for at in range(0, len(queries), scan.block)]
-        on_threads(find, blocks, available_cores())
-        return distances, nearest
+        step = TREE_QUERIES if by_tree else self._scan.block
+        on_threads(find, slices(len(queries), step), available_cores())
+        return Matches(distances, self.positions[nearest])
 
     @cached_property
     def _tree(self) -> Any:
@@ -85,7 +82,7 @@ class Neighbours:
         return KDTree(self.strengths, leafsize=64)
 
     @cached_property
-    def _scanner(self) -> Scan:
+    def _scan(self) -> Scan:
         return Scan(self.strengths)
 
 
@@ -117,18 +114,14 @@ class Blended:
         return self.blend(self.member(x, threads), self.neighbours.match(x, self.blend.k))
 
     def store(self) -> tuple[dict[str, Any], Arrays]:
-        member, arrays = store_member(self.member)
-        references = {
-            "strengths": self.neighbours.strengths,
-            "positions": self.neighbours.positions,
-        }
-        description: dict[str, Any] = {"member": member, "blend": asdict(self.blend)}
-        description["by_direction"] = self.neighbours.by_direction
-        return description, prefixed("member", arrays) | references
+        description, arrays = store_members(member=self.member)
+        known = self.neighbours
+        description |= {"blend": asdict(self.blend), "by_direction": known.by_direction}
+        return description, arrays | {"strengths": known.strengths, "positions": known.positions}
 
     @classmethod
     def restore(cls, description: dict[str, Any], arrays: Arrays) -> Self:
-        member = restore_member(description["member"], under("member", arrays))
+        member = restore_named("member", description, arrays)
         by_direction = description.get("by_direction", False)
         neighbours = Neighbours(arrays["strengths"], arrays["positions"], by_direction)
         return cls(member, Blend(**description["blend"]), neighbours)

@@ -20,6 +20,8 @@ LOOKUP_FROM = 16  # ramps in a column. Training needs more to gain, as it also l
 
 @dataclass(frozen=True, eq=False)
 class Preprocessing:
+    """How one fold encodes its inputs and scales its targets."""
+
     encoder: Encoder
     targets: TargetScale
 
@@ -33,6 +35,8 @@ class WeightedNet:
 
 @dataclass(frozen=True)
 class NetEnsemble:
+    """The `nets` member. It builds its stacks at the first call, and keeps them."""
+
     kind: ClassVar[str] = "nets"
 
     members: Sequence[WeightedNet]
@@ -126,6 +130,7 @@ def join_arrays(parts: Sequence[Arrays]) -> Arrays:
 
 
 def split_arrays(joined: Arrays) -> list[Arrays]:
+    """Return the mappings that `join_arrays` was given."""
     parts: dict[int, Arrays] = {}
     for key, array in sorted(joined.items()):
         index, name = key.split("/", 1)

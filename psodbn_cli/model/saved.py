@@ -2,14 +2,12 @@
 
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any
 
-import numpy as np
 import safetensors.numpy
 
 from psodbn_cli.errors import InputError
 from psodbn_cli.formatting import shell_word
-from psodbn_cli.model.ensemble import MAIN, prefixed
+from psodbn_cli.model.ensemble import MAIN
 from psodbn_cli.model.files import (
     ARRAYS,
     DESCRIPTION,
@@ -20,7 +18,6 @@ from psodbn_cli.model.files import (
 )
 from psodbn_cli.model.format1 import upgrade
 from psodbn_cli.model.table import Model
-from psodbn_cli.nets.net import Arrays
 from psodbn_cli.store.folder import MANIFEST, DamagedRunError
 
 KINDS = {
@@ -57,30 +54,6 @@ def load_model(run: str | Path, name: str = MAIN) -> Model:
         raise DamagedRunError(place, "has changed since it was saved")
     arrays = safetensors.numpy.load(content)
     if body["format"] == 1:
-        body, arrays = _from_format_1(body, arrays)
+        body, arrays = upgrade(body, arrays)
     kind: type[Model] = resolve_name(KINDS[body["kind"]])
     return kind.restore(body, arrays)
-
-
-def _from_format_1(body: dict[str, Any], arrays: Arrays) -> tuple[dict[str, Any], Arrays]:
-    """Make the nets, which format 1 kept at the top level, a member of the kind `nets`."""
-    if body["kind"] == "table":
-        arrays = arrays | {"blanked_beyond": _format_1_limits(body)}
-    body, arrays = upgrade(body, arrays)
-    nets = {name: array for name, array in arrays.items() if name[0].isdigit()}
-    others = {name: array for name, array in arrays.items() if name not in nets}
-    member = {"kind": "nets", "description": body}
-    if "neighbours.positions" in others:
-        member = {"kind": "blended", "description": {"member": member, "blend": body["blend"]}}
-        references = {name: others.pop(f"neighbours.{name}") for name in ("strengths", "positions")}
-        nets = prefixed("member", nets) | references
-    return body | {"ensemble": member}, others | prefixed("ensemble", nets)
-
-
-def _format_1_limits(body: dict[str, Any]) -> np.ndarray:
-    """Return the (2, inputs) limits outside which a format-1 table model reads a blank."""
-    features = body["preprocessing"][0]["encoder"]["features"]
-    limits = np.repeat([[-np.inf], [np.inf]], len(body["schema"]["inputs"]), axis=1)
-    stored = np.reshape(features["limits"]["values"], features["limits"]["shape"])
-    limits[:, features["numeric"]["values"]] = stored[[0, -1]]
-    return limits

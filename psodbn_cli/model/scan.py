@@ -13,7 +13,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-BLOCK_CELLS, BLOCK_ROWS = 4_000_000, 2048  # ranks held at a time by a thread
+BLOCK_CELLS = 4_000_000  # ranks held at a time by a thread
+BLOCK_ROWS = 96, 2048  # the fewest at which a product is efficient, and the most
+BLOCK_WORK = 50_000_000  # multiply-adds, which a single query pays for too
 SPARE = 8  # further places on the shortlist, for ties and rounding
 GROUP = 16  # references that are passed over together if the best of them is too far
 CACHED_CELLS = 150_000
@@ -25,7 +27,8 @@ class Scan:
 
     def __init__(self, references: np.ndarray) -> None:
         count, readers = references.shape
-        self.block = int(np.clip(BLOCK_CELLS // count, 1, BLOCK_ROWS))
+        rows = int(np.clip(BLOCK_WORK // references.size, *BLOCK_ROWS))
+        self.block = max(1, min(rows, BLOCK_CELLS // count))
         # A power of two rounds nothing, and keeps the squares within float32's range.
         self._unit = 2.0 ** int(np.frexp(np.abs(references).max())[1])
         self._references = references = references / self._unit

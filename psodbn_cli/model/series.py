@@ -38,6 +38,8 @@ BLOCK_CELLS = 4_000_000  # of derived inputs, made at a time: a long series has 
 
 
 class Outlook(NamedTuple):
+    """A forecast, with what its figure and its messages need."""
+
     forecast: pd.DataFrame  # as `Forecaster.forecast` returns it
     past: pd.DataFrame  # each series' latest rows: the same labels, with steps up to 0
     notes: list[str]
@@ -55,6 +57,8 @@ class Outlook(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Forecaster(Model):
+    """Forecasts series. Its ensemble takes `Samples`, which are made from their past."""
+
     kind: ClassVar[str] = "series"
     streams: ClassVar[bool] = False
 
@@ -155,10 +159,8 @@ class Forecaster(Model):
 
     def store(self) -> tuple[dict[str, Any], Arrays]:
         description, arrays = super().store()
-        parts = {
-            name: to_plain(getattr(self, name)) for name in ("design", "time", "keys", "clock")
-        }
-        return description | parts | {"spans": self.spans}, arrays
+        plain = "design", "time", "keys", "clock", "spans"
+        return description | {name: to_plain(getattr(self, name)) for name in plain}, arrays
 
     @classmethod
     def _restored_fields(cls, description: dict[str, Any], arrays: Arrays) -> dict[str, Any]:

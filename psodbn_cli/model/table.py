@@ -22,8 +22,8 @@ from psodbn_cli.model.ensemble import (
     Member,
     holds_training_rows,
     prefixed,
-    restore_member,
-    store_member,
+    restore_named,
+    store_members,
     under,
 )
 from psodbn_cli.model.files import write_model
@@ -44,7 +44,7 @@ from psodbn_cli.nets.net import Arrays
 
 @dataclass(frozen=True, repr=False)
 class Model:
-    """What `load_model` returns. Models that read other things than rows subclass it."""
+    """Predicts a table's rows. `load_model` returns it, or a subclass for text, series or tags."""
 
     kind: ClassVar[str] = "table"
     streams: ClassVar[bool] = True  # a file may be predicted piece by piece
@@ -144,9 +144,8 @@ class Model:
 
     def store(self) -> tuple[dict[str, Any], Arrays]:
         """Return a JSON description and named arrays, from which `restore` rebuilds the model."""
-        ensemble, arrays = store_member(self.ensemble)
-        description = {"schema": to_plain(self.schema), "ensemble": ensemble}
-        arrays = prefixed("ensemble", arrays)
+        description, arrays = store_members(ensemble=self.ensemble)
+        description = {"schema": to_plain(self.schema)} | description
         if self.domain:
             description["domain"], domain_arrays = self.domain.store()
             arrays |= prefixed("domain", domain_arrays)
@@ -159,6 +158,7 @@ class Model:
 
     @classmethod
     def restore(cls, description: dict[str, Any], arrays: Arrays) -> Self:
+        """Rebuild a model from what `store` returned."""
         return cls(**cls._restored_fields(description, arrays))
 
     @classmethod
@@ -171,7 +171,7 @@ class Model:
             )
         return {
             "schema": from_plain(Schema, description["schema"]),
-            "ensemble": restore_member(description["ensemble"], under("ensemble", arrays)),
+            "ensemble": restore_named("ensemble", description, arrays),
             "domain": domain,
             "intervals": intervals,
             "blanked_beyond": arrays.get("blanked_beyond"),
@@ -198,7 +198,7 @@ class Model:
         return table
 
     def _findings(self, table: np.ndarray, x: np.ndarray) -> Findings:
-        """Judge rows, given as `schema.matrix` and as the ensemble takes them."""
+        """Return the reasons for warnings, given the `schema.matrix` and the ensemble's inputs."""
         found = table_findings(self.schema, table)
         if self.blanked_beyond is not None:
             found |= cell_findings(BEYOND, self._input_names, outside(x, self.blanked_beyond))

@@ -19,6 +19,8 @@ UNKNOWN_WORDS = "no word that training knew"
 
 @dataclass(frozen=True, repr=False)
 class TextModel(Model):
+    """Its ensemble takes the other inputs, and then the topics of each text column."""
+
     kind: ClassVar[str] = "text"
 
     topics: Sequence[Topics]  # one per text column

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from psodbn_cli.model.heads import Head, product, slices
+from psodbn_cli.model.heads import Head, slices
 from psodbn_cli.model.plain import field_values
+from psodbn_cli.model.products import product
 
 if TYPE_CHECKING:
     from psodbn_cli.model.graph import Graph
@@ -37,7 +38,7 @@ class Trees:
     __getstate__ = field_values
 
     def __call__(self, units: np.ndarray) -> np.ndarray:
-        # NumPy sums in another order along the last axis that is longer than 1, so no row is alone.
+        # NumPy would sum the leaves of a single row pairwise, and those of several rows in turn.
         count, units = len(units), np.vstack([units, units[: len(units) % 2]])
         scores = np.empty((len(units), len(self.mixing)))
         for rows in slices(len(units), BLOCK_ROWS):

@@ -20,6 +20,12 @@ def test_predict_adds_bounds_that_widen_with_the_level(psodbn, finished_run):
     assert (np.diff(ordered, axis=0) > 0).all()
 
 
+def test_a_row_gets_the_same_bounds_alone_as_in_its_file(finished_run):
+    model, table = load_model(finished_run), pd.read_csv(finished_run.with_name("table.csv"))
+    alone = pd.concat([model.predict(table[row : row + 1], interval=0.9) for row in range(30)])
+    pd.testing.assert_frame_equal(alone, model.predict(table, interval=0.9)[:30], check_exact=True)
+
+
 @pytest.mark.parametrize("level", [0, 1, 90, "nan"])
 def test_a_level_that_is_no_share_is_refused(psodbn, finished_run, level):
     reply = psodbn(
