@@ -58,7 +58,7 @@ def end_numbers(cells: pd.Series) -> np.ndarray | None:
     """Return the numbers at a column's two ends, if those are mostly filled and hold no text."""
     ends: np.ndarray | None
     if is_numeric(cells):
-        values = cells.to_numpy(dtype=np.float64, na_value=np.nan)
+        values = cells.array.to_numpy(np.float64, na_value=np.nan)
         ends = np.concatenate([values[:_END], values[-_END:]])
     else:
         text = as_text(cells)
@@ -98,7 +98,7 @@ def parse_numbers(
     """Return a column's values (NaN where missing or unreadable) and a mask of the unreadable."""
     bad = np.zeros(len(cells), dtype=bool)
     if is_numeric(cells):
-        values = cells.to_numpy(dtype=np.float64, na_value=np.nan)
+        values = cells.array.to_numpy(np.float64, na_value=np.nan)
     else:
         text = as_text(cells)
         values = _bare_numbers(text, decimal)
@@ -175,8 +175,8 @@ def parse_labels(
     `real` holds lower-case words that are labels here, although they usually mean "no value".
     """
     absent = MISSING.difference(real) | {word.lower() for word in missing}
-    codes, spellings = pd.factorize(cells.astype("string[pyarrow]").fillna(""))
-    labels = [_label(spelling) for spelling in spellings.tolist()]
+    spellings = as_text(cells).fill_null("").combine_chunks().dictionary_encode()
+    codes, labels = spellings.indices.to_numpy(), [*map(_label, spellings.dictionary.to_pylist())]
     # Na is sodium.
     levels = sorted({label for label in labels if label.lower() not in absent or label == "Na"})
     index = {level: position for position, level in enumerate(levels)}
@@ -196,10 +196,11 @@ def recode(codes: np.ndarray, labels: Sequence[str], levels: Sequence[str]) -> n
     """Turn indices into `labels` into indices into `levels`, with -1 for an unknown label."""
     exact = {level: position for position, level in enumerate(levels)}
     loose: dict[object, int] = {}
-    for level, position in exact.items():
-        loose[_loosely(level)] = -1 if _loosely(level) in loose else position
-    lookup = [exact.get(label, loose.get(_loosely(label), -1)) for label in labels]
-    return np.array([*lookup, np.nan])[np.nan_to_num(codes, nan=-1).astype(np.intp)]
+    if not exact.keys() >= set(labels):
+        for position, spelling in enumerate(map(_loosely, levels)):
+            loose[spelling] = -1 if spelling in loose else position
+    lookup = [exact[text] if text in exact else loose.get(_loosely(text), -1) for text in labels]
+    return np.array([*lookup, np.nan])[np.where(np.isnan(codes), -1, codes).astype(np.intp)]
 
 
 def _loosely(label: str) -> object:

@@ -86,10 +86,10 @@ class Schema:
                 f"Its columns are {listed(frame.columns)}."
             )
         parser = CellParser(frame, self.conventions)
-        matrix = np.empty((len(columns), len(frame)))
+        matrix, cells = np.empty((len(columns), len(frame))), [c for _, c in frame.items()]
         for values, column in zip(matrix, columns, strict=True):
-            cells = frame.iloc[:, found[column.name]]
+            is_target = column.name in self.targets
             values[:] = parser.values(
-                cells, column.kind, column.levels, column.name in self.targets
+                cells[found[column.name]], column.kind, column.levels, is_target
             )
         return matrix.T

@@ -67,7 +67,7 @@ class TargetScale:
     @property
     def gain(self) -> np.ndarray:
         """What `decode` multiplies the outputs by."""
-        return np.where(np.isin(range(len(self.scale)), self.constant), 0, self.scale)
+        return self.scale * [target not in self.constant for target in range(len(self.scale))]
 
     def encode(self, y: np.ndarray) -> np.ndarray:
         if self.classes:

@@ -17,7 +17,7 @@ Result = TypeVar("Result")
 
 # A stack always takes the same number of rows at a time, so a row's rounding does not depend on its
 # file. A single row pays for a whole block, so a block is just large enough to outweigh its calls.
-BLOCKS = (2048, 1024, 512, 256, 128, 64)
+BLOCKS = (2048, 1024, 512, 256, 128)
 BLOCK_CELLS = 300_000  # of the inputs and the hidden units
 THREAD_ROWS = 1000, 30_000  # the fewest and the most that a thread is given at a time
 

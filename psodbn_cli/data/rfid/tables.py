@@ -58,9 +58,10 @@ class Reception:
         """Return the signals, (rows, readers), with NaN where not heard or the reader is absent."""
         found, parser = self._found(wide, schema), CellParser(wide, schema.conventions)
         values = np.full((len(wide), len(schema.inputs)), np.nan)
+        cells = [column for _, column in wide.items()]  # twice as quick as `iloc`
         for index, column in enumerate(schema.inputs):
             if column.name in found:
-                values[:, index] = read_signals(wide.iloc[:, found[column.name]], parser)
+                values[:, index] = read_signals(cells[found[column.name]], parser)
         return self.hearing(values)
 
     def labels(self, wide: pd.DataFrame) -> pd.DataFrame:
