@@ -17,7 +17,8 @@ RATE, WARMUP = 0.02, 50
 LASSO, MOST_LASSO = 0.001, 0.1  # for each input, and in all: the share of a step towards zero
 INITIAL_SPREAD = 0.5  # of a hidden unit's phase, in radians
 COALITIONS, FEWEST_ORDERS = 2048, 4  # of a walk
-BLOCK_ROWS, BLOCK_CELLS = 256, 4_000_000  # at a time; the cells are (inputs, rows, hidden)
+BLOCK_CELLS = 4_000_000  # (inputs, rows, hidden) at a time
+BLOCK_ROWS = 32, 256  # a block walks through all inputs, so fewer rows would cost inputs² calls
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +43,7 @@ class Surrogate:
         """
         count = len(inputs)
         walk = _complete_walk(count) if 2**count <= COALITIONS else _random_walk(count)
-        step = int(np.clip(BLOCK_CELLS // (count * HIDDEN), 4, BLOCK_ROWS))
+        step = int(np.clip(BLOCK_CELLS // (count * HIDDEN), *BLOCK_ROWS))
         # The mean factor of the inputs that each coalition lacks, which come from the background.
         absent = np.zeros((len(walk.toggles), HIDDEN), np.complex64)
         for start in range(0, len(background), step):
