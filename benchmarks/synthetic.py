@@ -1,69 +1,53 @@
-"""Made-up tables of any shape, for timing. Each is written once into a folder."""
-
-import io
-from pathlib import Path
-from typing import NamedTuple
+"""Made-up tables of any size, for timing. The target is `y`, or the position `x`, `y`."""
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.csv
+import pandas as pd
 
-MOST_DRAWN = 20_000_000  # cells; a larger table repeats its rows
 ROOM = 30.0  # m
+DAYS = 100  # of each series
 
 
-class Shape(NamedTuple):
-    rows: int
-    columns: int  # inputs
-
-    @classmethod
-    def parse(cls, text: str) -> "Shape":
-        return cls(*map(int, text.split("x")))
-
-    def __str__(self) -> str:
-        return f"{self.rows}x{self.columns}"
-
-
-def measurements(shape: Shape, rng: np.random.Generator) -> dict[str, np.ndarray]:
-    """Friedman's (1991) first function of five inputs, with noise of SD 1, and a class of it.
+def measurements(rows: int, inputs: int = 8) -> pd.DataFrame:
+    """Return Friedman's (1991) first function of five inputs, with noise of SD 1.
 
     The other inputs are noise, and every fourth is skewed.
     """
-    x = rng.random((shape.columns, shape.rows))
+    rng = np.random.default_rng(0)
+    x = rng.random((inputs, rows))
     y = 10 * np.sin(np.pi * x[0] * x[1]) + 20 * (x[2] - 0.5) ** 2 + 10 * x[3] + 5 * x[4]
-    y += rng.normal(size=shape.rows)
     x[3::4] = np.exp(5 * x[3::4])
-    inputs = {f"input{number}": column.round(4) for number, column in enumerate(x, 1)}
-    grade = np.array(["low", "middle", "high"])[np.digitize(y, [12, 17])]
-    return inputs | {"grade": grade, "y": y.round(3)}
+    return _numbered("input", x.round(4)).assign(y=rng.normal(y).round(3))
 
 
-def fingerprints(shape: Shape, rng: np.random.Generator) -> dict[str, np.ndarray]:
-    """Whole dBm by log-distance path loss with 2 dB of shadowing; 100 is "not heard"."""
-    readers = np.random.default_rng(0).uniform(0, ROOM, (2, shape.columns, 1))
-    x, y = rng.uniform(0, ROOM, (2, shape.rows))
-    metres = np.sqrt((readers[0] - x) ** 2 + (readers[1] - y) ** 2 + 4)
-    dbm = np.round(-40 - 30 * np.log10(metres) + rng.normal(0, 2, metres.shape)).astype(int)
-    signals = {f"reader{n}": np.where(heard < -85, 100, heard) for n, heard in enumerate(dbm, 1)}
-    return signals | {"x": x.round(2), "y": y.round(2)}
+def clusters(rows: int, classes: int) -> pd.DataFrame:
+    """Return classes that are overlapping Gaussian clouds in eight inputs."""
+    rng = np.random.default_rng(0)
+    centres, codes = rng.normal(size=(8, classes)), rng.integers(classes, size=rows)
+    x = rng.normal(centres[:, codes], 0.5)
+    return _numbered("input", x.round(4)).assign(y=[f"class{code}" for code in codes])
 
 
-def table_file(folder: Path, shape: Shape, signals: bool) -> Path:
-    draw = fingerprints if signals else measurements
-    path = folder / f"{draw.__name__}-{shape}.csv"
-    if path.exists():
-        return path
-    rows = min(shape.rows, MOST_DRAWN // shape.columns)
-    table = pa.table(draw(shape._replace(rows=rows), np.random.default_rng(shape)))
-    copies, rest = divmod(shape.rows, rows)
-    with path.with_suffix(".part").open("wb") as file:
-        file.write(",".join(table.column_names).encode() + b"\n")
-        file.writelines([_lines(table)] * copies + [_lines(table.slice(0, rest))])
-    return path.with_suffix(".part").rename(path)
+def sales(rows: int) -> pd.DataFrame:
+    """Return daily series, one after another: each a random walk times a weekly pattern."""
+    rng, shops = np.random.default_rng(0), max(1, rows // DAYS)
+    levels = rng.normal(4, 0.5, (shops, 1)) + rng.normal(0, 0.02, (shops, DAYS)).cumsum(1)
+    weeks = rng.normal(0, 0.15, (shops, 7))[:, np.arange(DAYS) % 7]
+    columns = {
+        "shop": np.repeat([f"shop{number}" for number in range(shops)], DAYS),
+        "date": np.tile(pd.date_range("2020-01-01", periods=DAYS).astype(str), shops),
+        "y": np.exp(rng.normal(levels + weeks, 0.05)).round(2).ravel(),
+    }
+    return pd.DataFrame(columns)
 
 
-def _lines(table: pa.Table) -> bytes:
-    text = io.BytesIO()
-    options = pyarrow.csv.WriteOptions(include_header=False, quoting_style="none")
-    pyarrow.csv.write_csv(table, text, options)
-    return text.getvalue()
+def fingerprints(rows: int, readers: int = 8) -> pd.DataFrame:
+    """Return whole dBm by log-distance path loss with 2 dB of shadowing; 100 is "not heard"."""
+    rng = np.random.default_rng(0)
+    places, (x, y) = rng.uniform(0, ROOM, (2, readers, 1)), rng.uniform(0, ROOM, (2, rows))
+    metres = np.sqrt((places[0] - x) ** 2 + (places[1] - y) ** 2 + 4)
+    dbm = rng.normal(-40 - 30 * np.log10(metres), 2).round().astype(int)
+    return _numbered("reader", np.where(dbm < -85, 100, dbm)).assign(x=x.round(2), y=y.round(2))
+
+
+def _numbered(name: str, columns: np.ndarray) -> pd.DataFrame:
+    return pd.DataFrame({f"{name}{number}": cells for number, cells in enumerate(columns, 1)})
