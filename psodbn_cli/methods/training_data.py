@@ -9,10 +9,10 @@ import numpy as np
 from psodbn_cli.compute.tasks import Arrays, Done, Job, Routine
 from psodbn_cli.config.dataset import SplitConfig
 from psodbn_cli.data.features import Features, sample
+from psodbn_cli.data.forecasting.trends import limited_to
 from psodbn_cli.data.schema import Schema
 from psodbn_cli.data.splitter import Splitter
 from psodbn_cli.data.targets import TargetScale, fit_target_scale
-from psodbn_cli.data.trends import limited_to
 from psodbn_cli.methods.seeds import derive, stream
 
 T = TypeVar("T")

@@ -27,6 +27,7 @@ MARGIN = 0.1  # of a column's usual span: the least by which a value must pass i
 BEYOND_RATE = 0.01  # the share of ordinary rows that may pass the margin of any column
 TAIL = 10  # values at each end of a column, which tell how long its tail is
 FAR = 3  # widths of a column's range beyond it, at which a value is an outlier
+OTHER_UNITS = 4  # the factor beyond its training range at which a trending value gets a warning
 COMMON = 0.05  # the share of the rows from which a category counts in the distance
 SAMPLE_ROWS, SAMPLE_CELLS = 6000, 2_000_000
 FEWEST_ROWS = 20  # different ones, to tell what a usual distance is
@@ -124,11 +125,12 @@ class Domain:
         )
 
 
-def fit_domain(x: np.ndarray, schema: Schema, ignored: Collection[int] = ()) -> Domain:
+def fit_domain(x: np.ndarray, schema: Schema, trending: Collection[int] = ()) -> Domain:
     """Describe the training rows `x`, whose columns are `schema.inputs`.
 
-    The numbers in the `ignored` columns, such as the level of a differenced series, never give a
-    warning. Ranges and categories come from all rows, and distances from a bounded sample.
+    The `trending` columns, such as the level of a differenced series, give a warning only at
+    another order of magnitude. Ranges and categories come from all rows, and distances from a
+    bounded sample.
     """
     extremes = np.repeat([[-np.inf], [np.inf]], x.shape[1], axis=1)
     limits, complete, levels = extremes.copy(), np.zeros(x.shape[1], bool), {}
@@ -140,7 +142,11 @@ def fit_domain(x: np.ndarray, schema: Schema, ignored: Collection[int] = ()) -> 
         if column.kind == "category":
             levels[column.name] = values.astype(int).tolist()
             common += [(index, code) for code in values[counts >= COMMON * len(x)]]
-        elif len(values) and index not in ignored:
+        elif len(values) and index in trending:
+            low, high, far = values[0], values[-1], OTHER_UNITS * np.abs(values).max()
+            limits[0, index] = low / OTHER_UNITS if low > 0 else -far
+            limits[1, index] = high / OTHER_UNITS if high < 0 else far
+        elif len(values):
             trimmed = max(min(2, len(values) // 10), len(values) // 100)  # they may be typos
             usual = values[[trimmed, -1 - trimmed]]
             margins = np.maximum(MARGIN * np.ptp(usual), _overshoots(cells, x.shape[1]))

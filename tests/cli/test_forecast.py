@@ -91,6 +91,14 @@ def test_future_values_that_are_not_read_are_pointed_out(run):
     pd.testing.assert_frame_equal(forecast, run.model.forecast(table))
 
 
+@pytest.mark.parametrize("factor", [1000, 0.001])
+def test_a_series_in_other_units_is_forecast_with_a_warning(run, factor):
+    table = seen_until(LAST)
+    assert not run.model.outlook(table.assign(sales=1.5 * table["sales"])).notes
+    with pytest.warns(ForecastWarning, match="beyond the training range: sales"):
+        run.model.forecast(table.assign(sales=factor * table["sales"]))
+
+
 def test_a_new_and_short_series_is_forecast_with_a_warning(run):
     table = seen_until(LAST)
     table = pd.concat([table, table[-8:].assign(shop="new")])

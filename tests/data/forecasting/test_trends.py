@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from psodbn_cli.data.features import fit_features
-from psodbn_cli.data.trends import limited_to
+from psodbn_cli.data.forecasting.trends import limited_to
 
 NOISE = np.random.default_rng(0).normal(size=(300, 3))
 X = np.column_stack([NOISE[:, 0], NOISE[:, 1].cumsum(), NOISE[:, 0]])  # two levels and a change
