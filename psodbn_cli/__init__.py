@@ -4,29 +4,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from psodbn_cli.api.estimators import PSODBNClassifier, PSODBNRegressor
-    from psodbn_cli.api.explain import explain
-    from psodbn_cli.api.forecast import plot_forecast
-    from psodbn_cli.api.optimise import optimise
-    from psodbn_cli.api.place import place
-    from psodbn_cli.api.result import SearchResult
-    from psodbn_cli.api.search import search
-    from psodbn_cli.api.study import StudyResult, study
-    from psodbn_cli.model.saved import load_model
-
-__all__ = [
-    "PSODBNClassifier",
-    "PSODBNRegressor",
-    "SearchResult",
-    "StudyResult",
-    "explain",
-    "load_model",
-    "optimise",
-    "place",
-    "plot_forecast",
-    "search",
-    "study",
-]
+    from psodbn_cli.api.estimators import PSODBNClassifier as PSODBNClassifier
+    from psodbn_cli.api.estimators import PSODBNRegressor as PSODBNRegressor
+    from psodbn_cli.api.explain import explain as explain
+    from psodbn_cli.api.forecast import plot_forecast as plot_forecast
+    from psodbn_cli.api.optimise import optimise as optimise
+    from psodbn_cli.api.place import place as place
+    from psodbn_cli.api.result import SearchResult as SearchResult
+    from psodbn_cli.api.search import search as search
+    from psodbn_cli.api.study import StudyResult as StudyResult
+    from psodbn_cli.api.study import study as study
+    from psodbn_cli.model.saved import load_model as load_model
 
 # Imported on first use, so that commands which need no model start without torch.
 _MODULES = {
@@ -44,6 +32,7 @@ _MODULES = {
 }
 
 if not TYPE_CHECKING:
+    __all__ = [*_MODULES]
 
     def __getattr__(name: str) -> object:
         if name not in _MODULES:

@@ -36,6 +36,11 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def mid_sentence(name: str) -> str:
+    """Return a name without its capital, unless it starts with an abbreviation such as RMSE."""
+    return name[0].lower() + name[1:] if name[1:2].islower() else name
+
+
 def in_words(names: Iterable[str], last: str = "and") -> str:
     """Return the names as `A, B and C`."""
     *others, final = names

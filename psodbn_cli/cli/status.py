@@ -35,7 +35,7 @@ def status(
         raise InputError(f"There is no folder {directory}.")
     directory = directory or Path("runs")
     runs = list_runs(directory)
-    keys = differing_keys(runs)
+    keys = differing_keys([run.settings for run in runs])
     if as_json:
         show_json([_record(run, keys) for run in runs])
     elif not runs:

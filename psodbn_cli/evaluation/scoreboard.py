@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from psodbn_cli.evaluation.metrics import HIGHER_IS_BETTER, LABELS
+from psodbn_cli.formatting import mid_sentence
 
 ResultMapping = Mapping[str, Any]  # as in result.json
 
@@ -73,5 +74,4 @@ def label(key: str, of_one_class: bool = False) -> str:
 
 def in_prose(key: str) -> str:
     """Return a score's name for the middle of a sentence."""
-    name = label(key)
-    return name[0].lower() + name[1:] if name[1:2].islower() else name
+    return mid_sentence(label(key))

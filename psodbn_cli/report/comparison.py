@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from psodbn_cli.config.settings import flatten
 from psodbn_cli.errors import InputError
 from psodbn_cli.evaluation.scoreboard import sign
-from psodbn_cli.report.groups import NOT_SETTINGS, Group, grouped, partitioned
-from psodbn_cli.report.listing import ListedRun, differing_keys
+from psodbn_cli.report.groups import Group, distinguishing_keys, grouped, partitioned
+from psodbn_cli.report.listing import ListedRun
 from psodbn_cli.report.significance import corrected_tests
 
 
@@ -53,14 +54,8 @@ def _describe(comparison: Comparison) -> None:
             (ranking for ranking in comparison.rankings if group in ranking),
             [other for other in groups if other.source == group.source],
         )
-        settings = group.first.listed.settings
-        group.settings |= {
-            key: settings[key] for key in _distinguishing_keys(rivals) if key in settings
-        }
-
-
-def _distinguishing_keys(groups: list[Group]) -> list[str]:
-    """Return the settings that differ, but for defaults that follow from something else."""
-    defaulted = frozenset.intersection(*(group.first.listed.defaulted for group in groups))
-    keys = differing_keys([group.first.listed for group in groups])
-    return [key for key in keys if key not in NOT_SETTINGS | defaulted]
+        keys, settings = (
+            distinguishing_keys([g.record for g in rivals]),
+            flatten(group.record.config),
+        )
+        group.settings |= {key: settings[key] for key in keys if key in settings}

@@ -43,13 +43,13 @@ class Chart:
     title: str
     caption: str
     figure: Figure
-    excerpt: str = ""  # says which rows are shown, if not all; it is printed on the figure itself
+    footnote: str = ""  # says which rows are shown, if not all; it is printed on the figure itself
     data: pd.DataFrame | None = None  # the numbers behind it, which are written beside it
 
     def __post_init__(self) -> None:
-        if self.excerpt and not self.figure.get_supxlabel():  # a copy has it already
+        if self.footnote and not self.figure.get_supxlabel():  # a copy has it already
             width, height = self.figure.get_size_inches()
-            lines = textwrap.wrap(self.excerpt.strip(), int(17 * width))
+            lines = textwrap.wrap(self.footnote.strip(), int(17 * width))
             self.figure.set_figheight(height + 0.13 * len(lines))
             style: dict[str, Any] = {"ha": "right", "size": 7, "color": "#555555"}
             if not self.figure.get_layout_engine():  # which would find the place
@@ -120,6 +120,6 @@ def whole_ticks(axis: Axis) -> None:
     )
 
 
-def evenly(count: int, most: int) -> np.ndarray:
+def spaced_indices(count: int, most: int) -> np.ndarray:
     """Return at most so many of `count` positions, the first and the last among them."""
     return np.linspace(0, count - 1, min(count, most)).round().astype(int)

@@ -8,30 +8,33 @@ from typing import Any
 from psodbn_cli.config.coevolution import METHODS
 from psodbn_cli.methods.ecbo.method import VARIANTS
 
-_MODELS = {
+# Each baseline's label, and what it is.
+BASELINES = {
+    "mean": ("Mean", "the same guess for every row"),
+    "ridge": ("Ridge", "ridge regression"),
+    "logistic": ("Logistic", "logistic regression"),
+    "boosting": ("Boosting", "gradient-boosted trees"),
+    "dbn": ("DBN", "a plain DBN"),
+    "bp": ("BP", "a plain net without pretraining"),
+    "forest": ("Random forest", "a random forest"),
+    "svr": ("SVR", "a support vector machine with a Gaussian kernel"),
+    "knn": ("k-NN", "k-nearest neighbours"),
+    "gp": ("GP", "a Gaussian process"),
+    "elm": ("ELM", "an extreme learning machine"),
+    "wknn": ("WKNN", "weighted k-nearest neighbours"),
+    "wknn_euclidean": ("Euclidean WKNN", "WKNN by the plain distance in decibels"),
+    "nearest": ("Nearest", "the nearest reference point"),
+    "persistence": ("Persistence", "the last known value"),
+    "drift": ("Drift", "the last known value plus the mean change"),
+    "seasonal_naive": ("Seasonal naive", "the value one season earlier, by default the longest"),
+    "smoothing": ("Smoothing", "exponential smoothing"),
+}
+_MODELS = {name: label for name, (label, _) in BASELINES.items()} | {
     "winner alone": "Winner alone",
     "nets": "Nets",
     "kernel": "Kernel",
     "trees": "Trees",
-    "mean": "Mean",
-    "persistence": "Persistence",
-    "drift": "Drift",
     "naive": "Naive",
-    "seasonal_naive": "Seasonal naive",
-    "smoothing": "Smoothing",
-    "ridge": "Ridge",
-    "logistic": "Logistic",
-    "boosting": "Boosting",
-    "forest": "Random forest",
-    "svr": "SVR",
-    "knn": "k-NN",
-    "gp": "GP",
-    "elm": "ELM",
-    "dbn": "DBN",
-    "bp": "BP",
-    "wknn": "WKNN",
-    "wknn_euclidean": "Euclidean WKNN",
-    "nearest": "Nearest",
     "noise_floor": "Noise floor",
     "hccga_bp": "HCCGA-BP",
     "hccga_bp_mean": "HCCGA-BP (mean rule)",
@@ -65,7 +68,7 @@ class Labels:
 
     def on_axis(self, name: str, most: int = 28) -> str:
         """Return a column's label, which is shortened unless the user gave it."""
-        return brief(self.column(name), 1000 if name in self.given else most)
+        return shortened(self.column(name), 1000 if name in self.given else most)
 
     def unit_or_name(self, name: str, most: int = 28) -> str:
         """Return a column's unit or, if none is known, its label."""
@@ -75,7 +78,7 @@ class Labels:
 PLAIN_NAMES = Labels()
 
 
-def brief(name: str, most: int = 28) -> str:
+def shortened(name: str, most: int = 28) -> str:
     """Return a user's name on one line, cut in the middle if it is too long for an axis."""
     name = " ".join("".join(c if c.isprintable() else " " for c in name).split())
     return name if len(name) <= most else f"{name[: most // 2]}…{name[1 - most // 2 :]}"

@@ -40,14 +40,10 @@ def runs_at(paths: Iterable[Path]) -> list[ListedRun]:
     return list(runs.values())
 
 
-def differing_keys(runs: list[ListedRun]) -> list[str]:
-    """Return the settings on which the runs that have them disagree."""
-    keys = dict.fromkeys(key for run in runs for key in run.settings)
-    return [
-        key
-        for key in keys
-        if len({repr(run.settings[key]) for run in runs if key in run.settings}) > 1
-    ]
+def differing_keys(settings: list[dict[str, Any]]) -> list[str]:
+    """Return the dotted keys on which those of the flat settings that have them disagree."""
+    keys = dict.fromkeys(key for each in settings for key in each)
+    return [key for key in keys if len({repr(each[key]) for each in settings if key in each}) > 1]
 
 
 def flat_rows(records: list[dict[str, Any]]) -> list[dict[str, Any]]:

@@ -50,6 +50,14 @@ class Record:
         return cls(folder, home, manifest, config, result or folder.read_result() or {})
 
     @property
+    def path(self) -> Path:
+        return self.folder.path
+
+    @property
+    def is_builtin(self) -> bool:
+        return bool(self.config["dataset"].get("builtin"))
+
+    @property
     def name(self) -> str:
         name = self.home.path.resolve().name
         return name + f", round {self.folder.path.resolve().name}" * (self.home != self.folder)
@@ -77,7 +85,7 @@ class Record:
             self._tables[name] = self._read(name)
         return self._tables[name]
 
-    def first(self, name: str) -> pd.DataFrame:
+    def first_repeat(self, name: str) -> pd.DataFrame:
         """Return a table's rows from the first repeat, whose model was saved."""
         return first_repeat(self.table(name))
 
@@ -94,13 +102,19 @@ class Record:
 
     def rows_of(self, split: str) -> pd.DataFrame:
         """Return the predictions for the `train`, `validation` or `test` rows."""
-        table = self.first(_PREDICTIONS)
+        table = self.first_repeat(_PREDICTIONS)
         return table[table["split"] == split] if len(table) else table
 
     @property
     def split(self) -> str:
         """The rows that the scores are of: `test`, or `validation` in a run without test rows."""
         return scored_split(self.result)
+
+    @property
+    def validation(self) -> float:
+        """The headline score on the validation rows, or NaN."""
+        value = (self.result.get("validation") or {}).get(self.result["metric"])
+        return np.nan if value is None else value
 
     @cached_property
     def scored(self) -> pd.DataFrame:
@@ -180,7 +194,7 @@ class Record:
     @property
     def distance_unit(self) -> str:
         """The unit in the first axis's label, else metres for the simulator."""
-        known = "m" if self.config["dataset"].get("builtin") else "survey units"
+        known = "m" if self.is_builtin else "survey units"
         return self.labels.unit(self.targets[0]) or known
 
     @property
@@ -227,8 +241,9 @@ class Record:
         """Return whether predictions.csv has this baseline's predictions."""
         return f"{baseline}_{self.targets[0]}" in self.scored
 
+    @cached_property
     def scored_fingerprint(self) -> str:
-        """Return a hash of the scored rows and their targets, keeping no table in memory."""
+        """A hash of the scored rows and their targets. It keeps no table in memory."""
         kept = ["row", *(f"actual_{name}" for name in self.targets)]
         table = first_repeat(self._read(_PREDICTIONS, {"repeat", "split", *kept}))
         if not len(table):

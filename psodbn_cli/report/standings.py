@@ -83,7 +83,7 @@ def notes(comparison: Comparison) -> list[str]:
         lines.append(f"{', '.join(untested)}: {OPTIMISM}")
     for group in comparison.waiting:
         lines.append(f"{group.name} has no finished run. {settings_text(group)}".strip())
-    if waiting := [str(run.listed.path) for group in groups for run in group.unfinished]:
+    if waiting := [str(run.path) for group in groups for run in group.unfinished]:
         lines.append(f"{len(waiting)} unfinished, and in no score: {first_few(waiting, 5)}")
     return lines + comparison.left_out
 
@@ -109,7 +109,7 @@ def _scores(group: Group, leader: Group) -> dict[str, Any]:
         "against": leader.name if test else None,
         "p": test and test.p,
         "paired": test and test.alone.paired,
-        "best_run": max(group.runs, key=lambda run: better * run.validation).listed.path,
+        "best_run": max(group.runs, key=lambda run: better * run.validation).path,
     }
 
 

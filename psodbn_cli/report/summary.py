@@ -9,30 +9,10 @@ from psodbn_cli.evaluation.scoreboard import in_prose, model_scores
 from psodbn_cli.evaluation.verdict import OPTIMISM
 from psodbn_cli.formatting import aligned, counted, number
 from psodbn_cli.report import wording
+from psodbn_cli.report.labels import BASELINES
 from psodbn_cli.report.record import Record
 from psodbn_cli.report.wording import TextTable
 from psodbn_cli.store import checksums
-
-BASELINES = {
-    "mean": "the same guess for every row",
-    "ridge": "ridge regression",
-    "logistic": "logistic regression",
-    "boosting": "gradient-boosted trees",
-    "dbn": "a plain DBN",
-    "bp": "a plain net without pretraining",
-    "forest": "a random forest",
-    "svr": "a support vector machine with a Gaussian kernel",
-    "knn": "k-nearest neighbours",
-    "gp": "a Gaussian process",
-    "elm": "an extreme learning machine",
-    "wknn": "weighted k-nearest neighbours",
-    "wknn_euclidean": "weighted k-nearest neighbours by the plain distance in decibels",
-    "nearest": "the nearest reference point",
-    "persistence": "the last known value",
-    "drift": "the last known value plus the mean change",
-    "seasonal_naive": "the value one season earlier, of the longest season unless one is named",
-    "smoothing": "exponential smoothing",
-}
 
 
 def answer(record: Record) -> dict[str, Any]:
@@ -85,7 +65,8 @@ def score_tables(record: Record) -> Iterator[TextTable]:
     result, scores = record.result, model_scores(record.result)
     keys = headline(scores) if record.locates else wording.shown_keys(scores)
     labels = record.labels
-    legend = [f"{labels.model(n)}: {BASELINES[n]}." for n in result["baselines"] if n in BASELINES]
+    described = (name for name in result["baselines"] if name in BASELINES)
+    legend = [f"{labels.model(name)}: {BASELINES[name][1]}." for name in described]
     legend += ["The baselines were tuned on the model's folds."] * ("tuned" in result)
     table = wording.baseline_table(result, keys, record.timings, labels)
     yield replace(table, caption=" ".join([table.caption, *legend]).strip())

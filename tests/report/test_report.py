@@ -94,23 +94,23 @@ def test_an_unfinished_run_shows_its_search_and_no_stale_score(psodbn, run_copy)
 def test_a_run_that_has_only_just_started_has_a_page_too(psodbn, run_copy):
     for path in [*run_copy.glob("*.csv"), run_copy / "result.json"]:
         path.unlink()
-    assert psodbn("report", run_copy).code == 0
+    assert psodbn("report", run_copy, "--dpi", 50).code == 0
     assert "no winner or test score yet" in page(run_copy)
 
 
 def test_vector_figures_are_kept_fresh_and_other_files_left_alone(psodbn, run_copy, few_figures):
-    assert psodbn("report", run_copy, "--format", "pdf", "--format", "svg").code == 0
+    assert psodbn("report", run_copy, "--format", "pdf", "--format", "svg", "--dpi", 50).code == 0
     assert figures(run_copy, "pdf") == figures(run_copy, "svg") == {"importance", "pareto"}
     pdf, mine = run_copy / "figures/pareto.pdf", run_copy / "figures/mine.png"
     drawn = pdf.read_bytes()
     pdf.write_text("stale")
     mine.write_text("mine")
-    psodbn("report", run_copy)
+    psodbn("report", run_copy, "--dpi", 50)
     assert pdf.read_bytes() == drawn and drawn.startswith(b"%PDF") and mine.read_text() == "mine"
 
 
 def test_a_report_can_be_written_elsewhere(psodbn, run_copy, few_figures, tmp_path):
-    assert psodbn("report", run_copy, "-o", "paper").code == 0
+    assert psodbn("report", run_copy, "-o", "paper", "--dpi", 50).code == 0
     assert figures(tmp_path / "paper") and not (run_copy / "report.html").exists()
 
 
@@ -132,7 +132,7 @@ def test_a_report_from_a_shortened_table_says_so(psodbn, run_copy, few_figures):
 def test_a_fault_in_drawing_is_not_blamed_on_an_edit(psodbn, run_copy, monkeypatch):
     monkeypatch.setattr(run, "write_report", lambda *arguments: {}["bug"])
     with pytest.raises(KeyError):
-        psodbn("report", run_copy)
+        psodbn("report", run_copy, "--dpi", 50)
 
 
 @pytest.mark.parametrize("place", ["run/rounds/1", "run/model", "other", "run/trials.csv"])
@@ -171,7 +171,7 @@ def test_a_failure_to_draw_loses_nothing(psodbn, run_copy, reporting, monkeypatc
 
 
 def test_an_earlier_round_keeps_its_report(psodbn, run_copy, reporting, few_figures):
-    psodbn("report", run_copy, "--format", "pdf")
+    psodbn("report", run_copy, "--format", "pdf", "--dpi", 50)
     first, earlier = page(run_copy), run_copy / "rounds/1"
     assert psodbn("finals", run_copy, "--workers", 1, "--set", "finals.point=99").code == 2
     assert page(run_copy) == first and figures(run_copy, "pdf")
@@ -179,7 +179,7 @@ def test_an_earlier_round_keeps_its_report(psodbn, run_copy, reporting, few_figu
     assert psodbn("finals", run_copy, "--workers", 1, "--set", "finals.epochs=7").code == 0
     assert page(earlier) == first != page(run_copy)
     assert figures(earlier, "pdf") and not figures(run_copy, "pdf")
-    assert psodbn("report", earlier).code == 0
+    assert psodbn("report", earlier, "--dpi", 50).code == 0
     assert "epochs <b>5</b>" in page(earlier) and "epochs <b>7</b>" in page(run_copy)
 
 
@@ -201,7 +201,7 @@ def test_without_a_font_for_chinese_one_message_says_so(psodbn, run_copy, few_fi
     table = run_copy / "importance.csv"
     table.write_text(table.read_text().replace("\na,", "\n温度,"), encoding="utf-8")
     monkeypatch.setattr(font_manager, "findSystemFonts", list)
-    reply = psodbn("report", run_copy)
+    reply = psodbn("report", run_copy, "--dpi", 50)
     assert reply.code == 0 and reply.err.count(style.FONT_ADVICE) == 1
 
 

@@ -1,4 +1,4 @@
-"""The candidates of a search: where the swarm went, and the price of a smaller net."""
+"""The candidates of a search: where the swarm went, and their error against their size."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -33,12 +33,12 @@ def swarm(record: Record) -> Iterator[Chart]:
     if settings.empty:
         return
     winner = _winning_trial(record, trials)
-    draw = _plane if list(settings) == ["layer 1 width", "layer 2 width"] else _slices
+    draw = _by_widths if list(settings) == ["layer 1 width", "layer 2 width"] else _by_setting
     yield draw(record, trials, settings, winner)
 
 
 def pareto(record: Record) -> Iterator[Chart]:
-    trials, front = _scored_trials(record), record.first("pareto.csv")
+    trials, front = _scored_trials(record), record.first_repeat("pareto.csv")
     if len(trials) < 2 or not len(front):
         return
     figure, (axes,) = panels(NARROW, 3.3)
@@ -54,7 +54,7 @@ def pareto(record: Record) -> Iterator[Chart]:
     log_if_wide(axes, "y", trials["fitness"])
     axes.margins(0.08)
     axes.set(xlabel="Parameters", ylabel=record.fitness_label)
-    for point, place in _apart(axes, np.column_stack([sizes, errors])):
+    for point, place in _labelled_points(axes, np.column_stack([sizes, errors])):
         number = str(front["point"].iloc[point])
         axes.annotate(
             number, place, (-4, -3), textcoords="offset points", ha="right", va="top", size=8
@@ -69,14 +69,14 @@ def pareto(record: Record) -> Iterator[Chart]:
     yield Chart("pareto", "Error against size", caption, figure)
 
 
-def _slices(
+def _by_setting(
     record: Record, trials: pd.DataFrame, settings: pd.DataFrame, winner: pd.Index
 ) -> Chart:
     figure, grid, beside = _grid(settings.shape[1])
     shades = ScalarMappable(Normalize(0.5, trials["iteration"].max() + 0.5), "viridis_r")
     colours, fitness = shades.to_rgba(trials["iteration"].to_numpy()), trials["fitness"]
     colours[stopped := trials["status"] == "stopped", 3] = 0.35
-    # A few poor candidates would squeeze the contest among the good ones into a line.
+    # A few poor candidates would squeeze the good ones into a line.
     low = fitness.min()
     top = min(fitness.max(), low + 2.5 * (fitness.quantile(0.75) - low or np.inf))
     hidden, margin = int((fitness > top).sum()), 0.06 * (top - low or low or 1)
@@ -96,8 +96,8 @@ def _slices(
     if stopped.any():
         caption += " Pale ones were stopped after one fold, and their errors are estimates."
     caption += " The star is the winner." * len(winner)
-    excerpt = f"{hidden} of {len(trials)} candidates lie above the top edge." if hidden else ""
-    return Chart("swarm", "The swarm over the searched settings", caption, figure, excerpt)
+    footnote = f"{hidden} of {len(trials)} candidates lie above the top edge." if hidden else ""
+    return Chart("swarm", "The swarm over the searched settings", caption, figure, footnote)
 
 
 def _grid(count: int) -> tuple[Figure, list[Axes], Axes]:
@@ -116,7 +116,9 @@ def _grid(count: int) -> tuple[Figure, list[Axes], Axes]:
     return figure, grid, figure.add_axes((1 - 0.62 / width, bottom, 0.1 / width, top - bottom))
 
 
-def _plane(record: Record, trials: pd.DataFrame, settings: pd.DataFrame, winner: pd.Index) -> Chart:
+def _by_widths(
+    record: Record, trials: pd.DataFrame, settings: pd.DataFrame, winner: pd.Index
+) -> Chart:
     figure, (axes,) = panels(NARROW, 3.6)
     order = trials["fitness"].sort_values(ascending=False).index  # the best on top
     (first, x), (second, y) = settings.loc[order].items()
@@ -133,7 +135,7 @@ def _plane(record: Record, trials: pd.DataFrame, settings: pd.DataFrame, winner:
 
 
 def _scored_trials(record: Record) -> pd.DataFrame:
-    trials = record.first("trials.csv")
+    trials = record.first_repeat("trials.csv")
     return trials[trials["fitness"].notna() & ~trials["cached"]] if len(trials) else trials
 
 
@@ -148,7 +150,7 @@ def _settings(trials: pd.DataFrame) -> pd.DataFrame:
 
 
 def _winning_trial(record: Record, trials: pd.DataFrame) -> pd.Index:
-    finals = record.first("finals.csv")
+    finals = record.first_repeat("finals.csv")
     if not len(finals):
         return trials.index[:0]
     winner = finals[finals["winner"]].iloc[0]
@@ -177,7 +179,7 @@ def _is_crowded(values: pd.Series) -> bool:
     return values.dtype.kind not in "if" and len("".join(map(str, values.unique()))) > 11
 
 
-def _apart(axes: Axes, points: np.ndarray) -> Iterator[tuple[int, tuple[float, float]]]:
+def _labelled_points(axes: Axes, points: np.ndarray) -> Iterator[tuple[int, tuple[float, float]]]:
     """Yield the number and place of each point that has room for a label."""
     axes.autoscale_view()
     last = np.full(2, np.inf)

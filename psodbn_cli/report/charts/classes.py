@@ -1,4 +1,4 @@
-"""What a classifier's probabilities are worth: ROC, precision-recall and calibration."""
+"""A classifier's ROC, precision-recall and calibration curves."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from psodbn_cli.evaluation.confidence import wilson
 from psodbn_cli.evaluation.roc import curves, ranking_scores
 from psodbn_cli.evaluation.scoreboard import ranked_baselines
 from psodbn_cli.formatting import number
-from psodbn_cli.report.drawing import Chart, evenly, log_if_wide, panels, whole_ticks
+from psodbn_cli.report.drawing import Chart, log_if_wide, panels, spaced_indices, whole_ticks
 from psodbn_cli.report.record import Record
 from psodbn_cli.report.style import BLUE, GREY, INK, NARROW, series_style
 
@@ -28,7 +28,7 @@ class Detector(NamedTuple):
 
 
 def roc(record: Record) -> Iterator[Chart]:
-    detectors, caption, excerpt = _detectors(record)
+    detectors, caption, footnote = _detectors(record)
     if not detectors:
         return
     figure, (axes,) = panels(NARROW, 4.0)
@@ -38,16 +38,16 @@ def roc(record: Record) -> Iterator[Chart]:
         _curve(axes, np.r_[0, rates], np.r_[0, recall], index, f"{label} (AUC {auc:.4f})")
     axes.plot([0, 1], [0, 1], color=GREY, linewidth=0.8, linestyle=":")
     caption += " The dotted line is chance."
-    if (called := _called(record)) is not None:
+    if (predicted := _predicted_positive(record)) is not None:
         positive = detectors[0].positive
-        _mark(axes, record, called[~positive].mean(), called[positive].mean())
+        _mark(axes, record, predicted[~positive].mean(), predicted[positive].mean())
     axes.set(xlabel="False positive rate", ylabel="True positive rate", xlim=UNIT, ylim=UNIT)
     axes.legend(loc="lower right")
-    yield Chart("roc", "ROC curves", caption, figure, excerpt)
+    yield Chart("roc", "ROC curves", caption, figure, footnote)
 
 
 def precision_recall(record: Record) -> Iterator[Chart]:
-    detectors, caption, excerpt = _detectors(record)
+    detectors, caption, footnote = _detectors(record)
     if not detectors:
         return
     figure, (axes,) = panels(NARROW, 4.6)
@@ -56,15 +56,15 @@ def precision_recall(record: Record) -> Iterator[Chart]:
         label += f" (AP {ranking_scores(*rows)['average_precision']:.4f})"
         _curve(axes, np.r_[0, recall], np.r_[precision[0], precision], index, label, "steps-pre")
     caption += " AP is the average precision."
-    if (called := _called(record)) is not None:
+    if (predicted := _predicted_positive(record)) is not None:
         positive = detectors[0].positive
         axes.axhline(positive.mean(), color=GREY, linewidth=0.8, linestyle=":")
         caption += " The dotted line is chance."
-        if called.any():
-            _mark(axes, record, called[positive].mean(), positive[called].mean())
+        if predicted.any():
+            _mark(axes, record, predicted[positive].mean(), positive[predicted].mean())
     axes.set(xlabel="Recall", ylabel="Precision", xlim=UNIT, ylim=UNIT)
     figure.legend(loc="outside upper center", ncols=2)  # any corner may hold a curve
-    yield Chart("precision-recall", "Precision and recall", caption, figure, excerpt)
+    yield Chart("precision-recall", "Precision and recall", caption, figure, footnote)
 
 
 def calibration(record: Record) -> Iterator[Chart]:
@@ -102,7 +102,7 @@ def calibration(record: Record) -> Iterator[Chart]:
 
 
 def _detectors(record: Record) -> tuple[list[Detector], str, str]:
-    """Return each model of two classes, or else each class, with a caption and an excerpt."""
+    """Return each model of two classes, or else each class, with a caption and a footnote."""
     if not record.classes or record.scored.empty:
         return [], "", ""
     scored, actual = record.scored, _actual(record)
@@ -117,7 +117,7 @@ def _detectors(record: Record) -> tuple[list[Detector], str, str]:
             and scored[column].notna().all()
         ]
         caption = f"Finding {record.labels.on_axis(positive)} among the {record.split} rows."
-        excerpt = f"{len(found) - MOST_CURVES} weaker baseline(s) are left out."
+        footnote = f"{len(found) - MOST_CURVES} weaker baseline(s) are left out."
     else:
         found = [
             Detector(
@@ -126,14 +126,14 @@ def _detectors(record: Record) -> tuple[list[Detector], str, str]:
             for n in record.classes
         ]
         caption = f"Each class against the rest, on the {record.split} rows."
-        excerpt = f"The {MOST_CURVES} classes with the lowest AUC, of {len(found)}."
+        footnote = f"The {MOST_CURVES} classes with the lowest AUC, of {len(found)}."
     found = [each for each in found if each.positive.any() and not each.positive.all()]
     if positive is None and len(found) > MOST_CURVES:
         found.sort(key=lambda each: ranking_scores(*each[1:])["auc"] or 0)
     caption += " These are the first repeat's." * (
         bool(record.result.get("repeats")) and "window" not in scored
     )
-    return found[:MOST_CURVES], caption, excerpt * (len(found) > MOST_CURVES)
+    return found[:MOST_CURVES], caption, footnote * (len(found) > MOST_CURVES)
 
 
 def _positive(record: Record) -> str | None:
@@ -145,7 +145,7 @@ def _actual(record: Record) -> np.ndarray:
     return record.values(record.scored, "actual")[:, 0]
 
 
-def _called(record: Record) -> np.ndarray | None:
+def _predicted_positive(record: Record) -> np.ndarray | None:
     """Return whether each scored row was given the positive class, if there is one."""
     positive = _positive(record)
     return None if positive is None else record.values(record.scored, "model")[:, 0] == positive
@@ -154,7 +154,7 @@ def _called(record: Record) -> np.ndarray | None:
 def _curve(
     axes: Axes, x: np.ndarray, y: np.ndarray, index: int, label: str, steps: str = "default"
 ) -> None:
-    shown = evenly(len(x), MOST_POINTS)
+    shown = spaced_indices(len(x), MOST_POINTS)
     style = series_style(index)
     style.update(linewidth=1.1 if index else 1.8, zorder=2 if index else 3)
     axes.plot(x[shown], y[shown], label=label, drawstyle=steps, **style)

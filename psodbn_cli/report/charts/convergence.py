@@ -9,6 +9,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from psodbn_cli.formatting import mid_sentence
 from psodbn_cli.report.drawing import Chart, legend_above, log_if_wide, panels, whole_ticks
 from psodbn_cli.report.record import Record
 from psodbn_cli.report.style import BLUE, GREEN, MARKERS, RED, WIDE, series_style
@@ -53,7 +54,7 @@ def mean_convergence_figure(curves: Mapping[str, pd.DataFrame], fitness_label: s
         axes.plot(mean, marker=marker, label=label, **series_style(number))
     whole_ticks(axes.xaxis)
     log_if_wide(axes, "y", np.concatenate([*means.values()]))
-    axes.set(xlabel="Iteration", ylabel=f"Best {fitness_label[0].lower()}{fitness_label[1:]}")
+    axes.set(xlabel="Iteration", ylabel=f"Best {mid_sentence(fitness_label)}")
     legend_above(figure, axes, columns=math.ceil(len(curves) / lines))
     return figure
 

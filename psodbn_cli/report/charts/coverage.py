@@ -9,7 +9,7 @@ from matplotlib.ticker import PercentFormatter
 from psodbn_cli.evaluation.confidence import wilson
 from psodbn_cli.formatting import number
 from psodbn_cli.report.charts.fit import drawn_targets, more_targets
-from psodbn_cli.report.drawing import Chart, evenly, legend_above, panels, whole_ticks
+from psodbn_cli.report.drawing import Chart, legend_above, panels, spaced_indices, whole_ticks
 from psodbn_cli.report.record import Record
 from psodbn_cli.report.style import BLUE, INK, RED, WIDE
 
@@ -34,13 +34,13 @@ def intervals(record: Record) -> Iterator[Chart]:
         "Left: the test rows with their intervals. Right: the coverage of the narrowest to the "
         "widest intervals, with 95% limits; it should lie near the dashed line for all."
     )
-    excerpt = f"Left: {MOST_ROWS} of {scores['rows']:,} test rows, evenly spaced by prediction."
-    excerpt = excerpt * (scores["rows"] > MOST_ROWS) + more_targets(record)
-    yield Chart("intervals", "Prediction intervals", caption, figure, excerpt)
+    footnote = f"Left: {MOST_ROWS} of {scores['rows']:,} test rows, evenly spaced by prediction."
+    footnote = footnote * (scores["rows"] > MOST_ROWS) + more_targets(record)
+    yield Chart("intervals", "Prediction intervals", caption, figure, footnote)
 
 
 def _by_prediction(axes: Axes, rows: np.ndarray, label: str) -> None:
-    ranks = evenly(len(rows), MOST_ROWS)
+    ranks = spaced_indices(len(rows), MOST_ROWS)
     (predicted, low, high, actual), places = rows[ranks].T, ranks + 1
     inside = (low <= actual) & (actual <= high)
     axes.vlines(places, low, high, color=BLUE, alpha=0.35, linewidth=2.5, label=label)

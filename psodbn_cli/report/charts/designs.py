@@ -10,7 +10,7 @@ from psodbn_cli.analysis.designs import Designs
 from psodbn_cli.analysis.rows import shown_cell
 from psodbn_cli.data.features import sample
 from psodbn_cli.report.drawing import Chart, legend_above, panels, whole_ticks
-from psodbn_cli.report.labels import brief
+from psodbn_cli.report.labels import shortened
 from psodbn_cli.report.style import BLUE, GREY, INK, NARROW, ORANGE, RED, WIDE
 
 SHOWN_INPUTS, SHOWN_ROWS, SHOWN_PAIRS = 16, 500, 6
@@ -55,7 +55,7 @@ class DesignCharts:
         columns = [designs.inputs[index] for index in shown]
         axes.set_yticks(places, [self._label(column.name) for column in columns])
         texts = [
-            brief(shown_cell(column, value), 20)
+            shortened(shown_cell(column, value), 20)
             + f"  ({shown_cell(column, least)} to {shown_cell(column, most)})"
             * (column.kind == "numeric")
             for column, value, least, most in zip(
@@ -155,4 +155,4 @@ class DesignCharts:
         return self._label(aim.target or aim.name, 44)
 
     def _label(self, name: str, most: int = 28) -> str:
-        return brief(self.labels.get(name, name), most)
+        return shortened(self.labels.get(name, name), most)

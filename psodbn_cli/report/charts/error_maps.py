@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from psodbn_cli.report.drawing import Chart, legend_above, panels, whole_ticks
-from psodbn_cli.report.labels import brief
+from psodbn_cli.report.labels import shortened
 from psodbn_cli.report.style import BLUE, GREEN, GREY, NARROW, WIDE
 
 if TYPE_CHECKING:
@@ -60,7 +60,7 @@ def error_map(
         labels: dict[tuple[float, ...], list[str]] = {}  # readers may hang one above the other
         for name, place in zip(reader_names, readers, strict=True):
             height = f" (z {place[2]:.3g})" if np.isfinite(place[2:]).any() else ""
-            labels.setdefault(tuple(place[:2]), []).append(brief(name, 14) + height)
+            labels.setdefault(tuple(place[:2]), []).append(shortened(name, 14) + height)
         for (x, y), names in labels.items() if len(readers) <= MOST_NAMED else ():
             inwards = np.where([x, y] < (low + high) / 2, 1, -1)
             axes.annotate(

@@ -4,7 +4,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from psodbn_cli.report.drawing import Chart, evenly, legend_above, log_if_wide, panels, whole_ticks
+from psodbn_cli.formatting import mid_sentence
+from psodbn_cli.report.drawing import (
+    Chart,
+    legend_above,
+    log_if_wide,
+    panels,
+    spaced_indices,
+    whole_ticks,
+)
 from psodbn_cli.report.record import Record
 from psodbn_cli.report.style import BLUE, GREY, INK, NARROW, WIDE, series_style
 
@@ -12,7 +20,7 @@ MOST_BARS = 20
 
 
 def ranks(record: Record) -> Iterator[Chart]:
-    finals = record.first("finals.csv")
+    finals = record.first_repeat("finals.csv")
     if not len(finals) or finals["finalist"].nunique() < 2:
         return
     finalists = finals.groupby("finalist")
@@ -31,7 +39,7 @@ def ranks(record: Record) -> Iterator[Chart]:
     places, limits = range(1, len(order) + 1), (len(order) + 0.5, 0.5)
     left.set_xticks([0, 1], ["Light search", "Final round"])
     lowest = search_ranks.max()
-    left.set_yticks(evenly(lowest, len(order)) + 1)
+    left.set_yticks(spaced_indices(lowest, len(order)) + 1)
     margin = 0.5 * lowest / len(order)
     left.set(ylabel="Rank", ylim=(lowest + margin, 1 - margin), xlim=(-0.15, 1.15))
     widths = finalists["hidden"].first()[order]
@@ -45,7 +53,7 @@ def ranks(record: Record) -> Iterator[Chart]:
 
 
 def learning_curves(record: Record) -> Iterator[Chart]:
-    curves, finals = record.table("curves.csv"), record.first("finals.csv")
+    curves, finals = record.table("curves.csv"), record.first_repeat("finals.csv")
     if not len(curves) or not len(finals):
         return
     figure, (axes,) = panels(NARROW, 3.3)
@@ -80,7 +88,7 @@ def importance(record: Record) -> Iterator[Chart]:
     spread = 1.96 * shown["standard_error"]
     axes.barh(range(len(shown)), shown["increase"], 0.7, xerr=spread, color=BLUE, error_kw=whiskers)
     axes.set_yticks(range(len(shown)), [record.labels.on_axis(name) for name in shown["column"]])
-    axes.set(xlabel=f"Rise in {record.fitness_label}".replace("in V", "in v"))
+    axes.set(xlabel=f"Rise in {mid_sentence(record.fitness_label)}")
     axes.set_ylim(len(shown) - 0.4, -0.6)
     axes.locator_params("x", nbins=5)
     axes.grid(False, axis="y")
@@ -93,5 +101,5 @@ def importance(record: Record) -> Iterator[Chart]:
         caption += " The saved model is not the winner alone, and may rely on other inputs."
     if table["columns"].max() > 1:
         caption += f" To save time, up to {table['columns'].max()} neighbours are shuffled as one."
-    excerpt = f"The top {len(shown)} of {len(table)} inputs." * (len(table) > len(shown))
-    yield Chart("importance", "Permutation importance", caption, figure, excerpt)
+    footnote = f"The top {len(shown)} of {len(table)} inputs." * (len(table) > len(shown))
+    yield Chart("importance", "Permutation importance", caption, figure, footnote)

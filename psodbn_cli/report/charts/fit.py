@@ -11,7 +11,14 @@ from matplotlib.figure import Figure
 from psodbn_cli.evaluation.metrics import regression_scores
 from psodbn_cli.evaluation.scoreboard import ranked_baselines
 from psodbn_cli.formatting import aligned, counted, number
-from psodbn_cli.report.drawing import Chart, evenly, legend_above, panels, time_axis, whole_ticks
+from psodbn_cli.report.drawing import (
+    Chart,
+    legend_above,
+    panels,
+    spaced_indices,
+    time_axis,
+    whole_ticks,
+)
 from psodbn_cli.report.record import Record
 from psodbn_cli.report.style import BLUE, COLOURS, INK, MARKERS, WIDE, series_style
 
@@ -36,13 +43,13 @@ def samples(record: Record) -> Iterator[Chart]:
     legend_above(figure, grid[0])
     if record.in_time_order:
         caption = f"The {split} rows in time order."
-        excerpt = f"The last {MOST_STEPS} of the {count:,} {split} rows." * (count > MOST_STEPS)
+        footnote = f"The last {MOST_STEPS} of the {count:,} {split} rows." * (count > MOST_STEPS)
     else:
         caption = f"The {split} rows, sorted by actual value."
-        excerpt = f"{MOST_SAMPLES} of the {count:,} {split} rows, evenly spaced by actual value."
-        excerpt *= count > MOST_SAMPLES
+        footnote = f"{MOST_SAMPLES} of the {count:,} {split} rows, evenly spaced by actual value."
+        footnote *= count > MOST_SAMPLES
     title = "Forecast and actual" if "persistence" in baselines else "Predictions by sample"
-    yield Chart("samples", title, caption, figure, excerpt + more_targets(record))
+    yield Chart("samples", title, caption, figure, footnote + more_targets(record))
 
 
 def scatter(record: Record) -> Iterator[Chart]:
@@ -68,10 +75,10 @@ def scatter(record: Record) -> Iterator[Chart]:
         caption += " These are changes from the last known value, as any trend flatters levels."
     if crossed or not record.result["test"]:
         caption += " Each validation row is predicted by models that did not train on it."
-    excerpt = f"A panel shows at most {MOST_DOTS:,} rows, drawn at random; its scores are of all."
-    excerpt *= max(len(rows) for rows, _ in splits.values()) > MOST_DOTS
+    footnote = f"A panel shows at most {MOST_DOTS:,} rows, drawn at random; its scores are of all."
+    footnote *= max(len(rows) for rows, _ in splits.values()) > MOST_DOTS
     yield Chart(
-        "scatter", "Predicted against actual", caption, figure, excerpt + more_targets(record)
+        "scatter", "Predicted against actual", caption, figure, footnote + more_targets(record)
     )
 
 
@@ -99,9 +106,9 @@ def residuals(record: Record) -> Iterator[Chart]:
         "A bend or a fan shows what the model misses."
     )
     count = len(record.scored)
-    excerpt = f"The dots are {MOST_DOTS:,} of {count:,} rows, drawn at random."
-    excerpt *= count > MOST_DOTS
-    yield Chart("residuals", "Residuals", caption, figure, excerpt + more_targets(record))
+    footnote = f"The dots are {MOST_DOTS:,} of {count:,} rows, drawn at random."
+    footnote *= count > MOST_DOTS
+    yield Chart("residuals", "Residuals", caption, figure, footnote + more_targets(record))
 
 
 def drawn_targets(record: Record) -> list[str]:
@@ -163,7 +170,7 @@ def _dots(axes: Axes, x: np.ndarray, y: np.ndarray) -> None:
 
 def _by_value(axes: Axes, record: Record, target: str, rivals: list[str]) -> None:
     scored, label = _known(record, target), record.labels.model
-    ranks = evenly(len(scored), MOST_SAMPLES)
+    ranks = spaced_indices(len(scored), MOST_SAMPLES)
     rows = scored.sort_values(f"actual_{target}", kind="stable").iloc[ranks]
     axes.plot(ranks + 1, rows[f"actual_{target}"], "-", color=INK, linewidth=1, label="Actual")
     axes.plot(

@@ -6,7 +6,7 @@ import numpy as np
 
 from psodbn_cli.evaluation.scoreboard import label, model_scores, naive_baselines, ranked_baselines
 from psodbn_cli.report.drawing import Chart, legend_above, panels, time_axis, whole_ticks
-from psodbn_cli.report.labels import brief
+from psodbn_cli.report.labels import shortened
 from psodbn_cli.report.record import Record
 from psodbn_cli.report.style import BLUE, INK, WIDE, series_style
 
@@ -37,7 +37,7 @@ def paths(record: Record) -> Iterator[Chart]:
                 line = {"marker": "o", "markevery": [0], "markersize": 3, "linewidth": 1.1}
                 axes.plot(path["x"], path[f"predicted_{target}"], c=BLUE, label=legend, **line)  # type: ignore[arg-type]
                 begins, legend = path["x"].min(), ""
-        axes.set(ylabel=brief(record.labels.column(target)), title=brief(str(name), 60))
+        axes.set(ylabel=shortened(record.labels.column(target)), title=shortened(str(name), 60))
     grid[-1].set_xlabel(place.capitalize())
     legend_above(figure, grid[0])
     caption = f"The latest {record.split} forecasts, end to end. Each begins at a dot."

@@ -7,7 +7,7 @@ from psodbn_cli.report.charts.scores import score_boxes
 from psodbn_cli.report.comparison import Comparison
 from psodbn_cli.report.drawing import Chart
 from psodbn_cli.report.groups import Group, alike_in_fitness
-from psodbn_cli.report.labels import brief
+from psodbn_cli.report.labels import shortened
 from psodbn_cli.report.standings import settings_text
 from psodbn_cli.report.style import COLOURS
 
@@ -25,9 +25,9 @@ def charts(comparison: Comparison) -> Iterator[Chart]:
             curves = {_name(group): group.best_fitness for group in shown}
             figure = mean_convergence_figure(curves, shown[0].record.fitness_label)
             caption = "The best fitness so far, averaged over each group's searches."
-            excerpt = f"{len(shown)} of the {len(ranking)} groups." * (len(shown) < len(ranking))
-            yield Chart(f"mean-convergence{suffix}", "Mean convergence", caption, figure, excerpt)
+            footnote = f"{len(shown)} of the {len(ranking)} groups." * (len(shown) < len(ranking))
+            yield Chart(f"mean-convergence{suffix}", "Mean convergence", caption, figure, footnote)
 
 
 def _name(group: Group) -> str:
-    return ": ".join(filter(None, [group.name, brief(settings_text(group), 44)]))
+    return ": ".join(filter(None, [group.name, shortened(settings_text(group), 44)]))

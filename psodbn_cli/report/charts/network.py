@@ -8,7 +8,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 
 from psodbn_cli.report.drawing import Chart, legend_above, log_if_wide, panels, whole_ticks
-from psodbn_cli.report.labels import brief
+from psodbn_cli.report.labels import shortened
 from psodbn_cli.report.record import Record
 from psodbn_cli.report.style import BLUE, GREY, INK, RED, WIDE, series_style
 
@@ -64,9 +64,9 @@ def pruning(record: Record) -> Iterator[Chart]:
     }
     figure.legend(keys.values(), keys, loc="outside lower center", ncols=3)
     caption = "Inputs are on the left. A line's width is its weight's size within the layer."
-    excerpt = f"At most a layer's {MOST_LINKS:,} strongest links are drawn."
-    excerpt *= max(int(np.count_nonzero(matrix)) for matrix in nets[0]) > MOST_LINKS
-    yield Chart("pruning", "The net before and after pruning", caption, figure, excerpt)
+    footnote = f"At most a layer's {MOST_LINKS:,} strongest links are drawn."
+    footnote *= max(int(np.count_nonzero(matrix)) for matrix in nets[0]) > MOST_LINKS
+    yield Chart("pruning", "The net before and after pruning", caption, figure, footnote)
 
 
 def _draw_net(axes: Axes, matrices: Sequence[np.ndarray], widest: int) -> tuple[int, int]:
@@ -103,4 +103,4 @@ def _heights(count: int, widest: int) -> np.ndarray:
 def _name(axes: Axes, names: Sequence[str], widest: int, x: float, side: str) -> None:
     if len(names) <= MOST_NAMES:
         for name, height in zip(names, _heights(len(names), widest), strict=True):
-            axes.text(x, height, brief(name, 22), ha=side, va="center", size=8)
+            axes.text(x, height, shortened(name, 22), ha=side, va="center", size=8)

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from psodbn_cli.model.series import STEP, Outlook
 from psodbn_cli.report.drawing import Chart, legend_above, panels, time_axis
-from psodbn_cli.report.labels import brief
+from psodbn_cli.report.labels import shortened
 from psodbn_cli.report.style import BLUE, INK, WIDE
 
 MOST_PANELS = 6
@@ -24,8 +24,10 @@ def outlook_chart(outlook: Outlook) -> Chart:
         tables = outlook.past, outlook.forecast
         past, coming = (table[table[column] == name] if column else table for table in tables)
         _draw(axes, outlook, past, coming, target)
-        axes.set(ylabel=brief(target), title=brief(f"{column}: {name}", 60) if column else "")
-    grid[-1].set_xlabel(brief(outlook.time or "Steps after the last known value"))
+        axes.set(
+            ylabel=shortened(target), title=shortened(f"{column}: {name}", 60) if column else ""
+        )
+    grid[-1].set_xlabel(shortened(outlook.time or "Steps after the last known value"))
     legend_above(figure, grid[0])
     count = len(names) * len(outlook.targets)
     caption = f"(the first {len(shown)} of {count:,} panels)" * (count > len(shown))

@@ -9,7 +9,14 @@ from matplotlib.figure import Figure
 
 from psodbn_cli.config.warehouse import WarehouseConfig
 from psodbn_cli.report.charts.error_maps import error_map
-from psodbn_cli.report.drawing import Chart, evenly, legend_above, log_if_wide, panels, whole_ticks
+from psodbn_cli.report.drawing import (
+    Chart,
+    legend_above,
+    log_if_wide,
+    panels,
+    spaced_indices,
+    whole_ticks,
+)
 from psodbn_cli.report.record import Record
 from psodbn_cli.report.style import BLUE, GREEN, GREY, INK, NARROW, WIDE, series_style
 
@@ -42,7 +49,7 @@ def cdf_figure(
     for number, (label, misses) in enumerate(offsets):
         errors = np.linalg.norm(misses, axis=1)
         errors = np.sort(errors[~np.isnan(errors)])
-        shown = evenly(len(errors), MOST_STEPS)
+        shown = spaced_indices(len(errors), MOST_STEPS)
         x, y = np.append(0, errors[shown]), 100 * np.append(0, shown + 1) / len(errors)
         style = series_style(number)
         style |= {} if number else {"linewidth": 2, "zorder": 3}
@@ -63,7 +70,7 @@ def floor_plan(record: Record) -> Iterator[Chart]:
     rng = np.random.default_rng(0)
     drawn = record.scored.iloc[rng.permutation(len(record.scored))[:MOST_TAGS]]
     actual, estimated = record.values(drawn, "actual"), record.values(drawn, "model")
-    references = record.first("predictions.csv").query("split != 'test'")
+    references = record.first_repeat("predictions.csv").query("split != 'test'")
     points = np.unique(record.values(references, "actual"), axis=0)
     known = rng.permutation(points)[:MOST_REFERENCES]
     readers = _readers(record)[1]
@@ -92,9 +99,9 @@ def floor_plan(record: Record) -> Iterator[Chart]:
             axes.set_aspect("equal")
     legend_above(figure, grid[0])
     caption = "A line joins each true position to its estimate."
-    excerpt = f"{len(drawn)} of the {len(record.scored):,} rows, drawn at random."
-    excerpt *= len(drawn) < len(record.scored)
-    yield Chart("positions", "True and estimated positions", caption, figure, excerpt)
+    footnote = f"{len(drawn)} of the {len(record.scored):,} rows, drawn at random."
+    footnote *= len(drawn) < len(record.scored)
+    yield Chart("positions", "True and estimated positions", caption, figure, footnote)
 
 
 def validation_map(record: Record) -> Iterator[Chart]:
@@ -124,12 +131,7 @@ def methods(record: Record) -> Iterator[Chart]:
         )
         style = series_style(_methods(record).index(str(name)))
         style["marker"] = "." if len(curve) < 30 else ""
-        axes.plot(
-            curve["iteration"],
-            curve["validation_error"],
-            label=label,
-            **style,
-        )
+        axes.plot(curve["iteration"], curve["validation_error"], label=label, **style)
     log_if_wide(axes, "y", curves["validation_error"])
     whole_ticks(axes.xaxis)
     axes.set(xlabel="Iteration", ylabel=f"Validation mean error ({record.distance_unit})")

@@ -95,10 +95,10 @@ def repeats(record: Record) -> Iterator[Chart]:
 def confusion(record: Record) -> Iterator[Chart]:
     if not record.classes:
         return
-    figure, excerpt = confusion_figure(record, confusion_counts(record.result))
+    figure, footnote = confusion_figure(record, confusion_counts(record.result))
     caption = f"{record.split.capitalize()} rows by class"
     caption += f", summed over {record.splits}." if record.result.get("repeats") else "."
-    yield Chart("confusion", "Confusion matrix", caption, figure, excerpt)
+    yield Chart("confusion", "Confusion matrix", caption, figure, footnote)
 
 
 def confusion_figure(record: Record, counts: np.ndarray) -> tuple[Figure, str]:

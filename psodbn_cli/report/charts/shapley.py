@@ -19,7 +19,7 @@ from psodbn_cli.analysis.rows import OTHER, shown_cell
 from psodbn_cli.data.schema import Column
 from psodbn_cli.formatting import aligned, number
 from psodbn_cli.report.drawing import Chart, legend_above, log_if_wide, panels
-from psodbn_cli.report.labels import brief
+from psodbn_cli.report.labels import shortened
 from psodbn_cli.report.style import BLUE, COLOURS, GREY, INK, NARROW, RED, WIDE
 
 SHADES = LinearSegmentedColormap.from_list("value", [BLUE, "#b58fc4", RED])
@@ -54,7 +54,7 @@ class ShapleyCharts:
         if len(outputs) > len(COLOURS):
             means, names = means.sum(1, keepdims=True), names[:1]
         shown = np.argsort(-means.sum(1), kind="stable")[: self.top]
-        figure, axes = self._listing([self._input(index) for index in shown])
+        figure, axes = self._rows_figure([self._input(index) for index in shown])
         left = np.zeros(len(shown))
         for widths, name, colour in zip(means[shown].T, names, COLOURS, strict=False):
             bars = axes.barh(range(len(shown)), widths, 0.7, left, color=colour, label=name)
@@ -69,10 +69,12 @@ class ShapleyCharts:
         return Chart("bar", "Mean absolute Shapley value", "", figure)
 
     def beeswarm(self, output: int) -> Chart:
-        shown, values = self._leading(output), self.explanation.shapley.values[..., output]
-        figure, axes = self._listing([self._input(index) for index in shown], WIDE - 1.2, 0.3)
+        shown, values = self._top_inputs(output), self.explanation.shapley.values[..., output]
+        figure, axes = self._rows_figure([self._input(index) for index in shown], WIDE - 1.2, 0.3)
         x = values[:, shown].T
-        y = [place + _swarm(line, np.ptp(x) / SWARM_BINS) for place, line in enumerate(x)]
+        y = [
+            place + _beeswarm_offsets(line, np.ptp(x) / SWARM_BINS) for place, line in enumerate(x)
+        ]
         shades = np.concatenate([self._shades(index) for index in shown])
         colours = SHADES.with_extremes(bad=GREY)(shades)
         axes.axvline(0, color=GREY, linewidth=0.7, zorder=1)
@@ -91,14 +93,14 @@ class ShapleyCharts:
 
     def waterfall(self, output: int) -> Chart:
         """Draw the steps from the mean prediction to that of the only row."""
-        explanation, shown = self.explanation, self._leading(output)
+        explanation, shown = self.explanation, self._top_inputs(output)
         values, base = explanation.shapley.values[0, :, output], explanation.shapley.base[output]
         steps, cells = list(values[shown]), explanation.rows.values[0]
         names = [self._input(i) + _setting(explanation.inputs[i], cells[i]) for i in shown]
         if rest := len(values) - len(shown):
             steps, names = [*steps, values.sum() - sum(steps)], [*names, f"{rest:,} other input(s)"]
         ends = base + np.cumsum(steps[::-1])[::-1]
-        figure, axes = self._listing(names, WIDE - 1.2, 0.26)
+        figure, axes = self._rows_figure(names, WIDE - 1.2, 0.26)
         colours = [RED if step > 0 else BLUE for step in steps]
         bars = axes.barh(range(len(steps)), steps, 0.7, ends - steps, color=colours)
         axes.bar_label(
@@ -185,7 +187,7 @@ class ShapleyCharts:
         figure.supylabel(label, size=9, ma="center")
         return figure, plots[: len(curves)]
 
-    def _listing(
+    def _rows_figure(
         self, names: list[str], width: float = NARROW, pitch: float = 0.24
     ) -> tuple[Figure, Axes]:
         """Return a figure with a line for each name, the first at the top."""
@@ -196,7 +198,7 @@ class ShapleyCharts:
         axes.grid(False, axis="y")
         return figure, axes
 
-    def _leading(self, output: int) -> np.ndarray:
+    def _top_inputs(self, output: int) -> np.ndarray:
         means = np.abs(self.explanation.shapley.values[..., output]).mean(0)
         return np.argsort(-means, kind="stable")[: self.top]
 
@@ -214,7 +216,7 @@ class ShapleyCharts:
         return float(np.clip(200 / np.sqrt(len(self.explanation.rows)), 5, 18))
 
     def _label(self, name: str, most: int = 28) -> str:
-        return brief(self.labels.get(name, name), most)
+        return shortened(self.labels.get(name, name), most)
 
     def _input(self, index: int, most: int = 28) -> str:
         return self._label(self.explanation.inputs[index].name, most)
@@ -230,7 +232,7 @@ class ShapleyCharts:
         return f"{kind}-{names[output] if distinct else output + 1}" if names[1:] else kind
 
 
-def _swarm(values: np.ndarray, width: float) -> np.ndarray:
+def _beeswarm_offsets(values: np.ndarray, width: float) -> np.ndarray:
     """Return offsets of up to 0.4 that stack the values of each bin on both sides of a line."""
     order = np.random.default_rng(0).permutation(len(values))
     bins = np.rint(values[order] / (width or 1))
@@ -243,7 +245,7 @@ def _swarm(values: np.ndarray, width: float) -> np.ndarray:
 def _label_places(axes: Axes, column: Column, grid: np.ndarray, cells: np.ndarray) -> np.ndarray:
     """Put the grid's labels on the axis, and return each cell's place. Rare labels share one."""
     places = pd.Index(grid).get_indexer(pd.Index(cells))
-    names = [brief(shown_cell(column, code), 12) for code in grid]
+    names = [shortened(shown_cell(column, code), 12) for code in grid]
     names += [OTHER] * bool((places < 0).any())
     upright = len(names) * max(map(len, names)) > 21
     axes.set_xticks(
@@ -288,4 +290,4 @@ def _number_places(axes: Axes, column: Column, cells: np.ndarray) -> np.ndarray:
 
 def _setting(column: Column, value: float) -> str:
     """Return ` = value` for an input of a row, or nothing for free text."""
-    return "" if column.kind == "text" else f" = {brief(shown_cell(column, value), 16)}"
+    return "" if column.kind == "text" else f" = {shortened(shown_cell(column, value), 16)}"

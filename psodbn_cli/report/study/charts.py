@@ -7,6 +7,7 @@ import pandas as pd
 
 from psodbn_cli.evaluation.metrics import HIGHER_IS_BETTER
 from psodbn_cli.evaluation.scoreboard import in_prose
+from psodbn_cli.formatting import mid_sentence
 from psodbn_cli.report.charts import network, positions
 from psodbn_cli.report.charts.convergence import mean_convergence_figure
 from psodbn_cli.report.charts.scores import boxes, score_boxes, without_far_naive
@@ -35,25 +36,25 @@ def _charts(study: Study, ranking: Ranking) -> Iterator[Chart]:
         (positions.methods, "convergence.csv"),
     ):
         for chart in drawer(record):
-            yield replace(chart, excerpt=run, data=record.table(source))
+            yield replace(chart, footnote=run, data=record.table(source))
 
 
 def _box_plots(ranking: Ranking) -> Iterator[Chart]:
     samples = {entry.label: entry.values for entry in ranking.shown}
     naive = next((entry.label for entry in ranking.shown if entry.model == "mean"), "")
-    shown, excerpt = without_far_naive(
+    shown, footnote = without_far_naive(
         samples, {name: v.mean() for name, v in samples.items()}, naive
     )
     searched = [entry.label for entry in ranking.shown if entry.role != "baseline"]
     figure = score_boxes(ranking.record, shown, searched)
-    caption = f"A dot for each of {ranking.over}; boxes are quartiles and the median."
+    caption = f"A dot for each of {ranking.runs_in_words}; boxes are quartiles and the median."
     rows = [
         {"model": entry.label, "seed": key.seed, "repeat": key.repeat, ranking.metric: value}
         for entry in ranking.shown
         for key, value in entry.headline.items()
     ]
     title = f"{ranking.split.capitalize()} scores"
-    yield Chart("box-plots", title, caption, figure, excerpt, pd.DataFrame(rows))
+    yield Chart("box-plots", title, caption, figure, footnote, pd.DataFrame(rows))
 
 
 def _gaps(ranking: Ranking) -> Iterator[Chart]:
@@ -71,7 +72,7 @@ def _gaps(ranking: Ranking) -> Iterator[Chart]:
         axes.axvline(0, color=INK, linewidth=0.8, linestyle="--")
         axes.set_title(f"Against {first.label}")
     side = "right" if ranking.metric in HIGHER_IS_BETTER else "left"
-    score = ranking.record.score_label.replace(ranking.split.capitalize(), ranking.split, 1)
+    score = mid_sentence(ranking.record.score_label)
     grid[-1].set_xlabel(f"Difference in {score}; {side} of the line is better")
     caption = f"Each dot is a difference in {in_prose(ranking.metric)} on the same split."
     rows = [
@@ -95,8 +96,8 @@ def _convergence(ranking: Ranking) -> Iterator[Chart]:
     shown = list(curves)[: 2 * len(COLOURS)]
     figure = mean_convergence_figure({n: curves[n] for n in shown}, nets[0].record.fitness_label)
     caption = "The best fitness so far. The CSV file has its SD too."
-    excerpt = f"Means over {ranking.over}."
-    excerpt += f" The first {len(shown)} of {len(curves)} searches." * (len(shown) < len(curves))
+    footnote = f"Means over {ranking.runs_in_words}."
+    footnote += f" The first {len(shown)} of {len(curves)} searches." * (len(shown) < len(curves))
     data = pd.concat(
         {
             name: pd.DataFrame({"mean": t.mean(axis=1), "sd": t.std(axis=1)})
@@ -104,4 +105,4 @@ def _convergence(ranking: Ranking) -> Iterator[Chart]:
         },
         names=["model", "iteration"],
     )
-    yield Chart("convergence", "Convergence", caption, figure, excerpt, data.reset_index())
+    yield Chart("convergence", "Convergence", caption, figure, footnote, data.reset_index())

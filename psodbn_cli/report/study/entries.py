@@ -53,9 +53,9 @@ class Entry:
     def evaluations(self) -> list[int]:
         """How many candidates the optimiser scored in each run, if the mode has one."""
         return [
-            search.get("trials") or search["iterations"] * run.record.config["pso"]["particles"]
+            search.get("trials") or search["iterations"] * run.config["pso"]["particles"]
             for run in self.group.runs
-            if (search := run.record.result.get("search"))
+            if (search := run.result.get("search"))
         ]
 
     @property
@@ -87,9 +87,7 @@ def entries_of(arm: Arm, group: Group, given: dict[str, str], first: Group) -> I
     `given` is the user's labels. An ablation's models are named like those of the `first` group.
     """
     table = pd.concat(
-        run.record.table("repeats.csv").assign(
-            test_rows=run.scored_rows, seed=run.record.config["seed"]
-        )
+        run.table("repeats.csv").assign(test_rows=run.scored_fingerprint, seed=run.config["seed"])
         for run in group.runs
     )
     scores = {
@@ -111,7 +109,7 @@ def entries_of(arm: Arm, group: Group, given: dict[str, str], first: Group) -> I
     yield Entry(arm, group, name if name in scores else "model", "net", label, net)
     if mixed:
         yield Entry(arm, group, "model", "ensemble", labels.model("model"), model)
-    for name in {name: None for run in group.runs for name in run.record.result["baselines"]}:
+    for name in {name: None for run in group.runs for name in run.result["baselines"]}:
         yield Entry(arm, group, name, "baseline", labels.model(name), scores[name])
 
 

@@ -1,4 +1,4 @@
-"""What a study found, and what a reader should know of how it went, in sentences."""
+"""A study's findings and caveats, in sentences."""
 
 import math
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ SAME_ROWS = (
 def findings(ranking: Ranking) -> list[str]:
     """Return which net ranks first, and what the tests show."""
     lines, metric, winner = [], in_prose(ranking.metric), ranking.winner
-    if len(ranking.whole_nets) > 1:
+    if len(ranking.unablated_nets) > 1:
         mean = winner.column("validation", ranking.metric).mean()
         lines.append(
             f"Of the searched nets, {winner.label} ranks first by validation {metric}, with a mean "
@@ -38,14 +38,14 @@ def findings(ranking: Ranking) -> list[str]:
 
 
 def notes(study: Study) -> list[str]:
-    """Return what a reader should know of how the study went."""
+    """Return sentences on missing runs, changed settings and data that was left out."""
     lines = [*study.manifest.notes]
     if len(study.rankings) > 1:
         lines.append("These alternatives predict different things, so they are compared in parts.")
     for reason in dict.fromkeys(study.missing.values()):
         runs = _named(study, [path for path, why in study.missing.items() if why == reason])
         lines.append(f"Not in any score ({reason.rstrip('.')}): {runs}.")
-    records = [run.record for r in study.rankings for net in r.of("net") for run in net.group.runs]
+    records = [run for r in study.rankings for net in r.of("net") for run in net.group.runs]
     if len({repr(a.versions) for record in records for a in record.manifest.attempts}) > 1:
         lines.append("The runs were made with different library versions; see their manifests.")
     if any(record.config.get("budget") for record in records):

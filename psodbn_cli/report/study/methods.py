@@ -7,12 +7,11 @@ from typing import Any
 
 from psodbn_cli.evaluation.scoreboard import in_prose
 from psodbn_cli.formatting import counted, in_words
-from psodbn_cli.report.labels import optimiser_label
+from psodbn_cli.report.labels import BASELINES, optimiser_label
 from psodbn_cli.report.significance import SIGNIFICANT
 from psodbn_cli.report.study.findings import SAME_ROWS
 from psodbn_cli.report.study.naming import qualifiers
 from psodbn_cli.report.study.ranking import Ranking
-from psodbn_cli.report.summary import BASELINES
 from psodbn_cli.report.wording import setting
 
 OPTIMISERS = {
@@ -78,7 +77,7 @@ def _data(ranking: Ranking) -> Iterator[str]:
         classes = f" ({len(record.classes)} classes)" if record.classes else ""
         size = f"{counted(len(record.inputs), 'input')} in {counted(data.rows, 'row')}"
         yield f"We predicted {targets}{classes} from {size} of {source}."
-    seeds = [run.record.config["seed"] for run in ranking.entries[0].group.runs]
+    seeds = [run.config["seed"] for run in ranking.entries[0].group.runs]
     each = (
         f"each of {len(seeds)} seeds ({seeds[0]} to {seeds[-1]})"
         if seeds[1:]
@@ -108,7 +107,7 @@ def _data(ranking: Ranking) -> Iterator[str]:
 
 def _optimisers(ranking: Ranking) -> str:
     """Return the optimisers that ran, and their effort if that is the same."""
-    nets = ranking.whole_nets
+    nets = ranking.unablated_nets
     sections = [net.record.config["pso"] for net in nets if "pso" in net.record.config]
     sizes = {(pso["particles"], pso["iterations"], pso["restarts"]) for pso in sections}
     counts = {count for net in nets for count in net.evaluations}
@@ -152,9 +151,9 @@ def _structure(ranking: Ranking) -> Iterator[str]:
         if config["fitness"].get("racing") and config["fitness"]["folds"] > 1:
             yield "Only the candidates that did best on one fold were trained on the others."
     epochs = f" for up to {finals['epochs']:,} epochs" if finals["epochs"] else ""
-    name = f"Each searched net, such as {net.label}," if ranking.whole_nets[1:] else net.label
+    name = f"Each searched net, such as {net.label}," if ranking.unablated_nets[1:] else net.label
     chosen = "the best pretrained net" if pretrained else "the best net"
-    most = max(run.record.result["finals"]["finalists"] for run in net.group.runs)
+    most = max(run.result["finals"]["finalists"] for run in net.group.runs)
     kept = f"Up to {most} finalists were" if most > 1 else "The best was"
     yield f"{kept} then retrained{epochs} with {counted(finals['seeds'], 'seed')} on each fold."
     yield f"{name} is {chosen} by validation error, averaged over those seeds and folds."
@@ -225,13 +224,11 @@ def _alternatives(ranking: Ranking) -> Iterator[str]:
 
 
 def _rivals(ranking: Ranking) -> Iterator[str]:
-    naive = "the commonest class" if ranking.record.classes else "the training mean"
+    texts = {name: text for name, (_, text) in BASELINES.items()}
+    texts["mean"] = "the commonest class" if ranking.record.classes else "the training mean"
     names = []
     for model in dict.fromkeys(entry.model for entry in ranking.of("baseline")):
-        label = ranking.record.labels.model(model)
-        text = (BASELINES | {"mean": naive, "seasonal_naive": "the value one season earlier"}).get(
-            model, label
-        )
+        text = texts.get(model, label := ranking.record.labels.model(model))
         names.append(text if label.lower() in text.lower() else f"{text} ({label})")
     yield f"The baselines were {in_words(names)}."
     if "tuned" in ranking.record.result:
@@ -246,7 +243,7 @@ def _tests(ranking: Ranking) -> Iterator[str]:
     rows = {(key.seed, key.test_rows) for entry in ranking.entries for key in entry.headline}
     if len(splits) == 1 and len(rows) == len(dict(rows)):  # each seed has one set of rows
         yield "All models shared the same splits."
-    yield f"Scores are given {ranking.averaged}."
+    yield f"Scores are given {ranking.mean_in_words}."
     if ranking.contrasts:
         kinds = {True: "signed-rank", False: "rank-sum"}
         used = in_words(

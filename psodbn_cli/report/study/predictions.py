@@ -30,7 +30,7 @@ def charts(ranking: Ranking) -> Iterator[Chart]:
 def scored_rows(entry: Entry) -> Iterator[pd.DataFrame]:
     """Yield each run's scored rows of its first repeat. Only one run's are held at a time."""
     for run in entry.group.runs:
-        yield Record.read(run.listed.path, run.listed.result).scored
+        yield Record.read(run.path, run.result).scored
 
 
 def predicted(rows: pd.DataFrame, entry: Entry, target: str) -> pd.Series:
@@ -44,7 +44,7 @@ def predicted(rows: pd.DataFrame, entry: Entry, target: str) -> pd.Series:
     return model.where(column.isna(), column)  # it is left blank where it is the whole model
 
 
-def pooled(ranking: Ranking) -> str:
+def pooled_in_words(ranking: Ranking) -> str:
     """Return words for the rows that `scored_rows` yields, such as `Test rows of 5 seeds`."""
     first = "the first repeat of " * (ranking.record.config["repeats"] > 1)
     return f"{ranking.split.capitalize()} rows of {first}{counted(ranking.winner.seeds, 'seed')}"
@@ -77,14 +77,14 @@ def _scatter(ranking: Ranking) -> Chart:
         for label, xy in points[target].items()
     )
     count = len(tables[leaders[0]])
-    excerpt = f"{MOST_DOTS:,} of the" if count > MOST_DOTS else "The"
+    footnote = f"{MOST_DOTS:,} of the" if count > MOST_DOTS else "The"
     unit, seed = "forecasts" if forecast else "rows", leaders[0].record.config["seed"]
-    excerpt += f" {count:,} {split} {unit} of seed {seed}"
-    excerpt += ", first repeat." if record.config["repeats"] > 1 else "."
-    excerpt += more_targets(record)
+    footnote += f" {count:,} {split} {unit} of seed {seed}"
+    footnote += ", first repeat." if record.config["repeats"] > 1 else "."
+    footnote += more_targets(record)
     caption = "A perfect prediction lies on the dashed line."
     caption += " These are changes from the last known value." * forecast
-    return Chart("predictions", "Predicted against actual", caption, figure, excerpt, data)
+    return Chart("predictions", "Predicted against actual", caption, figure, footnote, data)
 
 
 def _confusion(ranking: Ranking) -> Chart:
@@ -96,14 +96,14 @@ def _confusion(ranking: Ranking) -> Chart:
         actual, chosen = (pd.Index(classes).get_indexer(side) for side in sides)
         known = (actual >= 0) & (chosen >= 0)
         np.add.at(counts, (actual[known], chosen[known]), 1)
-    figure, excerpt = confusion_figure(record, counts)
+    figure, footnote = confusion_figure(record, counts)
     figure.axes[0].set_title(winner.label)
-    excerpt = f"{pooled(ranking)}, summed. {excerpt}"
+    footnote = f"{pooled_in_words(ranking)}, summed. {footnote}"
     data = pd.DataFrame(
         counts, pd.Index(classes, name="actual"), [f"predicted {c}" for c in classes]
     )
     caption = "Rows by their actual and their predicted class."
-    return Chart("confusion", "Confusion matrix", caption, figure, excerpt, data.reset_index())
+    return Chart("confusion", "Confusion matrix", caption, figure, footnote, data.reset_index())
 
 
 def _distances(ranking: Ranking) -> Chart:
@@ -117,5 +117,5 @@ def _distances(ranking: Ranking) -> Chart:
     misses = [(e.label, np.vstack([offsets(e, rows) for rows in scored_rows(e)])) for e in entries]
     figure, data = cdf_figure(record, misses)
     caption = "Further up and to the left is better."
-    excerpt = f"{pooled(ranking)}. The longest errors are off the scale."
-    return Chart("error-cdf", "Distribution of the error", caption, figure, excerpt, data)
+    footnote = f"{pooled_in_words(ranking)}. The longest errors are off the scale."
+    return Chart("error-cdf", "Distribution of the error", caption, figure, footnote, data)

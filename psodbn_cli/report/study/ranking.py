@@ -63,26 +63,26 @@ class Ranking:
         return self.entries[0].group.split
 
     @property
-    def over(self) -> str:
+    def runs_in_words(self) -> str:
         """What the means are over, such as `10 seeds`."""
         fewest, most = (end(entry.seeds for entry in self.shown) for end in (min, max))
         seeds = f"{fewest} to " * (fewest < most) + counted(most, "seed")
         return seeds + (f" × {self.record.splits}" if self.record.result.get("repeats") else "")
 
     @property
-    def averaged(self) -> str:
+    def mean_in_words(self) -> str:
         """How scores are given, such as `as mean ± SD over 10 seeds`."""
         several = any(len(entry.scores) > 1 for entry in self.entries)
-        return f"as mean ± SD over {self.over}" if several else "from a single run"
+        return f"as mean ± SD over {self.runs_in_words}" if several else "from a single run"
 
     @property
     def has_fixed_rows(self) -> bool:
         """Whether several seeds are all scored on the same rows."""
         runs = self.entries[0].group.runs
-        return len(runs) > 1 and len({run.scored_rows for run in runs}) == 1
+        return len(runs) > 1 and len({run.scored_fingerprint for run in runs}) == 1
 
     @property
-    def whole_nets(self) -> list[Entry]:
+    def unablated_nets(self) -> list[Entry]:
         """The nets, without those of an ablation."""
         return [net for net in self.of("net") if not net.arm.without] or self.of("net")
 
@@ -95,7 +95,7 @@ class Ranking:
     @cached_property
     def winner(self) -> Entry:
         """The net with the best mean validation score. Test scores choose nothing."""
-        nets = self.whole_nets
+        nets = self.unablated_nets
         merits = [sign(self.metric) * net.column("validation", self.metric).mean() for net in nets]
         return nets[int(np.argmax(np.nan_to_num(merits, nan=-np.inf)))]
 

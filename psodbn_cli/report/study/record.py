@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Self
 
 from psodbn_cli.errors import PsodbnError
-from psodbn_cli.report.groups import ComparedRun, Group, partitioned
+from psodbn_cli.report.groups import Group, partitioned
 from psodbn_cli.report.labels import Labels
 from psodbn_cli.report.listing import list_runs
 from psodbn_cli.report.record import Record
@@ -37,8 +37,7 @@ class Study:
             for place in (arm.run_folder(path, seed) for seed in manifest.seeds):
                 listed = next(iter(list_runs(place)), None)
                 if listed and listed.result:
-                    record = replace(Record.read(place, listed.result), given_labels=labels)
-                    runs.append(ComparedRun(listed, record))
+                    runs.append(replace(Record.read(place, listed.result), given_labels=labels))
                 else:
                     missing[place] = (listed.problem or listed.state) if listed else "not started"
             if runs:

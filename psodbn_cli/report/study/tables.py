@@ -112,7 +112,7 @@ def score_table(ranking: Ranking, split: str, keys: Sequence[str]) -> TextTable:
         else:
             rows.append((entry.label, means, {key: _sd(v) for key, v in columns.items()}))
     keys = [key for key in keys if any(means[key] is not None for _, means, _ in rows)]
-    caption = f"Scores on the {SPLITS[split].lower()} rows, {ranking.averaged}."
+    caption = f"Scores on the {SPLITS[split].lower()} rows, {ranking.mean_in_words}."
     if split == "validation":
         caption += " These rows chose the settings, so the scores are somewhat optimistic."
     if unknown:
@@ -196,7 +196,7 @@ def _part_table(ranking: Ranking) -> TextTable:
         for row, values in zip(rows, columns, strict=False):
             row.append(_spread(values, 0.5 if record.classes else _mean(columns[0])))
     caption = f"{SPLITS[ranking.split]} {label(key, of_one_class=True)} of each "
-    caption += f"{'class' if record.classes else 'target'}, {ranking.averaged}."
+    caption += f"{'class' if record.classes else 'target'}, {ranking.mean_in_words}."
     caption += f" The first {len(shown)} of {len(parts)}." * (len(shown) < len(parts))
     headings = ["Model", *map(record.labels.column, shown)]
     return TextTable(headings, rows, caption)
@@ -210,7 +210,7 @@ def _search_table(ranking: Ranking) -> TextTable:
         made = f"{counts[0]:,}" + f" to {counts[-1]:,}" * (len(counts) > 1)
         rows.append([net.label, made, *(_spread(curves.iloc[at], like) for at in (0, -1))])
     measure = nets[0].record.fitness_label if nets else ""
-    caption = f"The searches. Fitness: {measure}, {ranking.averaged}."
+    caption = f"The searches. Fitness: {measure}, {ranking.mean_in_words}."
     headings = ["Search", "Evaluations", "Best fitness at the start", "Best fitness at the end"]
     return TextTable(headings, rows, caption)
 
@@ -218,9 +218,9 @@ def _search_table(ranking: Ranking) -> TextTable:
 def _weight_table(ranking: Ranking) -> TextTable:
     weights = {
         entry.label: pd.DataFrame(
-            {kind: member["weight"] for kind, member in run.record.result["members"].items()}
+            {kind: member["weight"] for kind, member in run.result["members"].items()}
             for run in entry.group.runs
-            if run.record.result.get("members")
+            if run.result.get("members")
         )
         .fillna(0)
         .mean()

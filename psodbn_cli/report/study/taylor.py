@@ -14,7 +14,7 @@ from matplotlib.patches import Rectangle, Wedge
 from psodbn_cli.report.charts.fit import MOST_TARGETS, parity_points
 from psodbn_cli.report.drawing import Chart
 from psodbn_cli.report.study.entries import Entry
-from psodbn_cli.report.study.predictions import pooled, predicted, scored_rows
+from psodbn_cli.report.study.predictions import pooled_in_words, predicted, scored_rows
 from psodbn_cli.report.study.ranking import Ranking
 from psodbn_cli.report.style import COLOURS, GREEN, GREY, INK, MARKERS, WIDE
 
@@ -87,10 +87,10 @@ def _diagram(ranking: Ranking, name: str, target: str, table: pd.DataFrame) -> C
     )
     data = table.assign(centred_rmse_ratio=error).rename(index=lambda entry: entry.label)
     far = [entry.label for entry in table.index[ratio > 3.2]]
-    excerpt = f"{pooled(ranking)}; green lines are the centred RMSE over the actual SD."
-    excerpt += f" Off the scale: {', '.join(far)}." if far else ""
+    footnote = f"{pooled_in_words(ranking)}; green lines are the centred RMSE over the actual SD."
+    footnote += f" Off the scale: {', '.join(far)}." if far else ""
     return Chart(
-        name, "Taylor diagram", caption, figure, excerpt, data.rename_axis("model").reset_index()
+        name, "Taylor diagram", caption, figure, footnote, data.rename_axis("model").reset_index()
     )
 
 

@@ -76,14 +76,14 @@ def diagram(winner: Entry) -> Iterator[Chart]:
         axes.text(layer + 0.5, base + 0.15, f"RBM {layer + 1}", ha="center", va="top", size=8)
     axes.set(xlim=(-0.1, len(widths) - 0.9), ylim=(tallest / 2 + 0.9, -tallest / 2 - 1.3))
     axes.set_axis_off()
-    excerpt = f"{winner.label}, seed {record.config['seed']}."
+    footnote = f"{winner.label}, seed {record.config['seed']}."
     if additions := _additions(winner):
-        excerpt += f" Not drawn: {', '.join(additions)}."
+        footnote += f" Not drawn: {', '.join(additions)}."
     caption = "The net of the alternative with the best validation score."
     caption += " Other seeds may find other widths." * ("searched" in record.result)
     names = [title.partition("\n")[0] for title in titles]
     data = pd.DataFrame({"layer": names, "units": widths})
-    yield Chart("network", "The winning network", caption, figure, excerpt, data)
+    yield Chart("network", "The winning network", caption, figure, footnote, data)
 
 
 def losses(winner: Entry, study: Study) -> Iterator[Chart]:
@@ -126,9 +126,9 @@ def losses(winner: Entry, study: Study) -> Iterator[Chart]:
         "One net of the winner, trained again with the same seed and rows to record its losses. "
         "Each RBM's error is on the batch that it is about to learn from, in its own inputs' units."
     )
-    excerpt = f"{winner.label}, seed {record.config['seed']}, one fold."
+    footnote = f"{winner.label}, seed {record.config['seed']}, one fold."
     data = table[["curve", "epoch", "error"]]
-    yield Chart("losses", "Pretraining and training losses", caption, figure, excerpt, data)
+    yield Chart("losses", "Pretraining and training losses", caption, figure, footnote, data)
 
 
 def _drawn(width: int, most: int) -> list[int | None]:
