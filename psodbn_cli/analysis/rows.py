@@ -17,15 +17,12 @@ from psodbn_cli.data.schema import Column
 from psodbn_cli.data.topics import TextInputs
 from psodbn_cli.errors import InputError
 from psodbn_cli.formatting import number
-from psodbn_cli.model.heads import slices
 from psodbn_cli.model.locator import Locator
 from psodbn_cli.model.series import Forecaster
 from psodbn_cli.model.table import Model
 from psodbn_cli.model.text import TextModel
-from psodbn_cli.nets.inference import on_threads
 
 BLANK, OTHER = "(blank)", "(other)"
-THREAD_ROWS = 4096  # the fewest that repay a thread's own call of the model
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,14 +131,9 @@ class Rows:
 
 def model_outputs(model: Model, x: np.ndarray) -> np.ndarray:
     """Return the targets or the probabilities of the classes, for rows of `Rows.x`."""
-    outputs = np.empty((len(x), len(model.schema.classes or model.schema.targets)))
-    x, units = np.hsplit(x, [x.shape[1] - 3 * outputs.shape[1] * isinstance(model, Forecaster)])
-
-    def fill(rows: slice) -> None:
-        outputs[rows] = model.ensemble(x[rows])
-
-    cores = available_cores()  # a member by itself would give so few rows to one thread
-    on_threads(fill, slices(len(x), max(THREAD_ROWS, -(-len(x) // cores))), cores)
+    added = 3 * len(model.schema.targets) * isinstance(model, Forecaster)
+    x, units = np.hsplit(x, [x.shape[1] - added])
+    outputs = model.ensemble(x, available_cores())
     if not isinstance(model, Forecaster):
         return outputs
     base, scale, floor = np.hsplit(units, 3)

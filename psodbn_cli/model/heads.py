@@ -23,7 +23,7 @@ from psodbn_cli.nets.net import Arrays
 if TYPE_CHECKING:
     from psodbn_cli.model.graph import Graph
 
-BLOCK_ROWS = 48  # at a time, of a kernel's covariances with other rows
+BLOCK_ROWS = 48  # of a kernel's covariances at a time
 CHUNK_CELLS = 4_000_000  # encoded at a time
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -42,46 +43,52 @@ class Kernel:
 
     def factors(self, points: np.ndarray) -> list[np.ndarray]:
         """Return what `covariance` needs of its second set of points."""
-        return [distance_factor(half) for half in np.hsplit(points, [len(self.scales)])]
+        return [distance_factor(points[:, term.coordinates]) for term in self.terms()]
+
+    def terms(self) -> list[Term]:
+        """Return the rough term and the smooth one."""
+        width, (_, rough, smooth, _) = len(self.scales), self.variances.tolist()
+        return [Term(slice(width), _exponential, rough), Term(slice(width, None), _matern, smooth)]
 
     def covariance(
-        self,
-        points: np.ndarray,
-        factors: list[np.ndarray],
-        dtype: DTypeLike = float,
-        buffers: Buffers | None = None,
+        self, points: np.ndarray, factors: list[np.ndarray], dtype: DTypeLike = float
     ) -> np.ndarray:
-        """Return the covariances between two sets of points, without the noise, in `buffers`.
-
-        Squared distances are differences of large numbers, so they are always found in float64.
-        """
-        width, (constant, rough, smooth, _) = len(self.scales), self.variances.tolist()
-        room, matrices = buffers or Buffers.of(len(points), factors[0].shape[1], dtype)
-        total, matern, distances = matrices[:, : len(points)]
-        squared_distances(points[:, width:], factors[1], room, out=matern)
-        np.sqrt(matern, out=distances)
-        matern *= 1 / 3
-        matern += distances
-        matern += 1
-        matern *= _decay(distances)
-        matern *= smooth
-        squared_distances(points[:, :width], factors[0], room, out=total)
-        _decay(np.sqrt(total, out=total))
-        total *= rough
-        total += matern
-        total += constant
+        """Return the covariances between two sets of points, without the noise."""
+        total = np.full((len(points), factors[0].shape[1]), self.variances[0], dtype)
+        values, spare = np.empty((2, *total.shape), dtype)
+        for term, factor in zip(self.terms(), factors, strict=True):
+            term.correlate(squared_distances(points[:, term.coordinates], factor, values), spare)
+            values *= term.variance
+            total += values
         return total
 
 
-class Buffers(NamedTuple):
-    """Room for `Kernel.covariance`. Fresh memory for each block would double its time."""
+class Term(NamedTuple):
+    """One of the terms of a `Kernel` that vary with the distance."""
 
-    room: np.ndarray  # for a `product`
-    matrices: np.ndarray  # (3, points, others), in the type of the result
+    coordinates: slice  # of the points
+    correlate: Callable[[np.ndarray, np.ndarray], None]  # overwrites squared distances and a spare
+    variance: float
 
-    @classmethod
-    def of(cls, points: int, others: int, dtype: DTypeLike) -> Buffers:
-        return cls(product_room(points, others), np.empty((3, points, others), dtype))
+
+class _Tile(NamedTuple):
+    """One term of the posterior mean, over some training rows."""
+
+    term: Term
+    factor: np.ndarray  # their `distance_factor`
+    weights: np.ndarray  # (outputs, rows), times the term's variance, in the type to compute with
+
+    def add(self, points: np.ndarray, outputs: np.ndarray) -> None:
+        """Add the term at these points to `outputs`."""
+        room = product_room(min(len(points), BLOCK_ROWS), self.weights.shape[1])
+        values = room if self.weights.dtype == float else np.empty_like(room, np.float32)
+        spare = np.empty_like(values)
+        for rows in slices(len(points), BLOCK_ROWS):
+            block = points[rows, self.term.coordinates]
+            squares = squared_distances(block, self.factor, values[: len(block)], room)
+            self.term.correlate(squares, spare[: len(block)])
+            # A product for each row: in float32, BLAS rounds a row by its place even in a block.
+            outputs[rows] += (self.weights @ squares[:, :, None])[:, :, 0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,39 +117,35 @@ class GaussianProcess(Kernel):
         return outputs + self.offset
 
     def _predict(self, cell: int, points: np.ndarray) -> np.ndarray:
-        outputs = np.zeros((len(points), len(self.offset)))
-        for factors, weights in self._tiles(cell):
-            buffers = Buffers.of(min(len(points), BLOCK_ROWS), weights.shape[1], weights.dtype)
-            for rows in slices(len(points), BLOCK_ROWS):
-                covariance = self.covariance(points[rows], factors, buffers=buffers)
-                outputs[rows] += (covariance[:, None] @ weights.T)[:, 0]  # a product for each row
+        outputs = np.tile(self.variances[0] * self.weights[cell].sum(0), (len(points), 1))
+        if cell not in self._tiles:
+            self._tiles[cell] = self._tiles_of(cell)
+        for tile in self._tiles[cell]:
+            tile.add(points, outputs)
         return outputs
 
-    def _tiles(self, cell: int) -> list[tuple[list[np.ndarray], np.ndarray]]:
-        """Return the `factors` and the (outputs, rows) weights of a cell's rows, tile by tile."""
-        if cell not in self._known_tiles:
-            spare = -self.cells.shape[1] % VECTOR  # the padding has no weight
-            points = self._training_points[np.pad(self.cells[cell], (0, spare))]
-            weights = np.pad(self.weights[cell], ((0, spare), (0, 0))).T
-            self._known_tiles[cell] = [
-                (self.factors(points[tile]), np.ascontiguousarray(weights[:, tile], self._dtype))
-                for tile in slices(len(points), TILE_ROWS)
-            ]
-        return self._known_tiles[cell]
+    def _tiles_of(self, cell: int) -> list[_Tile]:
+        padding = 0, -self.cells.shape[1] % VECTOR  # rows without weight
+        points = self._training_points[np.pad(self.cells[cell], padding)]
+        tiles = []
+        for term in [term for term in self.terms() if term.variance]:
+            weights = term.variance * np.pad(self.weights[cell], (padding, (0, 0)))
+            # float32 is twice as fast, but large weights would magnify its rounding.
+            error = np.linalg.norm(weights, axis=0).max() * np.finfo(np.float32).eps
+            dtype = np.float32 if error < TOLERANCE else np.float64
+            for rows in slices(len(points), TILE_ROWS):
+                factor = distance_factor(points[rows, term.coordinates])
+                tiles.append(_Tile(term, factor, np.ascontiguousarray(weights[rows].T, dtype)))
+        return tiles
 
     @cached_property
-    def _known_tiles(self) -> dict[int, list[tuple[list[np.ndarray], np.ndarray]]]:
+    def _tiles(self) -> dict[int, list[_Tile]]:
+        """The tiles of each cell that has been used."""
         return {}
 
     @cached_property
     def _centre_factor(self) -> np.ndarray:
         return distance_factor(self.centres)
-
-    @cached_property
-    def _dtype(self) -> DTypeLike:
-        """float32, which is twice as fast, unless large weights would magnify its rounding."""
-        size = np.linalg.norm(self.weights, axis=1).max() * self.variances[:3].sum()
-        return np.float32 if size * np.finfo(np.float32).eps < TOLERANCE else np.float64
 
     @cached_property
     def _training_points(self) -> np.ndarray:
@@ -205,14 +208,33 @@ def distance_factor(points: np.ndarray) -> np.ndarray:
 def squared_distances(
     points: np.ndarray,
     factor: np.ndarray,
-    room: np.ndarray | None = None,
     out: np.ndarray | None = None,
+    room: np.ndarray | None = None,
 ) -> np.ndarray:
-    """Return (points, others), given the `distance_factor` of the others."""
+    """Return (points, others), given the `distance_factor` of the others. `room` is a `product`'s.
+
+    They are differences of large numbers, so they are found in float64 whatever the type of `out`.
+    """
     extended = np.empty((len(points), len(factor)))
     extended[:, :-2], extended[:, -2], extended[:, -1] = points, squared_lengths(points), 1
     squares = product(extended, factor, room)
-    return np.abs(squares, out=squares if out is None else out)  # rounding can give just below 0
+    if out is not None:
+        out[:], squares = squares, out
+    return np.abs(squares, out=squares)  # rounding can leave a zero just below 0
+
+
+def _exponential(squares: np.ndarray, spare: np.ndarray) -> None:
+    """Overwrite each r² with exp(−r)."""
+    _decay(np.sqrt(squares, out=squares))
+
+
+def _matern(squares: np.ndarray, spare: np.ndarray) -> None:
+    """Overwrite each r² with (1 + r + r²/3) exp(−r)."""
+    distances = np.sqrt(squares, out=spare)
+    squares *= 1 / 3
+    squares += distances
+    squares += 1
+    squares *= _decay(distances)
 
 
 def _decay(distances: np.ndarray) -> np.ndarray:

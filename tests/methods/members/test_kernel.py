@@ -30,7 +30,7 @@ def surface(rows, seed):
     return x, y + 0.1 * rng.normal(size=y.shape)
 
 
-@pytest.mark.parametrize(("noise", "tolerance"), [(0.05, 1e-4), (1e-4, 1e-6)])
+@pytest.mark.parametrize(("noise", "tolerance"), [(0.05, 1e-4), (1e-4, 1e-5)])
 def test_the_posterior_mean_is_scikit_learns_for_each_target_on_its_rows(noise, tolerance):
     (x, y), new = surface(900, 0), surface(60, 1)[0]
     y[::3, 1] = np.nan
@@ -59,6 +59,12 @@ def test_cells_come_close_to_the_exact_process_and_export_alike():
     for rows in (300, 1):  # one row leaves most cells without any
         exported = session.run(None, {"x": new[:rows]})[0]
         np.testing.assert_allclose(exported, outputs[:rows], atol=1e-4)
+
+
+def test_a_row_gets_the_same_bits_alone_with_many_outputs():
+    (x, _), new = surface(150, 0), surface(60, 1)[0]
+    process = condition(KERNEL, x, np.sin(x[:, :1] * np.arange(26)), EXACT, 0)
+    np.testing.assert_array_equal([process(row[None])[0] for row in new], process(new))
 
 
 @pytest.mark.parametrize("leave_one_out", [False, True])
