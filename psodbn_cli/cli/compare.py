@@ -13,7 +13,7 @@ from psodbn_cli.cli.terminal import printable, show, show_table, tell
 from psodbn_cli.errors import InputError
 
 if TYPE_CHECKING:
-    from psodbn_cli.report.comparison import Comparison
+    from psodbn_cli.report.comparison import RunComparison
 
 
 class Format(StrEnum):
@@ -88,7 +88,7 @@ def compare(
         tell(f"Wrote {' and '.join(written)}")
 
 
-def _text(found: Comparison, notes: list[str], form: Format | None, piped: bool) -> bytes:
+def _text(found: RunComparison, notes: list[str], form: Format | None, piped: bool) -> bytes:
     import io
 
     from psodbn_cli.report import markup, standings
@@ -104,7 +104,7 @@ def _text(found: Comparison, notes: list[str], form: Format | None, piped: bool)
     return printable(write(list(standings.tables(found)), notes)).encode()
 
 
-def _draw(found: Comparison, notes: list[str], folder: Path | None) -> bytes:
+def _draw(found: RunComparison, notes: list[str], folder: Path | None) -> bytes:
     """Return the page, and write the figures into `folder` if there is one."""
     from psodbn_cli.report import page, standings
     from psodbn_cli.report.charts.groups import charts

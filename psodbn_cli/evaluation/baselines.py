@@ -203,44 +203,41 @@ def _mean(split: PreparedSplit, train: np.ndarray, rows: np.ndarray) -> np.ndarr
     return np.tile(fit_target_scale(y).mean, (len(rows), 1))
 
 
-BASELINES: dict[str, Baseline] = {
-    "mean": Naive(_mean),
-    "ridge": FromLibrary(learners.LINEAR),
-    "logistic": FromLibrary(learners.LINEAR),
-    "boosting": FromLibrary(learners.BOOSTING),
-    "forest": FromLibrary(learners.FOREST),
-    "dbn": PlainNet(pretrained=True),
-    "bp": PlainNet(pretrained=False),
+LEARNERS = {
+    "ridge": learners.LINEAR,
+    "logistic": learners.LINEAR,
+    "boosting": learners.BOOSTING,
+    "forest": learners.FOREST,
+    "svr": learners.SVM,
+    "knn": learners.NEIGHBOURS,
+    "gp": learners.GP,
+    "elm": learners.ELM,
 }
-TUNED: dict[str, Baseline] = BASELINES | {
-    "ridge": TunedFromLibrary(learners.LINEAR),
-    "logistic": TunedFromLibrary(learners.LINEAR),
-    "boosting": TunedFromLibrary(learners.BOOSTING),
-    "forest": TunedFromLibrary(learners.FOREST),
-    "svr": TunedFromLibrary(learners.SVM),
-    "knn": TunedFromLibrary(learners.NEIGHBOURS),
-    "gp": TunedFromLibrary(learners.GP),
-    "elm": TunedFromLibrary(learners.ELM),
-    "dbn": PlainNet(pretrained=True, tuned=True),
-    "bp": PlainNet(pretrained=False, tuned=True),
-}
+
+
+def _baseline(name: str, tuned: bool) -> Baseline:
+    if name in ("dbn", "bp"):
+        return PlainNet(pretrained=name == "dbn", tuned=tuned)
+    return (TunedFromLibrary if tuned else FromLibrary)(LEARNERS[name])
 
 
 def expected_seconds(
     names: Sequence[str], tuned: bool, data: TrainingData, options: BaselineOptions
 ) -> float:
-    return sum((TUNED if tuned else BASELINES)[name].seconds(data, options) for name in names)
+    return sum(_baseline(name, tuned).seconds(data, options) for name in names)
 
 
 def fit_baselines(
     names: Sequence[str], inputs: BaselineInputs
 ) -> Routine[dict[str, Outputs | None]]:
     """Fit the naive baselines that suit the data, and the named ones. The display advances by 1."""
-    table, naive = TUNED if inputs.tuned else BASELINES, ["mean"]
+    table: dict[str, Baseline] = {"mean": Naive(_mean)}
     if samples := inputs.split.dataset.samples:
-        naive = simple_baselines(samples)
-        table = table | {name: Naive(partial(simple_outputs, name)) for name in naive}
-    seconds = {n: table[n].seconds(inputs.split.data, inputs.options) for n in (*naive, *names)}
+        table = {name: Naive(partial(simple_outputs, name)) for name in simple_baselines(samples)}
+    table |= {name: _baseline(name, inputs.tuned) for name in names if name not in table}
+    seconds = {
+        name: each.seconds(inputs.split.data, inputs.options) for name, each in table.items()
+    }
     total = sum(seconds.values()) or 1.0
     fits = (table[name].fit(name, inputs, cost / total) for name, cost in seconds.items())
     return dict(zip(seconds, (yield from gather(fits)), strict=True))

@@ -13,7 +13,7 @@ from psodbn_cli.report.significance import corrected_tests
 
 
 @dataclass(frozen=True)
-class Comparison:
+class RunComparison:
     rankings: list[list[Group]]  # of groups whose scores can be compared, the leader first
     waiting: list[Group]  # with no finished run
     left_out: list[str]  # a sentence for each folder
@@ -23,7 +23,7 @@ class Comparison:
         return [*(group for ranking in self.rankings for group in ranking), *self.waiting]
 
 
-def compare(runs: list[ListedRun]) -> Comparison:
+def compare(runs: list[ListedRun]) -> RunComparison:
     """Group the runs, rank the groups, and test each against the leader of its ranking."""
     groups, left_out = grouped(runs)
     if not groups:
@@ -34,12 +34,12 @@ def compare(runs: list[ListedRun]) -> Comparison:
         rivals = {group: group.scores for group in ranking[1:]}
         for group, test in corrected_tests(ranking[0].scores, rivals).items():
             group.test = test
-    comparison = Comparison(rankings, [group for group in groups if not group.runs], left_out)
+    comparison = RunComparison(rankings, [group for group in groups if not group.runs], left_out)
     _describe(comparison)
     return comparison
 
 
-def _describe(comparison: Comparison) -> None:
+def _describe(comparison: RunComparison) -> None:
     """Name the groups A, B, …, and give each the settings that set it apart from its rivals."""
     groups = comparison.groups
     sources = list(dict.fromkeys(group.source for group in groups))

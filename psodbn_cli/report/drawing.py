@@ -2,6 +2,7 @@
 
 import io
 import textwrap
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -81,6 +82,22 @@ def panels(
     """Return a figure of this size in inches, and its axes row by row."""
     figure = Figure((width, height), layout="constrained")
     return figure, list(figure.subplots(rows, columns, squeeze=False, **options).flat)
+
+
+def named_rows(names: Sequence[str], width: float, pitch: float = 0.24) -> tuple[Figure, Axes]:
+    """Return a figure with a row for each name, the first at the top and `pitch` inches apart."""
+    figure, (axes,) = panels(width, max(1.9, 0.9 + pitch * len(names)))
+    axes.set_yticks(range(len(names)), names)
+    axes.set_ylim(len(names) - 0.4, -0.6)
+    axes.locator_params("x", nbins=6)
+    axes.grid(False, axis="y")
+    return figure, axes
+
+
+def text_beside(axes: Axes, text: str, point: Any, offset: Any, **style: Any) -> None:
+    """Write text at an offset in points from a point of the data. It is centred by default."""
+    usual: dict[str, Any] = {"ha": "center", "va": "center", "size": 8, "annotation_clip": False}
+    axes.annotate(text, point, offset, textcoords="offset points", **usual | style)
 
 
 def legend_above(figure: Figure, axes: Axes, columns: int = 4) -> None:

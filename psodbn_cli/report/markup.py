@@ -12,7 +12,6 @@ from psodbn_cli.store.formats import utf8
 _LATEX = str.maketrans(
     {c: f"\\{c}" for c in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-    | {"[": "{[}", "*": "{*}"}  # at the start of a row, the line before would take them as options
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
     | {"–": "--", "²": "$^2$", "³": "$^3$", "±": r"$\pm$", "×": r"$\times$", "\n": " ", "\r": " "}
 )
@@ -70,8 +69,11 @@ def latex(tables: Sequence[TextTable], notes: Sequence[str]) -> str:
     lines = []
     for table in tables:
         columns = "".join("r" if i in table.numeric else "l" for i in range(len(table.headings)))
+        # The line before would take a leading [ or * as its option.
         head, *body = (
-            " & ".join(cell.translate(_LATEX) for cell in row) + r" \\"
+            "{}" * row[0].startswith(("[", "*"))
+            + " & ".join(cell.translate(_LATEX) for cell in row)
+            + r" \\"
             for row in (table.headings, *table.rows)
         )
         lines += [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", head, r"\midrule", *body]

@@ -10,7 +10,7 @@ from psodbn_cli.evaluation.metrics import sample_sd
 from psodbn_cli.evaluation.scoreboard import in_prose, sign
 from psodbn_cli.evaluation.verdict import OPTIMISM
 from psodbn_cli.formatting import aligned, assignment, first_few, number
-from psodbn_cli.report.comparison import Comparison
+from psodbn_cli.report.comparison import RunComparison
 from psodbn_cli.report.groups import Group
 from psodbn_cli.report.significance import CorrectedTest, conclusions, pairs_needed
 from psodbn_cli.report.wording import TextTable
@@ -18,7 +18,7 @@ from psodbn_cli.report.wording import TextTable
 SETTINGS_SHOWN = 6
 
 
-def records(comparison: Comparison) -> list[dict[str, Any]]:
+def records(comparison: RunComparison) -> list[dict[str, Any]]:
     """Return a row per group, with every digit."""
     rows = [
         _counts(group) | {"rank": rank} | _scores(group, ranking[0])
@@ -28,7 +28,7 @@ def records(comparison: Comparison) -> list[dict[str, Any]]:
     return rows + [_counts(group) for group in comparison.waiting]
 
 
-def tables(comparison: Comparison) -> Iterator[TextTable]:
+def tables(comparison: RunComparison) -> Iterator[TextTable]:
     """Yield a table for each set of groups that can be compared."""
     for ranking in comparison.rankings:
         leader, rows = ranking[0], []
@@ -57,7 +57,7 @@ def tables(comparison: Comparison) -> Iterator[TextTable]:
         yield TextTable(headings, rows, bold=[0], text_columns=1 + (1 in kept))
 
 
-def notes(comparison: Comparison) -> list[str]:
+def notes(comparison: RunComparison) -> list[str]:
     """Return what the tables show and how they were made, in sentences."""
     lines, groups = [], comparison.groups
     splits = dict.fromkeys(ranking[0].split for ranking in comparison.rankings)

@@ -19,6 +19,7 @@ COLOURS = (BLUE, RED, GREEN, ORANGE, "#cc79a7", "#56b4e9", "#000000", "#999999")
 MARKERS = "os^Dv<>P"
 DASHES = ("-", "--", "-.", ":")
 INK, GREY = "#222222", "#8a8a8a"
+DASHED: dict[str, Any] = {"color": INK, "linewidth": 0.8, "linestyle": "--"}  # a reference line
 WIDE, NARROW = 7.0, 4.6  # inches; the first spans a journal's page
 DPI = 200
 FONT = "DejaVu Sans"  # comes with Matplotlib

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import psodbn_cli
-from psodbn_cli.cli.predict import NO_DATA
+from psodbn_cli.cli.prediction import NO_DATA
 from psodbn_cli.config.loading import load_config
 
 

@@ -32,4 +32,4 @@ def test_among_many_classes_the_rarest_and_the_worst_recalled_are_shown():
 
 def test_a_latex_row_may_start_with_a_bracket():
     table = score_table("Model", [("[12] DBN", {"rmse": 1.5}, {})], ["rmse"])
-    assert "\\midrule\n{[}12] DBN & 1.500" in latex([table], [])
+    assert "\\midrule\n{}[12] DBN & 1.500" in latex([table], [])

@@ -10,7 +10,14 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
-from psodbn_cli.report.drawing import Chart, legend_above, log_if_wide, panels, whole_ticks
+from psodbn_cli.report.drawing import (
+    Chart,
+    legend_above,
+    log_if_wide,
+    panels,
+    text_beside,
+    whole_ticks,
+)
 from psodbn_cli.report.record import Record
 from psodbn_cli.report.style import BLUE, GREY, INK, NARROW, RED, WIDE
 from psodbn_cli.report.wording import setting
@@ -55,10 +62,7 @@ def pareto(record: Record) -> Iterator[Chart]:
     axes.margins(0.08)
     axes.set(xlabel="Parameters", ylabel=record.fitness_label)
     for point, place in _labelled_points(axes, np.column_stack([sizes, errors])):
-        number = str(front["point"].iloc[point])
-        axes.annotate(
-            number, place, (-4, -3), textcoords="offset points", ha="right", va="top", size=8
-        )
+        text_beside(axes, str(front["point"].iloc[point]), place, (-4, -3), ha="right", va="top")
     legend_above(figure, axes)
     caption = (
         "No fully validated candidate beats a point of the front in both size and error. "

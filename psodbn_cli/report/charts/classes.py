@@ -12,7 +12,7 @@ from psodbn_cli.evaluation.scoreboard import ranked_baselines
 from psodbn_cli.formatting import number
 from psodbn_cli.report.drawing import Chart, log_if_wide, panels, spaced_indices, whole_ticks
 from psodbn_cli.report.record import Record
-from psodbn_cli.report.style import BLUE, GREY, INK, NARROW, series_style
+from psodbn_cli.report.style import BLUE, DASHED, GREY, NARROW, series_style
 
 MOST_CURVES, MOST_POINTS = 6, 2000
 BIN_ROWS, FEWEST_BINS, MOST_BINS = 100, 5, 10
@@ -81,7 +81,7 @@ def calibration(record: Record) -> Iterator[Chart]:
     count = int(np.clip(len(stated) // BIN_ROWS, FEWEST_BINS, MOST_BINS))
     bins = np.minimum(stated * count, count - 1).astype(int)
     figure, (axes, below) = panels(NARROW, 4.6, 2, sharex=True, height_ratios=[4, 1])
-    axes.plot([0, 1], [0, 1], color=INK, linewidth=0.8, linestyle="--")
+    axes.plot([0, 1], [0, 1], **DASHED)
     for rows in (bins == index for index in np.unique(bins)):
         share, low, high = wilson(true[rows].sum(), rows.sum())
         axes.plot([stated[rows].mean()] * 2, [low, high], color=BLUE, linewidth=1, alpha=0.6)

@@ -11,7 +11,7 @@ from psodbn_cli.formatting import number
 from psodbn_cli.report.charts.fit import drawn_targets, more_targets
 from psodbn_cli.report.drawing import Chart, legend_above, panels, spaced_indices, whole_ticks
 from psodbn_cli.report.record import Record
-from psodbn_cli.report.style import BLUE, INK, RED, WIDE
+from psodbn_cli.report.style import BLUE, DASHED, INK, RED, WIDE
 
 MOST_ROWS, BINS, BIN_ROWS = 80, 4, 10
 
@@ -60,7 +60,7 @@ def _by_width(axes: Axes, rows: np.ndarray, level: float) -> None:
     for place, share in enumerate(shares):
         axes.plot([place, place], [share.low, share.high], color=BLUE, linewidth=1.5)
         axes.plot(place, share.value, "o", color=BLUE, markersize=5)
-    axes.axhline(level, color=INK, linewidth=0.8, linestyle="--")
+    axes.axhline(level, **DASHED)
     axes.set_xticks(range(count), [number(widths[members].mean(), 2) for members in bins])
     bottom = min(0.5, *(share.low for share in shares))
     axes.set(ylabel="Rows inside", xlim=(-0.5, count - 0.5), ylim=(bottom, 1.01))

@@ -3,13 +3,14 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 
 from psodbn_cli.analysis.designs import Designs
 from psodbn_cli.analysis.rows import shown_cell
 from psodbn_cli.data.features import sample
-from psodbn_cli.report.drawing import Chart, legend_above, panels, whole_ticks
+from psodbn_cli.report.drawing import Chart, legend_above, named_rows, panels, whole_ticks
 from psodbn_cli.report.labels import shortened
 from psodbn_cli.report.style import BLUE, GREY, INK, NARROW, ORANGE, RED, WIDE
 
@@ -30,11 +31,12 @@ class DesignCharts:
         shown = designs.leading_inputs(SHOWN_INPUTS)
         low, high = designs.ranges[:, shown]
         places, span = np.arange(len(shown)), np.where(high > low, high - low, 1)
-        figure, (axes,) = panels(WIDE - 0.8, max(1.9, 0.9 + 0.36 * len(shown)))
+        columns = [designs.inputs[index] for index in shown]
+        figure, axes = named_rows([self._label(c.name) for c in columns], WIDE - 0.8, 0.36)
 
-        def dots(x: np.ndarray, jitter: float, **style: object) -> None:
+        def dots(x: np.ndarray, jitter: float, **style: Any) -> None:
             y = places + rng.uniform(-jitter, jitter, (len(x), len(shown)))
-            axes.plot(((x[:, shown] - low) / span).ravel(), y.ravel(), linestyle="none", **style)  # type: ignore[arg-type]
+            axes.plot(((x[:, shown] - low) / span).ravel(), y.ravel(), linestyle="none", **style)
 
         if designs.training:
             faint = {"color": "#c4c4c4", "markeredgewidth": 0, "rasterized": True}
@@ -52,8 +54,6 @@ class DesignCharts:
             dots(designs.nearest.x[:1], 0, marker="s", label="Nearest row", **style)
         dots(designs.x[:1], 0, marker="o", markersize=5.5, color=RED, label="Design 1")
 
-        columns = [designs.inputs[index] for index in shown]
-        axes.set_yticks(places, [self._label(column.name) for column in columns])
         texts = [
             shortened(shown_cell(column, value), 20)
             + f"  ({shown_cell(column, least)} to {shown_cell(column, most)})"
@@ -70,36 +70,21 @@ class DesignCharts:
             1.015, 1, "Design 1 (range)", transform=axes.transAxes, size=8, color=GREY, va="bottom"
         )
         axes.set_xticks([0, 0.5, 1], ["Lowest", "", "Highest"])
-        axes.set(xlabel="Place in the training range", ylim=(len(shown) - 0.5, -0.5))
+        axes.set_xlabel("Place in the training range")
         axes.update_datalim([(0, 0), (1, 0)])
         axes.autoscale_view(scaley=False)
-        axes.grid(False, axis="y")
         legend_above(figure, axes)
         rest = len(designs.inputs) - len(shown)
-        return Chart(
-            "inputs",
-            "The designs' inputs",
-            "",
-            figure,
-            f"{rest:,} more input(s) are in designs.csv." * bool(rest),
-        )
+        footnote = f"{rest:,} more input(s) are in designs.csv." if rest else ""
+        return Chart("inputs", "The designs' inputs", "", figure, footnote)
 
     def outcomes(self) -> Chart:
         """Draw each design's outcome with its interval, beside what its nearest row had."""
         designs, (aim,) = self.designs, self.designs.objectives
         numbers, (figure, (axes,)) = np.arange(len(designs.x)) + 1, panels(NARROW, 2.8)
-        errors = self._errors(0)
+        errors, values = self._errors(0), self._values[:, 0]
         label = "Design" if errors is None else f"Predicted, {100 * designs.level:g}% interval"
-        axes.errorbar(
-            numbers,
-            self._values[:, 0],
-            errors,
-            fmt="o",
-            color=BLUE,
-            linewidth=1,
-            capsize=2,
-            label=label,
-        )
+        axes.errorbar(numbers, values, errors, fmt="o", color=BLUE, lw=1, capsize=2, label=label)
         if aim.target and f"nearest_{aim.target}" in designs.table:
             actual = designs.table[f"nearest_{aim.target}"]
             axes.plot(numbers, actual, "s", color=INK, markerfacecolor="none", label="Nearest row")
@@ -119,11 +104,9 @@ class DesignCharts:
         )
         for axes, (y, x) in zip(plots, pairs, strict=True):
             errors = self._errors(y), self._errors(x)
-            label = (
-                f"Design, {100 * self.designs.level:g}% interval"
-                if any(e is not None for e in errors)
-                else "Design"
-            )
+            label = "Design"
+            if any(error is not None for error in errors):
+                label += f", {100 * self.designs.level:g}% interval"
             style = {"color": BLUE, "ecolor": "#b3d4e8", "linewidth": 1, "label": label}
             axes.errorbar(values[:, x], values[:, y], *errors, fmt="o", **style)  # type: ignore[arg-type]
             axes.plot(values[0, x], values[0, y], "o", color=RED, label="Design 1", zorder=3)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from matplotlib.figure import Figure
 
-from psodbn_cli.report.drawing import Chart, legend_above, panels, whole_ticks
+from psodbn_cli.report.drawing import Chart, legend_above, panels, text_beside, whole_ticks
 from psodbn_cli.report.labels import shortened
 from psodbn_cli.report.style import BLUE, GREEN, GREY, NARROW, WIDE
 
@@ -63,16 +63,9 @@ def error_map(
             labels.setdefault(tuple(place[:2]), []).append(shortened(name, 14) + height)
         for (x, y), names in labels.items() if len(readers) <= MOST_NAMED else ():
             inwards = np.where([x, y] < (low + high) / 2, 1, -1)
-            axes.annotate(
-                "\n".join(names),
-                (x, y),
-                tuple(6 * inwards),
-                textcoords="offset points",
-                ha="left" if inwards[0] > 0 else "right",
-                va="bottom" if inwards[1] > 0 else "top",
-                size=7,
-                bbox={"color": "white", "alpha": 0.7, "pad": 1, "linewidth": 0},
-            )
+            ha, va = "left" if inwards[0] > 0 else "right", "bottom" if inwards[1] > 0 else "top"
+            box = {"color": "white", "alpha": 0.7, "pad": 1, "linewidth": 0}
+            text_beside(axes, "\n".join(names), (x, y), 6 * inwards, ha=ha, va=va, size=7, bbox=box)
     return figure
 
 

@@ -9,6 +9,7 @@ from psodbn_cli.report.drawing import (
     Chart,
     legend_above,
     log_if_wide,
+    named_rows,
     panels,
     spaced_indices,
     whole_ticks,
@@ -83,15 +84,11 @@ def importance(record: Record) -> Iterator[Chart]:
     if not len(table):
         return
     shown = table.nlargest(MOST_BARS, "increase")
-    figure, (axes,) = panels(NARROW, max(1.8, 0.9 + 0.22 * len(shown)))
+    figure, axes = named_rows([*map(record.labels.on_axis, shown["column"])], NARROW, 0.22)
     whiskers = {"ecolor": INK, "elinewidth": 0.8}
     spread = 1.96 * shown["standard_error"]
     axes.barh(range(len(shown)), shown["increase"], 0.7, xerr=spread, color=BLUE, error_kw=whiskers)
-    axes.set_yticks(range(len(shown)), [record.labels.on_axis(name) for name in shown["column"]])
     axes.set(xlabel=f"Rise in {mid_sentence(record.fitness_label)}")
-    axes.set_ylim(len(shown) - 0.4, -0.6)
-    axes.locator_params("x", nbins=5)
-    axes.grid(False, axis="y")
     caption = (
         f"The rise in the winner's error when an input is shuffled, on {table['rows'].iloc[0]:,} "
         "validation rows that the net did not train on; whiskers are 95% intervals. Inputs that "

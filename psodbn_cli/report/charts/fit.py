@@ -20,7 +20,7 @@ from psodbn_cli.report.drawing import (
     whole_ticks,
 )
 from psodbn_cli.report.record import Record
-from psodbn_cli.report.style import BLUE, COLOURS, INK, MARKERS, WIDE, series_style
+from psodbn_cli.report.style import BLUE, COLOURS, DASHED, INK, MARKERS, WIDE, series_style
 
 MOST_TARGETS = 4
 MOST_DOTS = 5000
@@ -100,7 +100,7 @@ def residuals(record: Record) -> Iterator[Chart]:
         right.set_xlabel(f"{record.split.capitalize()} rows")
         whole_ticks(right.xaxis)
         for axes in (left, right):
-            axes.axhline(0, color=INK, linewidth=0.8, linestyle="--")
+            axes.axhline(0, **DASHED)
     caption = (
         f"Actual minus predicted, on the {record.split} rows. "
         "A bend or a fan shows what the model misses."
@@ -152,7 +152,7 @@ def parity_figure(record: Record, points: Mapping[str, Mapping[str, np.ndarray]]
             text = f"RMSE {number(scores['rmse'])}"
             text += "" if forecast else f"\nR² {aligned(scores['r2'], like=0.5)}"
             axes.text(0.04, 0.98, text, transform=axes.transAxes, va="top", size=8)
-            axes.axline((pairs[0, 0],) * 2, slope=1, color=INK, linewidth=0.8, linestyle="--")
+            axes.axline((pairs[0, 0],) * 2, slope=1, **DASHED)
         if len(values := np.concatenate([*titled.values()])):
             margin = 0.05 * np.ptp(values) or 1
             span = values.min() - margin, values.max() + margin

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from psodbn_cli.report.charts.convergence import mean_convergence_figure
 from psodbn_cli.report.charts.scores import score_boxes
-from psodbn_cli.report.comparison import Comparison
+from psodbn_cli.report.comparison import RunComparison
 from psodbn_cli.report.drawing import Chart
 from psodbn_cli.report.groups import Group, alike_in_fitness
 from psodbn_cli.report.labels import shortened
@@ -12,7 +12,7 @@ from psodbn_cli.report.standings import settings_text
 from psodbn_cli.report.style import COLOURS
 
 
-def charts(comparison: Comparison) -> Iterator[Chart]:
+def charts(comparison: RunComparison) -> Iterator[Chart]:
     """Yield both figures for each set of groups that can be compared."""
     for number, ranking in enumerate(comparison.rankings, 1):
         suffix, leader = f"-{number}" * (len(comparison.rankings) > 1), ranking[0]

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from psodbn_cli.evaluation.metrics import HIGHER_IS_BETTER
 from psodbn_cli.evaluation.scoreboard import repeat_scores
 from psodbn_cli.formatting import aligned, number
-from psodbn_cli.report.drawing import Chart, log_if_wide, panels
+from psodbn_cli.report.drawing import Chart, log_if_wide, named_rows, panels
 from psodbn_cli.report.record import Record
 from psodbn_cli.report.style import BLUE, GREY, INK, NARROW, WIDE
 from psodbn_cli.report.wording import confusion_counts
@@ -59,19 +59,17 @@ def baselines(record: Record) -> Iterator[Chart]:
     centres = {name: estimate.value for name, estimate in scores.items()}
     shown, remark = without_far_naive(scores, centres, "mean", record.labels.model)
     ordered = sorted(shown.items(), key=lambda item: item[1].value, reverse=higher)
-    figure, (axes,) = panels(NARROW, 1.0 + 0.3 * len(ordered))
+    figure, axes = named_rows([record.labels.model(name) for name, _ in ordered], NARROW, 0.31)
     for place, (name, estimate) in enumerate(ordered):
         colour = BLUE if name in ("model", "pso-dbn") else GREY
         axes.plot([estimate.low, estimate.high], [place, place], color=colour, linewidth=2)
         axes.plot(estimate.value, place, "o", color=colour, markersize=6, markeredgecolor="white")
-    log_if_wide(axes, "x", list(shown.values()))
-    axes.set_yticks(range(len(ordered)), [record.labels.model(name) for name, _ in ordered])
-    axes.set_ylim(len(ordered) - 0.5, -0.5)
-    axes.set_xlabel(_directed_label(record))
-    for place, (name, estimate) in enumerate(ordered):
         weight, across = "bold" if name == "model" else "normal", axes.get_yaxis_transform()
         text = aligned(estimate.value, found.scores["model"].value)
         axes.text(1.02, place, text, transform=across, va="center", size=8, weight=weight)
+    axes.grid(True, axis="y")
+    log_if_wide(axes, "x", list(shown.values()))
+    axes.set_xlabel(_directed_label(record))
     caption = f"Lines are 95% intervals, from {found.method}."
     caption += found.scope and f" These are the scores {found.scope}."
     yield Chart("baselines", "The model and the baselines", caption, figure, remark)

@@ -18,7 +18,7 @@ from psodbn_cli.analysis.explanation import Explanation
 from psodbn_cli.analysis.rows import OTHER, shown_cell
 from psodbn_cli.data.schema import Column
 from psodbn_cli.formatting import aligned, number
-from psodbn_cli.report.drawing import Chart, legend_above, log_if_wide, panels
+from psodbn_cli.report.drawing import Chart, legend_above, log_if_wide, named_rows, panels
 from psodbn_cli.report.labels import shortened
 from psodbn_cli.report.style import BLUE, COLOURS, GREY, INK, NARROW, RED, WIDE
 
@@ -54,7 +54,7 @@ class ShapleyCharts:
         if len(outputs) > len(COLOURS):
             means, names = means.sum(1, keepdims=True), names[:1]
         shown = np.argsort(-means.sum(1), kind="stable")[: self.top]
-        figure, axes = self._rows_figure([self._input(index) for index in shown])
+        figure, axes = named_rows([self._input(index) for index in shown], NARROW)
         left = np.zeros(len(shown))
         for widths, name, colour in zip(means[shown].T, names, COLOURS, strict=False):
             bars = axes.barh(range(len(shown)), widths, 0.7, left, color=colour, label=name)
@@ -70,7 +70,7 @@ class ShapleyCharts:
 
     def beeswarm(self, output: int) -> Chart:
         shown, values = self._top_inputs(output), self.explanation.shapley.values[..., output]
-        figure, axes = self._rows_figure([self._input(index) for index in shown], WIDE - 1.2, 0.3)
+        figure, axes = named_rows([self._input(index) for index in shown], WIDE - 1.2, 0.3)
         x = values[:, shown].T
         y = [
             place + _beeswarm_offsets(line, np.ptp(x) / SWARM_BINS) for place, line in enumerate(x)
@@ -100,27 +100,13 @@ class ShapleyCharts:
         if rest := len(values) - len(shown):
             steps, names = [*steps, values.sum() - sum(steps)], [*names, f"{rest:,} other input(s)"]
         ends = base + np.cumsum(steps[::-1])[::-1]
-        figure, axes = self._rows_figure(names, WIDE - 1.2, 0.26)
+        figure, axes = named_rows(names, WIDE - 1.2, 0.26)
         colours = [RED if step > 0 else BLUE for step in steps]
         bars = axes.barh(range(len(steps)), steps, 0.7, ends - steps, color=colours)
-        axes.bar_label(
-            bars,
-            ["+" * int(step > 0) + number(step, 3) for step in steps],
-            padding=3,
-            size=8,
-            bbox={"color": "white", "pad": 0.5},
-        )
-        axes.axvline(
-            base,
-            color=GREY,
-            linewidth=0.8,
-            linestyle="--",
-            zorder=0.9,
-            label=f"Mean {number(base)}",
-        )
-        axes.axvline(
-            ends[0], color=INK, linewidth=0.8, zorder=0.9, label=f"This row {number(ends[0])}"
-        )
+        texts = ["+" * int(step > 0) + number(step, 3) for step in steps]
+        axes.bar_label(bars, texts, padding=3, size=8, bbox={"color": "white", "pad": 0.5})
+        axes.axvline(base, color=GREY, lw=0.8, ls="--", zorder=0.9, label=f"Mean {number(base)}")
+        axes.axvline(ends[0], color=INK, lw=0.8, zorder=0.9, label=f"This row {number(ends[0])}")
         axes.use_sticky_edges = False
         axes.margins(x=0.25)
         axes.set_xlabel(self._output(output))
@@ -186,17 +172,6 @@ class ShapleyCharts:
         label = label.replace(": ", ":\n", int(rows == 1))
         figure.supylabel(label, size=9, ma="center")
         return figure, plots[: len(curves)]
-
-    def _rows_figure(
-        self, names: list[str], width: float = NARROW, pitch: float = 0.24
-    ) -> tuple[Figure, Axes]:
-        """Return a figure with a line for each name, the first at the top."""
-        figure, (axes,) = panels(width, max(1.9, 0.9 + pitch * len(names)))
-        axes.set_yticks(range(len(names)), names)
-        axes.set_ylim(len(names) - 0.4, -0.6)
-        axes.locator_params("x", nbins=6)
-        axes.grid(False, axis="y")
-        return figure, axes
 
     def _top_inputs(self, output: int) -> np.ndarray:
         means = np.abs(self.explanation.shapley.values[..., output]).mean(0)
@@ -270,16 +245,8 @@ def _number_places(axes: Axes, column: Column, cells: np.ndarray) -> np.ndarray:
     gap = (
         low / (high / low) ** 0.2 if axes.get_xscale() == "log" else low - 0.2 * ((high - low) or 1)
     )
-    axes.text(
-        gap,
-        1,
-        "blank",
-        transform=axes.get_xaxis_transform(),
-        size=7,
-        color=GREY,
-        ha="center",
-        va="bottom",
-    )
+    top = axes.get_xaxis_transform()
+    axes.text(gap, 1, "blank", transform=top, size=7, color=GREY, ha="center", va="bottom")
     ticks = axes.xaxis.get_major_locator()
     values = ticks.tick_values(
         *(dates.num2date([low, high]) if column.kind == "date" else (low, high))

@@ -15,7 +15,7 @@ from psodbn_cli.report.drawing import Chart, panels
 from psodbn_cli.report.study import predictions, taylor, winner
 from psodbn_cli.report.study.ranking import Ranking
 from psodbn_cli.report.study.record import Study
-from psodbn_cli.report.style import COLOURS, INK, WIDE
+from psodbn_cli.report.style import COLOURS, DASHED, WIDE
 
 
 def charts(study: Study, ranking: Ranking, suffix: str) -> Iterator[Chart]:
@@ -59,17 +59,22 @@ def _box_plots(ranking: Ranking) -> Iterator[Chart]:
 
 def _gaps(ranking: Ranking) -> Iterator[Chart]:
     """Yield the alternatives' gaps to the first, which leave out the luck of the split."""
-    contrasts = [c for c in ranking.contrasts if c.paired and c.ours.role == c.theirs.role]
+    contrasts = [
+        c for c in ranking.contrasts if c.test.alone.paired and c.ours.role == c.theirs.role
+    ]
     if not contrasts:
         return
     firsts = list(dict.fromkeys(contrast.ours for contrast in contrasts))
-    samples = [{c.theirs.label: c.gaps for c in contrasts if c.ours is first} for first in firsts]
+    samples = [
+        {c.theirs.label: c.theirs.gaps_to(c.ours) for c in contrasts if c.ours is first}
+        for first in firsts
+    ]
     heights = [0.2 + len(sample) for sample in samples]
     size = WIDE, 0.5 + 0.35 * len(firsts) + 0.26 * sum(heights)
     figure, grid = panels(*size, len(firsts), sharex=True, height_ratios=heights)
     for axes, first, sample in zip(grid, firsts, samples, strict=True):
         boxes(axes, sample, sample)
-        axes.axvline(0, color=INK, linewidth=0.8, linestyle="--")
+        axes.axvline(0, **DASHED)
         axes.set_title(f"Against {first.label}")
     side = "right" if ranking.metric in HIGHER_IS_BETTER else "left"
     score = mid_sentence(ranking.record.score_label)
@@ -78,7 +83,7 @@ def _gaps(ranking: Ranking) -> Iterator[Chart]:
     rows = [
         {"model": contrast.theirs.label, "against": contrast.ours.label, "difference": gap}
         for contrast in contrasts
-        for gap in contrast.gaps
+        for gap in contrast.theirs.gaps_to(contrast.ours)
     ]
     yield Chart(
         "paired-differences", "Paired differences", caption, figure, data=pd.DataFrame(rows)

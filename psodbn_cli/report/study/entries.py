@@ -72,6 +72,11 @@ class Entry:
         name = key if split == self.group.split else f"{split}_{key}"
         return self.scores.reindex(columns=[name])[name].astype(float)
 
+    def gaps_to(self, other: "Entry") -> np.ndarray:
+        """Return its headline score less the other's, on each split that both have."""
+        ours, theirs = self.headline, other.headline
+        return np.array([ours[key] - theirs[key] for key in theirs if key in ours])
+
     def equals(self, other: "Entry") -> bool:
         """Return whether these are one model with the same scores, on the splits that both have."""
         if (self.model, self.role) != (other.model, other.role):

@@ -247,7 +247,7 @@ def _tests(ranking: Ranking) -> Iterator[str]:
     if ranking.contrasts:
         kinds = {True: "signed-rank", False: "rank-sum"}
         used = in_words(
-            dict.fromkeys(kinds[contrast.paired] for contrast in ranking.contrasts), "or"
+            dict.fromkeys(kinds[contrast.test.alone.paired] for contrast in ranking.contrasts), "or"
         )
         yield (
             f"Differences in {ranking.split} {in_prose(ranking.metric)} were tested by Wilcoxon's "

@@ -23,16 +23,6 @@ class Contrast(NamedTuple):
     theirs: Entry
     test: CorrectedTest
 
-    @property
-    def paired(self) -> bool:
-        return self.test.alone.paired
-
-    @property
-    def gaps(self) -> np.ndarray:
-        """Their score less ours, on each split that both have."""
-        ours, theirs = self.ours.headline, self.theirs.headline
-        return np.array([theirs[key] - ours[key] for key in ours if key in theirs])
-
 
 @dataclass(frozen=True, eq=False)
 class Ranking:

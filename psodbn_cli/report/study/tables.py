@@ -56,27 +56,26 @@ def score_rows(ranking: Ranking) -> list[Row]:
 
 def contrast_rows(ranking: Ranking) -> list[Row]:
     """Return a row for each test of one model against another."""
-    return [
-        {
-            "model": contrast.ours.label,
-            "rival": contrast.theirs.label,
-            "score": f"{ranking.split}_{ranking.metric}",
-            "paired": contrast.paired,
-            "splits": min(contrast.test.alone.sizes),
-            "wins": int((sign(ranking.metric) * contrast.gaps < 0).sum())
-            if contrast.paired
-            else None,
-            "ties": int((contrast.gaps == 0).sum()) if contrast.paired else None,
-            "mean_gap": float(
-                contrast.gaps.mean()
-                if contrast.paired
-                else contrast.theirs.values.mean() - contrast.ours.values.mean()
-            ),
-            "p": contrast.test.alone.p,
-            "p_holm": contrast.test.p,
-        }
-        for contrast in ranking.contrasts
-    ]
+    rows = []
+    for ours, theirs, test in ranking.contrasts:
+        gaps, paired = theirs.gaps_to(ours), test.alone.paired
+        rows.append(
+            {
+                "model": ours.label,
+                "rival": theirs.label,
+                "score": f"{ranking.split}_{ranking.metric}",
+                "paired": paired,
+                "splits": min(test.alone.sizes),
+                "wins": int((sign(ranking.metric) * gaps < 0).sum()) if paired else None,
+                "ties": int((gaps == 0).sum()) if paired else None,
+                "mean_gap": float(
+                    gaps.mean() if paired else theirs.values.mean() - ours.values.mean()
+                ),
+                "p": test.alone.p,
+                "p_holm": test.p,
+            }
+        )
+    return rows
 
 
 def tables(ranking: Ranking) -> dict[str, TextTable]:

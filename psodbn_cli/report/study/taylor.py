@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle, Wedge
 
 from psodbn_cli.report.charts.fit import MOST_TARGETS, parity_points
-from psodbn_cli.report.drawing import Chart
+from psodbn_cli.report.drawing import Chart, text_beside
 from psodbn_cli.report.study.entries import Entry
 from psodbn_cli.report.study.predictions import pooled_in_words, predicted, scored_rows
 from psodbn_cli.report.study.ranking import Ranking
@@ -122,25 +122,9 @@ def _frame(axes: Axes, radius: float, both_signs: bool) -> None:
     for value in (-0.9, -0.5, 0, 0.5, 0.8, 0.95) if both_signs else CORRELATIONS:
         end = radius * np.array([value, np.sqrt(1 - value**2)])
         axes.plot([0, end[0]], [0, end[1]], **_GRID)
-        axes.annotate(
-            f"{value:g}",
-            end,
-            9 * end / radius * [1.2, 0.8],
-            textcoords="offset points",
-            ha="center",
-            va="center",
-            size=7.5,
-            annotation_clip=False,
-        )
-    axes.annotate(
-        "Correlation",
-        radius * circle[:, 30 if both_signs else 60],
-        (19, 19),
-        textcoords="offset points",
-        ha="center",
-        va="center",
-        rotation=-45,
-    )
+        text_beside(axes, f"{value:g}", end, 9 * end / radius * [1.2, 0.8], size=7.5)
+    corner = radius * circle[:, 30 if both_signs else 60]
+    text_beside(axes, "Correlation", corner, (19, 19), size=9, rotation=-45)
     sector = Wedge((0, 0), radius, 0, np.degrees(turn[-1]), transform=axes.transData)
     around = np.linspace(0, np.pi, 120)
     for error in (0.25, 0.5, 0.75):

@@ -1,15 +1,13 @@
 """The winning net of a study: its layers, and its losses in pretraining and fine-tuning."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import pairwise, product
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from psodbn_cli.report.drawing import Chart, log_if_wide, panels
-from psodbn_cli.report.record import Record
+from psodbn_cli.report.drawing import Chart, log_if_wide, panels, text_beside
 from psodbn_cli.report.study.entries import Entry
 from psodbn_cli.report.study.record import Study
 from psodbn_cli.report.style import BLUE, GREEN, INK, NARROW, ORANGE, WIDE, series_style
@@ -57,16 +55,16 @@ def diagram(winner: Entry) -> Iterator[Chart]:
         )
         for gap in np.setdiff1d(heights[layer], circles[layer]):
             axes.plot([layer] * 3, gap + np.array([-0.22, 0, 0.22]), ".", color=INK, ms=2.5)
-        axes.text(
-            layer,
-            -tallest / 2 - 0.1,
-            title,
-            ha="center",
-            va="bottom",
-            size=8.5 - len(hidden) // 5 * 2,
-        )
-    _name(axes, record, inputs, drawn[0], heights[0], 0)
-    _name(axes, record, outputs, drawn[-1], heights[-1], len(widths) - 1)
+        size = 8.5 - len(hidden) // 5 * 2
+        axes.text(layer, -tallest / 2 - 0.1, title, ha="center", va="bottom", size=size)
+    for layer, names, side, offset in (
+        (0, inputs, "right", -10),
+        (len(drawn) - 1, outputs, "left", 10),
+    ):
+        for unit, height in zip(drawn[layer], heights[layer], strict=True):
+            if unit is not None:
+                text = record.labels.on_axis(names[unit], 22)
+                text_beside(axes, text, (layer, height), (offset, 0), ha=side)
     pretrained = settings.get(
         "pretrain_epochs", record.config.get("dbn", {}).get("pretrain_epochs")
     )
@@ -81,8 +79,8 @@ def diagram(winner: Entry) -> Iterator[Chart]:
         footnote += f" Not drawn: {', '.join(additions)}."
     caption = "The net of the alternative with the best validation score."
     caption += " Other seeds may find other widths." * ("searched" in record.result)
-    names = [title.partition("\n")[0] for title in titles]
-    data = pd.DataFrame({"layer": names, "units": widths})
+    layers = [title.partition("\n")[0] for title in titles]
+    data = pd.DataFrame({"layer": layers, "units": widths})
     yield Chart("network", "The winning network", caption, figure, footnote, data)
 
 
@@ -102,13 +100,8 @@ def losses(winner: Entry, study: Study) -> Iterator[Chart]:
     figure, grid = panels(WIDE if len(stages) > 1 else NARROW, 3.0, columns=len(stages))
     for axes, (stage, rows) in zip(grid, stages.items(), strict=True):
         for place, (name, curve) in enumerate(rows.groupby("curve", sort=False)):
-            axes.plot(
-                curve["epoch"],
-                curve["error"],
-                label=name,
-                marker="." * (len(curve) < 5),
-                **series_style(place),
-            )
+            marker, style = "." * (len(curve) < 5), series_style(place)
+            axes.plot(curve["epoch"], curve["error"], label=name, marker=marker, **style)
         log_if_wide(axes, "y", rows["error"])
         error = record.fitness_label.removeprefix("Validation ")
         error = "Reconstruction MSE" if stage == "Pretraining" else error[0].upper() + error[1:]
@@ -134,29 +127,6 @@ def losses(winner: Entry, study: Study) -> Iterator[Chart]:
 def _drawn(width: int, most: int) -> list[int | None]:
     """Return the units that get a circle, with None where others are left out."""
     return [*range(width)] if width <= most else [*range(most - 3), None, width - 2, width - 1]
-
-
-def _name(
-    axes: Axes,
-    record: Record,
-    names: Sequence[str],
-    units: Sequence[int | None],
-    heights: np.ndarray,
-    layer: int,
-) -> None:
-    offset, side = ((10, 0), "left") if layer else ((-10, 0), "right")
-    for unit, height in zip(units, heights, strict=True):
-        if unit is not None:
-            text = record.labels.on_axis(names[unit], 22)
-            axes.annotate(
-                text,
-                (layer, height),
-                offset,
-                textcoords="offset points",
-                ha=side,
-                va="center",
-                size=8,
-            )
 
 
 def _additions(winner: Entry) -> list[str]:
