@@ -43,9 +43,10 @@ def _leak_notes(dataset: Dataset, rows: np.ndarray, assumed_target: bool) -> lis
     if dataset.samples:
         sources = tuple(item.source for item in dataset.samples.inputs)
     numeric = np.array([column.kind != "category" for column in schema.inputs])
-    for target, y in zip(schema.targets, dataset.y[rows].T, strict=True):
+    targets = dataset.y[rows]
+    unrelated = [np.zeros_like(numeric)] if schema.classes else _unrelated(x, targets) & numeric
+    for target, y, aside in zip(schema.targets, targets.T, unrelated, strict=True):
         leaks = []
-        aside = _unrelated(x, y) & numeric if not schema.classes else np.zeros_like(numeric)
         for index in np.flatnonzero(~aside):
             source, values = sources[index], x[:, index]
             known = ~np.isnan(values) & ~np.isnan(y)
@@ -69,12 +70,14 @@ def _leak_notes(dataset: Dataset, rows: np.ndarray, assumed_target: bool) -> lis
 
 
 def _unrelated(x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Return the columns that rise with the target from row to row about as often as they fall.
+    """Return for each target the columns that move with it about as often as against it.
 
     None of them can be a monotone function of it, which spares most columns the full test.
     """
-    agree = np.nan_to_num(np.sign(np.diff(x, axis=0)) * np.sign(np.diff(y))[:, None])
-    return np.abs(agree.sum(0)) < np.abs(agree).sum(0) / 4
+    inputs, targets = (
+        np.subtract(v[1:] > v[:-1], v[1:] < v[:-1], dtype=np.float32) for v in (x, y)
+    )
+    return np.abs(targets.T @ inputs) < np.abs(targets.T) @ np.abs(inputs) / 4
 
 
 def _unexplained(x: np.ndarray, y: np.ndarray, category: bool) -> float:

@@ -10,6 +10,7 @@ import zipfile
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, islice, pairwise
+from math import isqrt
 from pathlib import Path
 from typing import IO, Any
 
@@ -30,8 +31,9 @@ from psodbn_cli.io.separator import SPACES, find_separator, split_lines
 BLOCK_CHARACTERS = 2**23
 _ENCODING_SAMPLE = 2**22
 _HEAD_CHARACTERS = 2**19
-_LONG_LINE = 500
+_SHORT_LINE = 200  # characters
 _ARROW_BYTES = 2**20  # parsed at a time: they stay in the cache while each column is picked out
+_ARROW_COLUMN_BYTES = 2**11  # at least, as each column pays for every piece that it comes in
 _OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
@@ -104,7 +106,9 @@ def _blocks(stream: IO[str]) -> Iterator[str]:
     size = BLOCK_CHARACTERS
     while block := stream.read(size):
         start = block[: 2**16]  # a block has a cost for each column, so long lines get larger ones
-        size = BLOCK_CHARACTERS * (4 if len(start) > _LONG_LINE * start.count("\n") else 1)
+        size = BLOCK_CHARACTERS * max(
+            1, isqrt(len(start) // (1 + start.count("\n")) // _SHORT_LINE)
+        )
         parts, quotes, extra = [block], '"' in block and block.count('"'), 0
         while extra < MAX_ROW_CHARACTERS and (line := stream.readline(MAX_ROW_CHARACTERS)):
             if len(line) == MAX_ROW_CHARACTERS:
@@ -194,10 +198,11 @@ def _regular_cells(
     quotes = b'"' in data and data.count(b'"')
     if separator == SPACES or quotes % 2 or (quotes and f'{separator} "'.encode() in data):
         return None
+    piece = max(_ARROW_BYTES, _ARROW_COLUMN_BYTES * len(names))
     try:
         cells = pyarrow.csv.read_csv(
             pa.BufferReader(data),
-            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=_ARROW_BYTES),
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=piece),
             pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=bool(quotes)),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
         )

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     Table: TypeAlias = pd.DataFrame | Sequence[Mapping[str, Any]]
 
 _BLOCK_CELLS = 500_000
+_BLOCK_ROWS = 1000  # at least, as a block has a cost for each column
 _TEXT = "large_string"  # Arrow's plain strings end at 2 GB a block
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@].", re.DOTALL)
 _NUMBER = re.compile(r"\s*[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?\s*")
@@ -77,7 +78,7 @@ def _blocks(table: Table) -> Iterator[tuple[list[Any], bytes]]:
         names = list(dict.fromkeys(name for row in table for name in row))
         yield names, _row_lines([_plain(row.get(name)) for name in names] for row in table)
         return
-    step = max(1, _BLOCK_CELLS // max(1, table.shape[1]))
+    step = max(_BLOCK_ROWS, _BLOCK_CELLS // max(1, table.shape[1]))
     for start in range(0, max(1, len(table)), step):
         block = table.iloc[start : start + step]
         yield list(table.columns), b"" if block.empty else _frame_lines(block)

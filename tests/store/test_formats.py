@@ -62,6 +62,7 @@ def test_missing_values_are_empty_cells_and_keep_their_row():
 
 def test_pieces_share_one_header(monkeypatch):
     monkeypatch.setattr(formats, "_BLOCK_CELLS", 2)
+    monkeypatch.setattr(formats, "_BLOCK_ROWS", 1)
     frame = pd.DataFrame({"v": range(5)})
     assert as_csv(frame[:0], frame[:3], frame[3:]) == b"v\n0\n1\n2\n3\n4\n"
 
