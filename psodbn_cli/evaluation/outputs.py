@@ -1,15 +1,18 @@
 """What a model or a baseline gave for the rows of a split."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
+from psodbn_cli.compute.cores import available_cores
 from psodbn_cli.evaluation.splits import PreparedSplit
 from psodbn_cli.methods.dbn.cross_validation import CrossValidation
 from psodbn_cli.methods.predictor import Predictor
-from psodbn_cli.nets.inference import on_threads
+from psodbn_cli.threads import one_thread
 
 BLOCK_ROWS = 32_768  # for one thread at a time; fixed, so that no rounding depends on the threads
 
@@ -32,11 +35,7 @@ class Outputs:
     def of(cls, predictor: Predictor, split: PreparedSplit, in_sample: bool, threads: int) -> Self:
         """Predict the test rows and, with `in_sample`, the training rows."""
         data, unseen = split.data, split.dataset.x[split.rows.test]
-
-        def predict(x: np.ndarray) -> np.ndarray:
-            blocks = np.array_split(x, -(-len(x) // BLOCK_ROWS))
-            return np.concatenate(on_threads(predictor.predict, blocks, threads))
-
+        predict = partial(_predict, predictor, threads)
         start = time.perf_counter()
         test = predict(unseen) if len(unseen) else data.blank_outputs()[:0]
         timing = {
@@ -45,3 +44,12 @@ class Outputs:
         }
         known = predict(data.x[: len(data.y)]) if in_sample else data.blank_outputs()
         return cls(known, test, predictor.out_of_fold, timing)
+
+
+def _predict(predictor: Predictor, threads: int, x: np.ndarray) -> np.ndarray:
+    """Predict blocks of rows on threads. `on_threads` would keep to the one that a run allows."""
+    if len(x) <= BLOCK_ROWS:
+        return predictor.predict(x)
+    blocks = np.array_split(x, -(-len(x) // BLOCK_ROWS))
+    with ThreadPoolExecutor(max(1, min(threads, available_cores()))) as pool:
+        return np.concatenate([*pool.map(one_thread()(predictor.predict), blocks)])
