@@ -59,7 +59,7 @@ def compare(run: Path) -> list[dict[str, object]]:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("runs", type=Path, nargs="+", help="finished runs on CSV files")
+    parser.add_argument("runs", type=Path, nargs="+", help="finished runs on comma-separated files")
     warnings.simplefilter("ignore")
     import torch  # noqa: F401  (it must be loaded to be limited)
 

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 MARGIN = 0.25  # length scales beyond the training rows, after which a prediction stays level
 TOLERANCE = 1e-4  # of the rounding error in a prediction, in the target's standard deviations
+# The usual errors from float32 sums and float32 correlations, in epsilons times the weights' norm.
+ROUNDING = 1.0, 0.4
 TILE_ROWS = 2400  # training rows at a time; with fewer, threads would wait for the interpreter
 VECTOR = 32  # the most values in a step of torch's loops, which round any remainder differently
 
@@ -76,12 +78,13 @@ class _Tile(NamedTuple):
 
     term: Term
     factor: np.ndarray  # their `distance_factor`
-    weights: np.ndarray  # (outputs, rows), times the term's variance, in the type to compute with
+    weights: np.ndarray  # (outputs, rows), times the term's variance, in the type of the sums
+    dtype: DTypeLike  # of the correlations
 
     def add(self, points: np.ndarray, outputs: np.ndarray) -> None:
         """Add the term at these points to `outputs`."""
         room = product_room(min(len(points), BLOCK_ROWS), self.weights.shape[1])
-        values = room if self.weights.dtype == float else np.empty_like(room, np.float32)
+        values = room if self.dtype == np.float64 else np.empty_like(room, self.dtype)
         spare = np.empty_like(values)
         for rows in slices(len(points), BLOCK_ROWS):
             block = points[rows, self.term.coordinates]
@@ -131,11 +134,11 @@ class GaussianProcess(Kernel):
         for term in [term for term in self.terms() if term.variance]:
             weights = term.variance * np.pad(self.weights[cell], (padding, (0, 0)))
             # float32 is twice as fast, but large weights would magnify its rounding.
-            error = np.linalg.norm(weights, axis=0).max() * np.finfo(np.float32).eps
-            dtype = np.float32 if error < TOLERANCE else np.float64
+            size = np.linalg.norm(weights, axis=0).max() * np.finfo(np.float32).eps
+            sums, values = (np.float32 if size * r < TOLERANCE else np.float64 for r in ROUNDING)
             for rows in slices(len(points), TILE_ROWS):
                 factor = distance_factor(points[rows, term.coordinates])
-                tiles.append(_Tile(term, factor, np.ascontiguousarray(weights[rows].T, dtype)))
+                tiles.append(_Tile(term, factor, weights[rows].T.astype(sums, order="C"), values))
         return tiles
 
     @cached_property

@@ -30,7 +30,7 @@ def surface(rows, seed):
     return x, y + 0.1 * rng.normal(size=y.shape)
 
 
-@pytest.mark.parametrize(("noise", "tolerance"), [(0.05, 1e-4), (1e-4, 1e-5)])
+@pytest.mark.parametrize(("noise", "tolerance"), [(0.05, 1e-4), (1e-3, 3e-4), (1e-4, 1e-5)])
 def test_the_posterior_mean_is_scikit_learns_for_each_target_on_its_rows(noise, tolerance):
     (x, y), new = surface(900, 0), surface(60, 1)[0]
     y[::3, 1] = np.nan
