@@ -17,7 +17,9 @@ FIRST_CELLS, KEPT_CELLS, ENOUGH_CELLS = 16_000, 512, 60  # of the posterior's in
 
 def mean_signals(config: WarehouseConfig, readers: np.ndarray, positions: np.ndarray) -> np.ndarray:
     """Return the mean signals P₀ − 10·n·log₁₀(d / 1 m), (tags, readers)."""
-    distances = np.linalg.norm(positions[:, None] - readers, axis=2)
+    # Axis by axis, as NumPy is slow along a last dimension of two or three.
+    axes = zip(readers.T, np.ascontiguousarray(positions.T), strict=True)
+    distances = np.sqrt(sum(np.square(np.subtract.outer(*axis)) for axis in axes)).T
     return config.power - 10 * config.exponent * np.log10(np.maximum(distances, NEAREST))
 
 
