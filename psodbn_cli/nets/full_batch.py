@@ -10,7 +10,7 @@ from torch import Tensor
 from psodbn_cli.nets.losses import fill_missing, row_errors
 from psodbn_cli.nets.stack import Pass, Stack
 
-BLOCK_CELLS = 1_000_000  # inputs and hidden activations at a time
+BLOCK_CELLS = 1_000_000  # of the inputs and of the widest later layer, at a time
 
 
 class Block(NamedTuple):
@@ -42,7 +42,7 @@ class FullBatch:
         self.targets_missing = not known.all()
         shares = used / (used @ known.mean(1))[:, None]
         tables = inputs.T[None], targets.T[None], shares[:, None]
-        cells = inputs.shape[1] + len(stack) * max(stack.template.hidden)
+        cells = inputs.shape[1] + len(stack) * max(*stack.template.hidden, targets.shape[1])
         rows = 64 * max(1, BLOCK_CELLS // (64 * cells))
         pieces = (torch.from_numpy(table).to(flat).split(rows, 2) for table in tables)
         passes = cache(lambda rows: Pass(stack, rows))

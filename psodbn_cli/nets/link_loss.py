@@ -49,33 +49,42 @@ class LinkLoss:
         """Return the Gauss-Newton matrix of the `active` genes: (2/T)·JᵀJ for T squared errors."""
         self._load(genes)
         receivers, senders = (ends[active] for ends in self.layout.ends)
-        hessian, step = np.zeros((len(active), len(active))), JACOBIAN_CELLS // len(active) + 64
+        hessian = np.zeros((len(active), len(active)))
         for passes, inputs, targets, shares in self._batch.blocks:
             scale = shares.sqrt() * ~targets.isnan()
-            for direction in self._directions(passes.forward(inputs)):
-                direction = direction * scale
+            for sign, direction in self._directions(passes.forward(inputs), scale):
                 passes.backward(direction, self._batch.gradients)
                 deltas, units = _deltas_and_inputs(passes, direction)
+                # One output's direction leaves out the links into all the others.
+                moved = np.flatnonzero(deltas.any(1)[receivers])
+                part, step = np.zeros((len(moved),) * 2), JACOBIAN_CELLS // (len(moved) + 1) + 64
                 for start in range(0, inputs.shape[2], step):
                     # Each row's gradient, which the backward pass has summed.
                     rows = slice(start, start + step)
                     jacobian = np.multiply(
-                        deltas[receivers, rows], units[senders, rows], dtype=float
+                        deltas[receivers[moved], rows], units[senders[moved], rows], dtype=float
                     )
-                    hessian += jacobian @ jacobian.T
+                    part += jacobian @ jacobian.T
+                hessian[np.ix_(moved, moved)] += sign * part
         return hessian
 
     def _load(self, genes: np.ndarray) -> None:
         self._flat[:] = genes.ravel()[self._order]
 
-    def _directions(self, outputs: Tensor) -> Iterator[Tensor]:
-        """Yield, per row, vectors whose outer products sum to the loss's Hessian at the outputs."""
-        probabilities, count = outputs.softmax(1), outputs.shape[1]
-        for index, unit in enumerate(torch.eye(count).to(outputs)[:, None, :, None]):
-            if self.loss == "mse":
-                yield unit.expand_as(outputs) * (2 / count) ** 0.5
-            else:
-                yield (unit - probabilities) * probabilities[:, index].sqrt()
+    def _directions(self, outputs: Tensor, scale: Tensor) -> Iterator[tuple[int, Tensor]]:
+        """Yield, per row, vectors whose signed outer products sum to the Hessian at the outputs.
+
+        That of the log loss is diag(p) − ppᵀ, so all but one vector concern a single output.
+        """
+        count, direction = outputs.shape[1], torch.zeros_like(outputs)
+        diagonal = torch.full_like(outputs, 2 / count) if self.loss == "mse" else outputs.softmax(1)
+        roots = diagonal.sqrt() * scale
+        for index in range(count):
+            direction[:, index] = roots[:, index]
+            yield 1, direction
+            direction[:, index] = 0
+        if self.loss != "mse":
+            yield -1, diagonal * scale
 
 
 def _deltas_and_inputs(passes: Pass, direction: Tensor) -> tuple[np.ndarray, np.ndarray]:
