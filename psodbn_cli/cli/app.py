@@ -1,6 +1,6 @@
 """The `psodbn` command. Each command imports what it needs when it runs, so start-up is quick."""
 
-import gc
+import atexit
 import os
 import sys
 from typing import Annotated
@@ -26,6 +26,7 @@ from psodbn_cli.cli import (
 from psodbn_cli.cli.signals import Interrupted, stopping_on_signals
 from psodbn_cli.cli.terminal import complain, use_utf8_when_redirected
 from psodbn_cli.errors import PsodbnError
+from psodbn_cli.startup import collect_less, skip_teardown
 
 app = typer.Typer(
     name="psodbn",
@@ -95,12 +96,12 @@ def run(arguments: list[str] | None = None) -> int:
 
 def main() -> None:
     """Run the process's command line, and exit."""
-    # Without this and the freeze below, predicting a few rows takes a sixth and a third longer.
-    gc.set_threshold(100_000, 100)
+    collect_less()
+    exit_codes: list[int] = []
+    atexit.register(skip_teardown, exit_codes)  # before any library's handler, so it runs last
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:  # closed; else the next file opened would take its number
             setattr(sys, name, open(os.devnull, mode))  # noqa: PTH123, SIM115
     use_utf8_when_redirected()
-    exit_code = run()
-    gc.freeze()  # spares the interpreter a last collection of torch's and pandas's objects
-    sys.exit(exit_code)
+    exit_codes.append(run())
+    sys.exit(exit_codes[0])

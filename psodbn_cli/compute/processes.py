@@ -122,4 +122,6 @@ class ProcessPool(Executor):
     def _retire(self, *workers: Worker) -> None:
         for worker in workers:
             worker.kill()
+        for worker in workers:  # only now, so that they free their memory side by side
+            worker.process.join()
             self._alive.discard(worker)

@@ -1,6 +1,5 @@
 """One local worker process: the parent's handle on it, and the loop that it runs."""
 
-import gc
 import multiprocessing
 import os
 import pickle
@@ -20,6 +19,7 @@ from joblib.externals.loky.backend import resource_tracker as loky_tracker
 from joblib.externals.loky.backend.process import LokyProcess
 
 from psodbn_cli.compute.outcome import capture
+from psodbn_cli.startup import collect_less
 from psodbn_cli.threads import one_thread
 
 STOP_SIGNALS = {signal.SIGINT, signal.SIGTERM}
@@ -71,12 +71,12 @@ class Worker:
             return None
 
     def kill(self) -> None:
+        """Kill the process, which must then be joined."""
         if self.process.is_alive():  # a loky process has no `kill`; on Windows any signal kills
             with suppress(OSError):
                 os.kill(self.process.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
         self.connection.close()
         self._lifeline.close()
-        self.process.join()
 
 
 def import_while_waiting(modules: list[str], connections: Sequence[Connection]) -> None:
@@ -112,7 +112,7 @@ def _serve(
 ) -> None:
     """Run tasks until the parent hangs up. `inherited` are a fork's copies of its pipe ends."""
     os.environ.update(ONE_THREAD)
-    gc.set_threshold(100_000, 100)  # a spawned worker's imports take a quarter less time
+    collect_less()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     if sys.platform != "win32":
