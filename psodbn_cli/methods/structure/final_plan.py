@@ -49,6 +49,10 @@ class FinalPlan:
             return replace(params, pretrain_epochs=0).canonical()
         return replace(params, **self._pretraining())
 
+    def with_known_ablation(self, finalists: list[Hyperparameters]) -> list[Hyperparameters]:
+        """Add a lone finalist's ablation, which need not wait for the winner to be known."""
+        return finalists if self.candidates[1:] else [*finalists, self.ablation(finalists[0])]
+
     def specs(self, finalists: Sequence[Hyperparameters]) -> list[NetSpec]:
         """Return a net for each of these finalists, seeds and folds."""
         return [*chain(*chain(*(net_specs(self.data, params, self.folds) for params in finalists)))]
@@ -125,8 +129,8 @@ class FinalPlan:
         budget, finalists = self.budget, self.finalists
         refits = self.data.needs_refit(self.folds[0]) / len(self.folds[0])
         stages = (
-            budget.work(self.specs(finalists), self.members.seconds()),
-            budget.work(self.specs([self.ablation(finalists[0])])),
+            budget.work(self.specs(self.with_known_ablation(finalists)), self.members.seconds()),
+            budget.work(self.specs([self.ablation(finalists[0])])) if finalists[1:] else 0,
             refits * budget.work(self.specs(finalists)),
             self.search.context.baseline_seconds(self.data, self.baseline_options()),
         )

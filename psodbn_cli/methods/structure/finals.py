@@ -71,10 +71,11 @@ class Finals:
         staged = self.config.other_members and not self.config.top_k
         first = planned[:FIRST_FINALISTS] if staged else planned
         routines: list[Routine[Any]] = [
-            self._train(first, progress * len(first)),
+            self._train(plan.with_known_ablation(first), progress * len(first)),
             plan.members.fit(efforts, 1 / total),
         ]
-        finalists, members = yield from gather(routines)
+        trained, members = yield from gather(routines)
+        finalists = trained[: len(first)]
         others, later = [*filter(None, members.values())], planned[len(first) :]
         validated = np.concatenate([fold.validation for fold in plan.folds[0]])
         others += simple_forecasts(self.data, self.config.other_members, validated)
