@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from psodbn_cli.compute.cores import available_cores
+from psodbn_cli.compute.cores import prediction_threads
 from psodbn_cli.data.dataset import Dataset
 from psodbn_cli.data.forecasting.history import History
 from psodbn_cli.data.forecasting.samples import Samples, first_known, has_target
@@ -133,7 +133,7 @@ def model_outputs(model: Model, x: np.ndarray) -> np.ndarray:
     """Return the targets or the probabilities of the classes, for rows of `Rows.x`."""
     added = 3 * len(model.schema.targets) * isinstance(model, Forecaster)
     x, units = np.hsplit(x, [x.shape[1] - added])
-    outputs = model.ensemble(x, available_cores())
+    outputs = model.ensemble(x, prediction_threads())
     if not isinstance(model, Forecaster):
         return outputs
     base, scale, floor = np.hsplit(units, 3)

@@ -17,6 +17,13 @@ def available_cores() -> int:
     return min(cpu_count(), int(slurm)) if slurm.isdecimal() and int(slurm) else cpu_count()
 
 
+def prediction_threads() -> int:
+    """Return how many threads a prediction may use: the cores, within torch's setting."""
+    import torch
+
+    return min(available_cores(), torch.get_num_threads())
+
+
 def spawnable_workers(table_bytes: int) -> int:
     """Return how many workers to start afresh, each with its own libraries and copy of the table.
 

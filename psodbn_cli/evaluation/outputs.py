@@ -1,7 +1,6 @@
 """What a model or a baseline gave for the rows of a split."""
 
 import time
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
@@ -12,7 +11,7 @@ from psodbn_cli.compute.cores import available_cores
 from psodbn_cli.evaluation.splits import PreparedSplit
 from psodbn_cli.methods.dbn.cross_validation import CrossValidation
 from psodbn_cli.methods.predictor import Predictor
-from psodbn_cli.threads import one_thread
+from psodbn_cli.nets.inference import on_threads
 
 BLOCK_ROWS = 32_768  # for one thread at a time; fixed, so that no rounding depends on the threads
 
@@ -47,9 +46,5 @@ class Outputs:
 
 
 def _predict(predictor: Predictor, threads: int, x: np.ndarray) -> np.ndarray:
-    """Predict blocks of rows on threads. `on_threads` would keep to the one that a run allows."""
-    if len(x) <= BLOCK_ROWS:
-        return predictor.predict(x)
-    blocks = np.array_split(x, -(-len(x) // BLOCK_ROWS))
-    with ThreadPoolExecutor(max(1, min(threads, available_cores()))) as pool:
-        return np.concatenate([*pool.map(one_thread()(predictor.predict), blocks)])
+    blocks = np.array_split(x, max(1, -(-len(x) // BLOCK_ROWS)))
+    return np.concatenate(on_threads(predictor.predict, blocks, min(threads, available_cores())))

@@ -11,7 +11,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from psodbn_cli.compute.cores import available_cores
+from psodbn_cli.compute.cores import prediction_threads
 from psodbn_cli.data.targets import Transform
 from psodbn_cli.model.conformal import Conformal
 from psodbn_cli.model.domain import Domain
@@ -76,7 +76,7 @@ class PredictionIntervals:
 
     def _scales(self, x: np.ndarray, outputs: np.ndarray) -> Sequence[np.ndarray]:
         table, distances = np.hstack([x, outputs]), relative_distances(self.domain, x)
-        estimates = [member(table, available_cores()).T for member in (self.forest, self.linear)]
+        estimates = [member(table, prediction_threads()).T for member in (self.forest, self.linear)]
         targets = zip(self.errors, np.stack(estimates, axis=1), outputs.T, strict=False)
         return [
             local_scale(log_terms(estimated, predicted / errors.size, distances), errors.powers)

@@ -9,7 +9,7 @@ from warnings import warn
 import numpy as np
 import pandas as pd
 
-from psodbn_cli.compute.cores import available_cores
+from psodbn_cli.compute.cores import prediction_threads
 from psodbn_cli.config.rfid import checked_window
 from psodbn_cli.data.names import listed
 from psodbn_cli.data.rfid.logs import TAG, WINDOW, UnreadableTimeError
@@ -103,7 +103,9 @@ class Locator(Model):
         known_readers = self.signal_range.ceiling > 0
         heard = (~np.isnan(signals) & known_readers).sum(axis=1)
         strengths, placed = self.signal_range.strengths(signals), heard > 0
-        positions = np.where(placed[:, None], self.ensemble(strengths, available_cores()), np.nan)
+        positions = np.where(
+            placed[:, None], self.ensemble(strengths, prediction_threads()), np.nan
+        )
         labels = self.reception.labels(wide)
         shown = self._smoothed(wide, labels, positions) if self.smooth else positions
         columns = target_columns(self.schema, "predicted", shown)
@@ -111,7 +113,7 @@ class Locator(Model):
             radius = self.intervals[MAIN].radius(strengths, positions, level)
             columns[RADIUS] = np.where(placed, radius, np.nan)
         if self.zones and self.zone_classifier:
-            probabilities = self.zone_classifier(strengths, available_cores())
+            probabilities = self.zone_classifier(strengths, prediction_threads())
             columns |= self.zones.columns(np.where(placed[:, None], probabilities, np.nan))
         status = np.where(placed, "placed", "not heard")
         predicted = labels.assign(**columns, readers_heard=heard, status=status)

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from psodbn_cli.compute.cores import available_cores
+from psodbn_cli.compute.cores import prediction_threads
 from psodbn_cli.model.ensemble import Member, restore_named, store_members
 from psodbn_cli.model.heads import slices
 from psodbn_cli.model.plain import field_values
@@ -72,7 +72,7 @@ class Neighbours:
                 distances[rows], nearest[rows] = self._scan(queries[rows], k, excluded)
 
         step = TREE_QUERIES if by_tree else self._scan.block
-        on_threads(find, slices(len(queries), step), available_cores())
+        on_threads(find, slices(len(queries), step), prediction_threads())
         return Matches(distances, self.positions[nearest])
 
     @cached_property

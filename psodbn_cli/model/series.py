@@ -7,7 +7,7 @@ from warnings import warn
 import numpy as np
 import pandas as pd
 
-from psodbn_cli.compute.cores import available_cores
+from psodbn_cli.compute.cores import prediction_threads
 from psodbn_cli.data.dates import as_datetimes
 from psodbn_cli.data.forecasting.keys import SeriesKeys
 from psodbn_cli.data.forecasting.reading import Reading, read_series
@@ -184,7 +184,7 @@ class Forecaster(Model):
         parts = []
         for start in range(0, len(samples.origins), step):
             x = samples.matrix(part := slice(start, start + step))
-            outputs = self.ensemble(x, available_cores())
+            outputs = self.ensemble(x, prediction_threads())
             columns = target_columns(self.schema, "predicted", samples.values(outputs, part))
             if level:
                 bounds = self.intervals[MAIN].bounds(x, outputs, level)

@@ -10,7 +10,7 @@ from warnings import warn
 import numpy as np
 import pandas as pd
 
-from psodbn_cli.compute.cores import available_cores
+from psodbn_cli.compute.cores import prediction_threads
 from psodbn_cli.data.names import listed
 from psodbn_cli.data.schema import Schema
 from psodbn_cli.errors import ExtrapolatedIntervalWarning, InputError, WildValueWarning
@@ -184,7 +184,7 @@ class Model:
     def _predict(self, frame: pd.DataFrame, level: float | None, warnings: bool) -> pd.DataFrame:
         table = self.schema.matrix(frame)
         x = self._member_inputs(frame, table)
-        outputs = self.ensemble(x, available_cores())
+        outputs = self.ensemble(x, prediction_threads())
         columns = predicted_columns(self.schema, outputs)
         if level:
             columns |= bound_columns(self.schema, self.intervals[MAIN].bounds(x, outputs, level))

@@ -60,13 +60,13 @@ class Inference:
 
 
 def on_threads(work: Callable[[Part], Result], parts: Sequence[Part], threads: int) -> list[Result]:
-    """Do every part inside `engine`, on up to `threads` threads, within torch's setting."""
+    """Do every part inside `engine`, on up to `threads` threads."""
 
     def threaded(part: Part) -> Result:
         with engine():  # some of its settings belong to the thread
             return work(part)
 
-    threads = min(threads, len(parts), torch.get_num_threads())
+    threads = min(threads, len(parts))
     with engine():
         if threads <= 1:
             return list(map(work, parts))
