@@ -56,7 +56,7 @@ class LinkLoss:
                 passes.backward(direction, self._batch.gradients)
                 deltas, units = _deltas_and_inputs(passes, direction)
                 # One output's direction leaves out the links into all the others.
-                moved = np.flatnonzero(deltas.any(1)[receivers])
+                moved = np.flatnonzero(np.count_nonzero(deltas, axis=1)[receivers])
                 part, step = np.zeros((len(moved),) * 2), JACOBIAN_CELLS // (len(moved) + 1) + 64
                 for start in range(0, inputs.shape[2], step):
                     # Each row's gradient, which the backward pass has summed.
