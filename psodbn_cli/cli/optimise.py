@@ -73,6 +73,7 @@ def _show_designs(found: Designs) -> None:
     import numpy as np
 
     from psodbn_cli.analysis.rows import shown_cell
+    from psodbn_cli.model.row_warnings import WARNING
 
     count, single = len(found.table), len(found.objectives) == 1
     last = min(count, SHOWN_DESIGNS) - 1 if single else count - 1
@@ -90,6 +91,8 @@ def _show_designs(found: Designs) -> None:
 
     results, aims = found.table.iloc[:, len(found.inputs) :], [a.column for a in found.objectives]
     for name, cells in results.items():
+        if name == WARNING:  # its text is in designs.csv, and would make every column as wide
+            cells = cells.mask(cells != "", "yes")
         hidden = name.startswith(("probability_", "nearest_")) or (cells == "").all()
         if name in aims or not hidden:
             lines.append([name, *map(_text, cells.iloc[shown]), *[""] * bool(beside)])

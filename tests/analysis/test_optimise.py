@@ -252,3 +252,10 @@ def test_a_model_of_format_1_needs_its_data_and_has_no_intervals(tmp_path):
 def test_models_without_inputs_to_choose_say_so(mode, cause):
     with pytest.raises(InputError, match=cause):
         optimise(FORMAT_1 / mode, MAX)
+
+
+def test_the_terminal_marks_a_warning_and_the_file_spells_it_out(psodbn, finished_run):
+    Path("goal.yaml").write_text("goal: {y: max}\nfixed: {c: 9}\nextrapolate: true\n")
+    reply = psodbn("optimise", finished_run, "goal.yaml", "--designs", 1, "--dpi", 50)
+    assert ["warning", "yes"] in [line.split() for line in reply.out.splitlines()]
+    assert "beyond the training range: c" in Path("designs/designs.csv").read_text()
