@@ -229,7 +229,7 @@ def test_a_repeating_id_groups_the_split_unless_it_is_an_input(table, load):
 @pytest.mark.parametrize(
     ("name", "labels", "grouped"),
     [
-        ("OpenedModel", range(8), True),
+        ("Subject", range(8), True),
         ("patient", [f"P{number}" for number in range(8)], True),
         ("患者ID", range(8), True),
         ("opened", ["art", "law", "maths", "music", "physics", "sport"], False),
