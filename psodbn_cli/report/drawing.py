@@ -113,9 +113,12 @@ def log_if_wide(axes: Axes, name: Literal["x", "y"], values: Any, ratio: float =
         return False
     axes.set(**{f"{name}scale": "log"})
     axis, decades = getattr(axes, f"{name}axis"), np.log10(high / low)
-    room = axis.get_tick_space() / decades  # labels that fit in a decade
+    labels = axis.get_tick_space()
+    room = labels / decades  # labels that fit in a decade
     steps = (1, 2, 5) if room >= 4 else (1, 3) if room >= 2.5 or decades < 1.2 else (1,)
-    axis.set_major_locator(ticker.LogLocator(subs=steps, numticks=8))
+    # The locator skips decades to keep to a number of ticks, which it can do only without steps.
+    most = int(np.clip(labels, 3, 8)) if steps == (1,) else 8
+    axis.set_major_locator(ticker.LogLocator(subs=steps, numticks=most))
     axis.set_minor_locator(ticker.NullLocator())
     axis.set_major_formatter(lambda value, _: number(value))
     return True

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from itertools import pairwise
 
 import pytest
 from matplotlib import font_manager
@@ -215,6 +216,18 @@ def test_an_installed_font_for_chinese_draws_distinct_characters():
             return drawing.Chart("", "", "", figure).render("png", 50)
 
     assert picture("温") != picture("度")  # boxes would be alike
+
+
+def test_the_labels_of_a_narrow_log_axis_do_not_overlap():
+    with style.styled([]):
+        figure, (axes,) = drawing.panels(1.5, 1)
+        axes.plot([5e-6, 0.02], [0, 1])
+        drawing.log_if_wide(axes, "x", [5e-6, 0.02])
+        figure.draw_without_rendering()
+        low, high = axes.get_xlim()
+        labels = [text for text in axes.get_xticklabels() if low <= text.get_position()[0] <= high]
+        boxes = [text.get_window_extent() for text in labels]
+    assert len(boxes) >= 2 and all(left.x1 < right.x0 for left, right in pairwise(boxes))
 
 
 def test_classes_that_look_like_numbers_stay_labels_whatever_the_targets_name(run_copy):
