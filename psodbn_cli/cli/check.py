@@ -49,8 +49,11 @@ def plan_text(plan: Plan, stderr: bool = False) -> str:
     source = config.dataset.path or config.dataset.builtin or "The table"
     screen = console(stderr=stderr, styled=False)
     headings = ["Column", "Role", "Kind", "Detail"]
+    rows = f"{len(dataset.x):,} rows"
+    if dataset.series:
+        rows += f" after {len(dataset.series.history.x) - len(dataset.x):,} of history"
     parts = [
-        f"{source}: {len(dataset.x):,} rows, {config.dataset.task}, {config.mode} mode\n",
+        f"{source}: {rows}, {config.dataset.task}, {config.mode} mode\n",
         table_text(screen, _column_rows(dataset.roles), headings),
         table_text(screen, plan.work),
     ]

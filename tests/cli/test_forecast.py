@@ -189,6 +189,12 @@ def test_the_report_shows_forecasts_and_the_error_by_step(run):
     assert "Forecast and actual" in page and "Error by step" in page and "MASE" in page
 
 
+def test_check_accounts_for_the_rows_that_are_only_history(psodbn, save):
+    data = save(TRUTH.loc[TRUTH["shop"] == "c", ["day", "sales"]])
+    Path("c.yaml").write_text(f"dataset: {{path: '{data}', horizon: 1, lags: 3, seasons: []}}")
+    assert "86 rows after 4 of history" in psodbn("check", "c.yaml").out
+
+
 def test_a_model_of_a_table_is_refused(finished_run, psodbn):
     reply = psodbn("forecast", finished_run, finished_run.with_name("table.csv"))
     assert reply.code == 2 and "no forecast" in reply.err

@@ -166,7 +166,7 @@ def _notes(search: Search, final: Round, finals: dict[str, Any]) -> list[str]:
     notes = [f"The winner's {label} is {number(winner.error)}{spread}."]
     if len(final.finalists) > 1:
         notes[0] += (
-            f" The final round overturned the search, which ranked it {finals['search_rank']}."
+            f" The final round overturned the search, where its rank was {finals['search_rank']}."
             if finals["overturned"]
             else " The search ranked it first too."
         )
