@@ -1,11 +1,11 @@
 """Where to mount readers: a swarm over layouts, judged by the error that the radio law allows."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
 from scipy.special import log_ndtr
 from scipy.stats import qmc
 
@@ -17,6 +17,7 @@ from psodbn_cli.optimisers.table import make_optimiser
 from psodbn_cli.threads import one_thread
 
 MOST_READERS = 64
+GRID_STEPS = 40  # along each side of the room, between the mounting points on its surfaces
 TAGS, CELLS = 512, 2048  # of the quick estimate that guides the swarm
 SCORED_TAGS, MAPPED_TAGS = 1000, 6000  # of the exact errors, at other tags than the swarm's
 PARTICLES, ITERATIONS = 24, 100  # for the wanted count
@@ -67,10 +68,10 @@ class QuickError:
 
 def place_readers(config: WarehouseConfig, count: int, seed: int) -> Placement:
     """Search for the best layout of so many readers, and more briefly for other counts."""
-    axes, listed = len(config.room), config.mounting_points
+    axes = len(config.room)
     if not axes <= count <= MOST_READERS:
         raise InputError(f"A {axes}-D room takes {axes} to {MOST_READERS} readers, not {count}.")
-    if count > (most := min(len(listed) or MOST_READERS, MOST_READERS)):
+    if count > (most := min(len(_mounting_points(config)), MOST_READERS)):
         raise InputError(
             f"{count} readers need as many mounting points, and simulator.mounts has {most}."
         )
@@ -102,45 +103,42 @@ def place_readers(config: WarehouseConfig, count: int, seed: int) -> Placement:
 
 def _search(config: WarehouseConfig, count: int, iterations: int, seed: int) -> np.ndarray:
     """Return the best layout. A particle holds a point for each reader, which is then mounted."""
-    room, error, mount = np.array(config.room), QuickError(config, count, seed), _mounter(config)
+    room, error = np.array(config.room), QuickError(config, count, seed)
+    points = _mounting_points(config)
     settings = SwarmConfig(
         particles=PARTICLES, iterations=iterations, inertia=(0.7, 0.4), walls="clip"
     )
     high = np.tile(room, count)
     swarm = make_optimiser(settings, 0 * high, high, np.random.default_rng([seed, count]))
 
+    def mounted(particle: np.ndarray) -> np.ndarray:
+        """Move each reader to a nearby mounting point that no other has."""
+        squares = cdist(particle.reshape(count, -1), points, "sqeuclidean")
+        return points[linear_sum_assignment(squares)[1]]
+
     def fitness(particle: np.ndarray) -> float:
-        layout = mount(particle.reshape(count, -1))
+        layout = mounted(particle)
         return np.inf if mirrors_the_room(layout, room) else error(layout)
 
     for _ in range(iterations):
         swarm.tell(np.array([*map(fitness, swarm.ask())]))
-    layout = mount(swarm.best_position.reshape(count, -1))
+    layout = mounted(swarm.best_position)
     return layout[np.lexsort(layout.T[::-1])]
 
 
-def _mounter(config: WarehouseConfig) -> Callable[[np.ndarray], np.ndarray]:
-    """Return the function that moves points to the nearest places where readers may be."""
-    room, points = np.array(config.room), np.array(config.mounting_points)
-
-    def to_points(wanted: np.ndarray) -> np.ndarray:
-        """Give each reader a mounting point of its own."""
-        return points[linear_sum_assignment(np.square(wanted[:, None] - points).sum(axis=2))[1]]
-
-    if len(points):
-        return to_points
-    if len(room) == 2 and set(config.mounts) != {"walls"}:  # the ceiling is over every point
-        return lambda wanted: wanted.round(2).clip(0, room)
-    faces = {"walls": [(0, 0), (0, 1), (1, 0), (1, 1)], "ceiling": [(2, 1)], "floor": [(2, 0)]}
-    axis, side = np.array([f for name in faces if name in config.mounts for f in faces[name]]).T
-
-    def to_faces(wanted: np.ndarray) -> np.ndarray:
-        face = np.abs((wanted / room)[:, axis] - side).argmin(axis=1)
-        mounted = wanted.round(2).clip(0, room)
-        mounted[np.arange(len(wanted)), axis[face]] = (side * room[axis])[face]
-        return mounted
-
-    return to_faces
+def _mounting_points(config: WarehouseConfig) -> np.ndarray:
+    """Return the points where a reader may be: those listed, or a grid on the named surfaces."""
+    if config.mounting_points:
+        return np.array(config.mounting_points)
+    axes, mounts = len(config.room), set(config.mounts)
+    grid = np.indices([GRID_STEPS + 1] * axes).reshape(axes, -1).T
+    surfaces = {  # a 2-D room's floor and ceiling reach every point
+        "walls": (grid[:, :2] % GRID_STEPS == 0).any(axis=1),
+        "floor": (grid[:, 2:] == 0).all(axis=1),
+        "ceiling": (grid[:, 2:] == GRID_STEPS).all(axis=1),
+    }
+    allowed = np.any([mask for name, mask in surfaces.items() if name in mounts], axis=0)
+    return np.minimum((grid[allowed] / GRID_STEPS * config.room).round(6), config.room)
 
 
 def _mean_error(config: WarehouseConfig, layout: np.ndarray, seed: int) -> float | None:

@@ -52,6 +52,12 @@ def test_readers_keep_to_the_ceiling_or_to_distinct_mounting_points():
     assert found.by_count["readers"].tolist() == [4, 5]
 
 
+def test_no_two_readers_share_a_point():
+    readers = place({"simulator": {"room": [2, 1], "mounts": "walls"}}, readers=40).readers
+    assert len(readers.drop_duplicates()) == 40
+    assert (readers["x"].isin([0, 2]) | readers["y"].isin([0, 1])).all()
+
+
 @pytest.mark.parametrize(
     ("simulator", "readers", "advice"),
     [
