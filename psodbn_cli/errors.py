@@ -1,4 +1,7 @@
-"""Errors that reach the user as a message and an exit code, never as a traceback."""
+"""Errors that reach the user as a message and an exit code, and the library's warnings."""
+
+import inspect
+import warnings
 
 
 class PsodbnError(Exception):
@@ -31,3 +34,11 @@ class ForecastWarning(UserWarning):
 
 class ExtrapolatedIntervalWarning(UserWarning):
     """The level of an interval is higher than the model's validation rows can show."""
+
+
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """Issue a warning that points at the nearest caller outside this package."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").startswith(f"{__package__}."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)

@@ -4,7 +4,6 @@ import os
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
-from warnings import warn
 
 import numpy as np
 import pandas as pd
@@ -32,7 +31,7 @@ from psodbn_cli.data.dataset import Dataset
 from psodbn_cli.data.limits import MIN_ROWS
 from psodbn_cli.data.names import listed, select
 from psodbn_cli.data.notes import NO_DATE
-from psodbn_cli.errors import InputError
+from psodbn_cli.errors import InputError, warn
 from psodbn_cli.evaluation.plan import make_plan
 from psodbn_cli.model.conformal import DEFAULT_LEVEL, checked_level
 from psodbn_cli.model.table import Model
@@ -95,7 +94,7 @@ class _Estimator(BaseEstimator):
                 config, table = self._training_table(X, y)
             plan = make_plan(config, table)
             if sentences := _unused_data(plan.dataset, config.dataset):
-                warn(" ".join(sentences), UnusedDataWarning, stacklevel=2)
+                warn(" ".join(sentences), UnusedDataWarning)
             result = search_in_memory(plan, launch)
         self.result_ = replace(result, model=self._for_files(result.model))
         self.model_ = self.result_.model

@@ -28,7 +28,7 @@ from psodbn_cli.methods.bands import fit_bands
 from psodbn_cli.methods.base import Alternative, Context, Fitted, Row, Tables
 from psodbn_cli.methods.calibration import calibrated
 from psodbn_cli.methods.intervals import fit_intervals
-from psodbn_cli.model.ensemble import CLEAN_MODEL, MAIN
+from psodbn_cli.model.ensemble import MAIN
 from psodbn_cli.model.table import Model
 from psodbn_cli.store.formats import json_text
 
@@ -219,7 +219,8 @@ def _privacy_notes(model: Model) -> list[str]:
     if not names:
         return []
     if MAIN in names:
-        return [f"The saved model holds training rows. {CLEAN_MODEL}"]
+        advice = "To pass on none, copy only its subfolder nets, or export with --model nets."
+        return [f"The saved model holds training rows. {advice}"]
     return [f"The saved model holds no training rows, but its alternative {listed(names)} does."]
 
 

@@ -25,8 +25,6 @@ MEMBERS = {
 }
 
 MAIN = "model"  # the name of a run's chosen model, among those that it saves
-# Follows a warning that a model holds training rows.
-CLEAN_MODEL = "To pass on none, copy only its subfolder nets, or export with --model nets."
 
 
 class Member(Protocol):

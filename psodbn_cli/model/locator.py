@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import KW_ONLY, dataclass, replace
 from itertools import chain
 from typing import Any, ClassVar, Self
-from warnings import warn
 
 import numpy as np
 import pandas as pd
@@ -17,7 +16,7 @@ from psodbn_cli.data.rfid.signals import SignalRange
 from psodbn_cli.data.rfid.tables import Reception
 from psodbn_cli.data.rfid.zones import Zones
 from psodbn_cli.data.schema import Schema
-from psodbn_cli.errors import InputError, ReaderWarning
+from psodbn_cli.errors import InputError, ReaderWarning, warn
 from psodbn_cli.model.conformal import RADIUS
 from psodbn_cli.model.domain import Domain, fit_domain
 from psodbn_cli.model.ensemble import MAIN, Member, restore_named, store_members
@@ -99,7 +98,7 @@ class Locator(Model):
         if absent := self.reception.absent(wide, self.schema):
             notes += self.reception.notes(wide, self.schema)
         if notes := notes + self._failure_notes(signals, absent):
-            warn(" ".join(notes), ReaderWarning, stacklevel=4)
+            warn(" ".join(notes), ReaderWarning)
         known_readers = self.signal_range.ceiling > 0
         heard = (~np.isnan(signals) & known_readers).sum(axis=1)
         strengths, placed = self.signal_range.strengths(signals), heard > 0

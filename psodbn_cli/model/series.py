@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
-from warnings import warn
 
 import numpy as np
 import pandas as pd
@@ -22,7 +21,7 @@ from psodbn_cli.data.forecasting.timeline import Clock
 from psodbn_cli.data.names import listed
 from psodbn_cli.data.period import time_text
 from psodbn_cli.data.schema import Column
-from psodbn_cli.errors import ForecastWarning, InputError
+from psodbn_cli.errors import ForecastWarning, InputError, warn
 from psodbn_cli.formatting import counted
 from psodbn_cli.model.conformal import DEFAULT_LEVEL
 from psodbn_cli.model.ensemble import MAIN
@@ -78,7 +77,7 @@ class Forecaster(Model):
         """
         outlook = self.outlook(frame, interval)
         for note in outlook.notes:
-            warn(note, ForecastWarning, stacklevel=2)
+            warn(note, ForecastWarning)
         return outlook.forecast
 
     def outlook(self, frame: Any, interval: float | None = DEFAULT_LEVEL) -> Outlook:

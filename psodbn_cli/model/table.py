@@ -5,7 +5,6 @@ from dataclasses import KW_ONLY, dataclass, field, replace
 from numbers import Real
 from pathlib import Path
 from typing import Any, ClassVar, Self
-from warnings import warn
 
 import numpy as np
 import pandas as pd
@@ -13,11 +12,10 @@ import pandas as pd
 from psodbn_cli.compute.cores import prediction_threads
 from psodbn_cli.data.names import listed
 from psodbn_cli.data.schema import Schema
-from psodbn_cli.errors import ExtrapolatedIntervalWarning, InputError, WildValueWarning
+from psodbn_cli.errors import ExtrapolatedIntervalWarning, InputError, WildValueWarning, warn
 from psodbn_cli.model.conformal import checked_level
 from psodbn_cli.model.domain import Domain
 from psodbn_cli.model.ensemble import (
-    CLEAN_MODEL,
     MAIN,
     Member,
     holds_training_rows,
@@ -98,7 +96,7 @@ class Model:
         `warning`, which says why a row is unlike the training data and is otherwise empty.
         """
         if interval is not None and (caveat := self.check_interval(interval)):
-            warn(caveat, ExtrapolatedIntervalWarning, stacklevel=2)
+            warn(caveat, ExtrapolatedIntervalWarning)
         return self._predict(as_frame(frame, self.schema), interval, warnings)
 
     def check_interval(self, level: float) -> str | None:
@@ -138,9 +136,10 @@ class Model:
         """
         write_model(Path(path), self)
         if self.holds_training_rows:
-            other = 'If the run has it, load_model(run, "nets") holds none.'
-            advice = CLEAN_MODEL if self.alternatives else other
-            warn(f"The folder {path} holds training rows. {advice}", stacklevel=2)
+            advice = 'If the run has it, load_model(run, "nets") holds none.'
+            if "nets" in self.alternatives:
+                advice = "To pass on none, copy only its subfolder nets."
+            warn(f"The folder {path} holds training rows. {advice}")
 
     def store(self) -> tuple[dict[str, Any], Arrays]:
         """Return a JSON description and named arrays, from which `restore` rebuilds the model."""
@@ -213,7 +212,7 @@ class Model:
                 f"{listed(names[cells.any(axis=0)])}. To mark them, call predict(..., "
                 "warnings=True) on the model, which for an estimator is its model_."
             )
-            warn(message, WildValueWarning, stacklevel=4)
+            warn(message, WildValueWarning)
 
 
 def target_columns(schema: Schema, prefix: str, y: np.ndarray) -> dict[str, np.ndarray]:

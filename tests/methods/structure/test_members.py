@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import psodbn_cli
-from psodbn_cli import load_model
+from psodbn_cli import PSODBNRegressor, load_model
 from psodbn_cli.cli.app import run
 from psodbn_cli.errors import InputError
 
@@ -90,10 +90,15 @@ def test_saving_warns_of_training_rows_even_if_only_an_alternative_holds_them(mi
     nets, kernel = (load_model(mixed, name) for name in ("nets", "kernel"))
     model = replace(nets, alternatives={"nets": nets.ensemble, "kernel": kernel.ensemble})
     assert model.holds_training_rows
-    with pytest.warns(UserWarning, match="holds training rows.*subfolder nets"):
+    with pytest.warns(UserWarning, match=r"holds training rows.*subfolder nets\.$"):
         model.save(tmp_path / "all")
     with pytest.warns(UserWarning, match='holds training rows.*load_model.run, "nets"'):
         kernel.save(tmp_path / "kernel")
+    estimator = PSODBNRegressor()
+    estimator.model_ = kernel
+    with pytest.warns(UserWarning, match="holds training rows") as caught:
+        estimator.save(tmp_path / "estimator")
+    assert caught[0].filename == __file__
     with warnings.catch_warnings(action="error"):
         model.named("nets").save(tmp_path / "nets")
     assert not load_model(tmp_path / "all" / "nets").holds_training_rows
