@@ -68,7 +68,7 @@ def test_every_figure_comes_with_its_numbers_and_every_table_in_each_format(
     assert set(losses["curve"]) == {"RBM 1", "Training", "Validation"}
 
 
-def test_a_report_of_fewer_runs_leaves_no_earlier_figure_or_table(study, study_copy):
+def test_only_a_report_of_other_runs_removes_an_earlier_figure_or_table(study, study_copy):
     figures = study_copy / "figures"
     figures.mkdir(exist_ok=True)
     for name in ("taylor.png", "taylor.docx", "mine.png"):
@@ -76,7 +76,11 @@ def test_a_report_of_fewer_runs_leaves_no_earlier_figure_or_table(study, study_c
     written = json.loads((study_copy / "written.json").read_text())
     (study_copy / "written.json").write_text(json.dumps([*written, "figures/taylor"]))
     assert (study_copy / "tables/paired-tests.tex").exists()
-    assert study(seeds=1).code == 0
+    (study_copy / "report.html").touch()
+    assert study("--no-report").code == 0
+    assert (figures / "taylor.png").exists() and (study_copy / "report.html").exists()
+    assert study("--no-report", seeds=1).code == 0
+    assert not (study_copy / "report.html").exists()
     assert {path.name for path in figures.iterdir()} == {"taylor.docx", "mine.png"}
     assert not list(study_copy.glob("tables/paired-tests.*"))
 

@@ -1,5 +1,6 @@
 """A study's files: its summary, its tables in each format, its figures and its page."""
 
+import io
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -12,10 +13,10 @@ from psodbn_cli.report.study.record import Study
 from psodbn_cli.report.wording import TextTable
 from psodbn_cli.store import atomic
 from psodbn_cli.store.folder import FIGURES, REPORT, RunFolder
-from psodbn_cli.store.formats import utf8
+from psodbn_cli.store.formats import utf8, write_csv
 from psodbn_cli.store.study import SUMMARY
 
-TABLES, WRITTEN = "tables", "written.json"
+TABLES, SCORES, WRITTEN = "tables", "scores.csv", "written.json"
 _SUFFIXES = (".csv", ".md", ".tex", ".png", ".pdf", ".svg")
 
 
@@ -46,8 +47,14 @@ def write_study(
     kinds: Sequence[str] = (),
     dpi: int | None = None,
 ) -> list[str]:
-    """Write the tables and, with `figures`, the report. Return what the user should be told."""
-    folder, rows = RunFolder(place), all_rows(study)
+    """Write the tables and, with `figures`, the report. Return what the user should be told.
+
+    Without `figures`, an earlier report stays if it is of the same runs.
+    """
+    folder, rows, scores = RunFolder(place), all_rows(study), io.BytesIO()
+    write_csv(scores, [rows["scores"]])
+    if not folder.has(SCORES) or (place / SCORES).read_bytes() != scores.getvalue():
+        atomic.delete_file(place / REPORT)
     printed = {
         name + _suffix(study, number): table
         for number, ranking in enumerate(study.rankings, 1)
@@ -61,16 +68,15 @@ def write_study(
     sheets = {name: _records(table) for name, table in printed.items()}
     folder.write_bytes("tables.xlsx", markup.workbook(sheets | rows))
     folder.write_bytes("methods.txt", utf8(sentences(study)["methods"] + "\n"))
-    for name in ("scores", "tests"):
-        folder.write_csv(f"{name}.csv", rows[name])
+    folder.write_bytes(SCORES, scores.getvalue())
+    folder.write_csv("tests.csv", rows["tests"])
     folder.write_csv(SUMMARY, rows["summary"])
     written, messages = [f"{TABLES}/{name}" for name in printed], list[str]()
     if figures:
         drawn, messages = _write_page(study, place, printed, kinds, dpi)
         written += [f"{FIGURES}/{name}" for name in drawn]
-    else:
-        atomic.delete_file(place / REPORT)  # it may be of fewer runs
-    _delete_stale(folder, written)
+    if figures or not folder.has(REPORT):
+        _delete_stale(folder, written)
     return messages
 
 
