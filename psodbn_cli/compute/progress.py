@@ -3,18 +3,36 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from psodbn_cli.formatting import duration
 
 _LOG_PAUSE = (5.0, 300.0)  # seconds between lines: a fifth of the stage's age, within these
 
 
+class Splits(NamedTuple):
+    """The splits that a stage works on, from `start` up to `stop`, among a run's `total`."""
+
+    start: int
+    stop: int
+    total: int
+
+    def after(self, name: str) -> str:
+        """Return a stage's name as it is shown, such as "Search 3-4/10"."""
+        if self.stop - self.start == self.total:
+            return name
+        first = f"{self.start + 1}-" if self.stop - self.start > 1 else ""
+        return f"{name} {first}{self.stop}/{self.total}"
+
+
+ALL_SPLITS = Splits(0, 1, 1)
+
+
 class Progress(Protocol):
     def say(self, message: str) -> None:
         """Show a sentence that stays on the screen."""
 
-    def stage(self, name: str, total: float) -> None:
+    def stage(self, name: str, total: float, splits: Splits = ALL_SPLITS) -> None:
         """End the current stage and begin one of `total` units of work."""
 
     def advance(self, amount: float, replayed: bool = False) -> None:
@@ -29,7 +47,7 @@ class Silent:
 
     def say(self, message: str) -> None: ...
 
-    def stage(self, name: str, total: float) -> None: ...
+    def stage(self, name: str, total: float, splits: Splits = ALL_SPLITS) -> None: ...
 
     def advance(self, amount: float, replayed: bool = False) -> None: ...
 
@@ -73,10 +91,10 @@ class LogProgress:
     def say(self, message: str) -> None:
         self._write(message)
 
-    def stage(self, name: str, total: float) -> None:
+    def stage(self, name: str, total: float, splits: Splits = ALL_SPLITS) -> None:
         self.end_stage()
         self._logged = now = self._now()
-        self._stage = Stage(name, total, started=now, advanced=now)
+        self._stage = Stage(splits.after(name), total, started=now, advanced=now)
         self._announce(self._stage)
 
     def advance(self, amount: float, replayed: bool = False) -> None:

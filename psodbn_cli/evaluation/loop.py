@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from psodbn_cli.compute.cores import available_cores
+from psodbn_cli.compute.progress import Splits
 from psodbn_cli.compute.session import Session
 from psodbn_cli.compute.tasks import gather
 from psodbn_cli.config.run import RunConfig
@@ -138,7 +139,7 @@ def _fit_splits(plan: Plan, session: Session, scope: Scope, tables: _Tables) -> 
         shared = {split.data.number: split.data for split in splits}
         context = Context(
             session,
-            partial(_begin_stage, session, numbers, config.splits),
+            partial(session.progress.stage, splits=Splits(numbers.start, start, config.splits)),
             tables.publish,
             partial(expected_seconds, method.baselines, method.tunes_baselines),
             scope.rounds or [config],
@@ -196,11 +197,6 @@ def _class_details(schema: Schema) -> dict[str, Any]:
         return {"classes": list(schema.classes)} if schema.classes else {}
     positive = schema.classes[schema.positive]
     return {"classes": list(schema.classes), "positive": positive, "threshold": schema.threshold}
-
-
-def _begin_stage(session: Session, numbers: range, splits: int, name: str, total: float) -> None:
-    span = f"{numbers.start + 1}-{numbers.stop}" if len(numbers) > 1 else numbers.stop
-    session.progress.stage(name if len(numbers) == splits else f"{name} {span}/{splits}", total)
 
 
 def _join_windows(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:

@@ -3,7 +3,7 @@ import io
 from rich.console import Console
 
 from psodbn_cli.cli.progress import BarProgress
-from psodbn_cli.compute.progress import LogProgress
+from psodbn_cli.compute.progress import LogProgress, Splits
 
 
 class Watch:
@@ -38,3 +38,10 @@ def test_the_bar_counts_down_between_tasks():
     watch.seconds = 14
     screen.print(progress.bar())
     assert "25% 26s left" in screen.file.getvalue()
+
+
+def test_a_stage_names_its_splits_unless_it_has_them_all():
+    lines = []
+    for splits in (Splits(0, 10, 10), Splits(2, 4, 10), Splits(9, 10, 10)):
+        LogProgress(lines.append).stage("Search", 1, splits)
+    assert lines == ["Search: started", "Search 3-4/10: started", "Search 10/10: started"]

@@ -11,7 +11,7 @@ import pytest
 import psodbn_cli
 from psodbn_cli.cli.signals import Interrupted
 from psodbn_cli.compute import sharing
-from psodbn_cli.compute.progress import LogProgress
+from psodbn_cli.compute.progress import LogProgress, Splits
 from psodbn_cli.runs.study.progress import RunProgress
 from psodbn_cli.store.folder import RunFolder
 from psodbn_cli.store.labels import write_labels
@@ -242,9 +242,9 @@ def test_a_run_moves_the_bar_steadily_by_one():
     bar = LogProgress(print)
     bar.advance = lambda amount, replayed=False: moves.append(amount)
     run = RunProgress(bar)
-    for name in ("Search 1-2/4", "Baselines 1-2/4", "Search 3-4/4"):
-        run.stage(name, 2)
+    for start in (0, 0, 2):
+        run.stage("Search", 2, Splits(start, start + 2, 4))
         run.advance(2)
-        assert (sum(moves) < 0.5) == ("1-2" in name)
+        assert (sum(moves) < 0.5) == (start == 0)
     run.finish()
     assert sum(moves) == pytest.approx(1) and min(moves) > 0

@@ -1,11 +1,8 @@
 """One run's share of a study's progress bar."""
 
-import re
-
-from psodbn_cli.compute.progress import Progress, Silent
+from psodbn_cli.compute.progress import ALL_SPLITS, Progress, Silent, Splits
 
 STAGE_SHARE = 0.5  # of the work that is left on a run's current splits
-_SPLITS = re.compile(r" (\d+)(?:-(\d+))?/(\d+)$")  # as in "Search 3-4/10"
 
 
 class RunProgress(Silent):
@@ -16,11 +13,8 @@ class RunProgress(Silent):
     def __init__(self, bar: Progress) -> None:
         self._bar, self._done, self._per_unit, self._fresh = bar, 0.0, 0.0, False
 
-    def stage(self, name: str, total: float) -> None:
-        start, end = 0.0, 1.0
-        if span := _SPLITS.search(name):
-            first, last, count = int(span[1]), int(span[2] or span[1]), int(span[3])
-            start, end = (first - 1) / count, last / count
+    def stage(self, name: str, total: float, splits: Splits = ALL_SPLITS) -> None:
+        start, end = splits.start / splits.total, splits.stop / splits.total
         self._move(start - self._done, not self._fresh)
         self._per_unit = STAGE_SHARE * (end - self._done) / (total or 1)
 
