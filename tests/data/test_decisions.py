@@ -232,7 +232,7 @@ def test_a_repeating_id_groups_the_split_unless_it_is_an_input(table, load):
         ("Subject", range(8), True),
         ("patient", [f"P{number}" for number in range(8)], True),
         ("患者ID", range(8), True),
-        ("opened", ["art", "law", "maths", "music", "physics", "sport"], False),
+        ("subject", ["art", "law", "maths", "music", "physics", "sport"], False),
     ],
 )
 def test_numbered_subjects_are_ids(name, labels, grouped, table, load):

@@ -1,4 +1,4 @@
-"""ConfidenceIntervals against textbook values."""
+"""Confidence intervals against textbook values."""
 
 import numpy as np
 import pandas as pd
