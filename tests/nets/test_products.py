@@ -8,19 +8,19 @@ from psodbn_cli.nets.device import engine
 from psodbn_cli.nets.products import Product
 
 SIZES = [(5, 7, 4), (2, 3, 4), (6, 1, 3)]
+CALL_COSTS = {"torch": (-1e15, 0), "padded": (1e15, 1e6), "net by net": (1e15, 0)}
 
 
-@pytest.fixture(params=["torch", "padded", "net by net"])
+@pytest.fixture(params=CALL_COSTS)
 def route(request, monkeypatch):
-    def forced(nets, work, sizes, *costs):
-        return "padded" if request.param == "net by net" and not sizes else request.param
+    """Price the calls so that one route is the cheapest on any processor."""
+    for name, cost in zip(("TORCH_CALL", "BLAS_CALL"), CALL_COSTS[request.param], strict=True):
+        monkeypatch.setattr(products, name, cost)
 
-    monkeypatch.setattr(products, "_route", forced)
 
-
-@pytest.fixture(params=[1.0, 1e9], ids=["as it lies", "transposed first"])
+@pytest.fixture(params=[1e9, -1e9], ids=["as it lies", "transposed first"])
 def crossed(request, monkeypatch):
-    monkeypatch.setattr(products, "_blas_factors", lambda work: (1.0, request.param))
+    monkeypatch.setattr(products, "TRANSPOSED_CELL", request.param)
 
 
 def padded(shapes, transposed):

@@ -16,7 +16,7 @@ from psodbn_cli.config.section import Section
 from psodbn_cli.errors import DivergedError, InputError, PsodbnError
 from psodbn_cli.methods.base import Fitted, Method
 from psodbn_cli.report.listing import list_runs
-from psodbn_cli.runs import environment, lifecycle
+from psodbn_cli.runs import lifecycle
 
 
 class Finals(Section):
@@ -197,12 +197,15 @@ def test_a_path_with_a_no_break_space_survives_in_the_runs_config(run, table_fil
     assert run.resume()["squares"] == SQUARES
 
 
-def test_a_change_of_hardware_is_recorded(run, monkeypatch):
+def test_a_change_of_hardware_is_recorded(run):
     interrupt(run, at=2)
-    monkeypatch.setattr(environment, "_processor", lambda: "Z80")
+    manifest = run.read("manifest.json")
+    hardware = manifest["attempts"][0]["hardware"]
+    processor, hardware["processor"] = hardware["processor"], "Z80"
+    (run.path / "manifest.json").write_text(json.dumps(manifest))
     run.resume()
-    first, second = run.read("manifest.json")["attempts"]
-    assert second["changes"] == [f"processor was {first['hardware']['processor']}, now Z80"]
+    _, second = run.read("manifest.json")["attempts"]
+    assert second["changes"] == [f"processor was Z80, now {processor}"]
 
 
 def test_the_finals_can_follow_later(run):

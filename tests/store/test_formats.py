@@ -60,11 +60,9 @@ def test_missing_values_are_empty_cells_and_keep_their_row():
     assert rows(as_csv([{"a": np.nan}, {"b": True}])) == [["a", "b"], ["", ""], ["", "True"]]
 
 
-def test_pieces_share_one_header(monkeypatch):
-    monkeypatch.setattr(formats, "_BLOCK_CELLS", 2)
-    monkeypatch.setattr(formats, "_BLOCK_ROWS", 1)
-    frame = pd.DataFrame({"v": range(5)})
-    assert as_csv(frame[:0], frame[:3], frame[3:]) == b"v\n0\n1\n2\n3\n4\n"
+def test_pieces_and_the_blocks_of_a_long_table_share_one_header():
+    frame = pd.DataFrame({"v": range(600_000)})
+    assert as_csv(frame[:0], frame[:3], frame[3:]).decode().split() == ["v", *map(str, frame["v"])]
 
 
 def test_a_byte_order_mark_is_written_only_where_excel_needs_it():

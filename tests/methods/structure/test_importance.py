@@ -26,7 +26,6 @@ def test_a_linear_target_gives_the_exact_rise_on_validation_rows(search, table_f
 
 
 def test_columns_go_in_bands_where_one_at_a_time_would_take_too_long(search, monkeypatch):
-    monkeypatch.setattr(importance, "_seconds_per_row", lambda *_: 1 / 500)
-    monkeypatch.setattr(importance, "SECONDS", (1, 1))
+    monkeypatch.setattr(importance, "SECONDS", (0, 0))
     found = search("dbn.epochs=3", "finals.epochs=3", "pso.iterations=1").table("importance")
-    assert list(found["column"]) == ["a … b", "c"]
+    assert list(found["column"]) == ["a … c"] and list(found["columns"]) == [3]
