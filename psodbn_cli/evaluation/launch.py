@@ -10,6 +10,7 @@ from psodbn_cli.compute.cores import available_cores
 from psodbn_cli.compute.executor import open_executor
 from psodbn_cli.compute.progress import Progress
 from psodbn_cli.evaluation.plan import Plan
+from psodbn_cli.threads import one_thread
 
 # What tasks import. A process that imports cannot answer, so scikit-learn comes in several steps.
 SEARCH_MODULES = ("torch", "pandas")
@@ -50,7 +51,8 @@ class Launch:
                 executor.preload(SEARCH_MODULES)
             import torch  # noqa: F401  (before workers are forked)
 
-            yield executor, device
+            with one_thread():  # the executor could not limit it before it was loaded
+                yield executor, device
 
     def prepare(self, plan: Plan) -> tuple[Executor, str]:
         """Return an executor that has not started yet, and the device to train on."""
