@@ -1,6 +1,7 @@
 """A figure with its caption, how it becomes a file, and the set-up that its axes share."""
 
 import io
+import re
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from PIL import Image
 from psodbn_cli.formatting import number
 
 _UNDATED: dict[str, dict[str, Any]] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
+_UNLABELLED = re.compile(r"|_nolegend_|_child\d+|_container\d+")  # as Matplotlib names artists
 
 
 class _NumberTicks(ticker.Formatter):
@@ -100,10 +102,17 @@ def text_beside(axes: Axes, text: str, point: Any, offset: Any, **style: Any) ->
     axes.annotate(text, point, offset, textcoords="offset points", **usual | style)
 
 
+def legend_entries(axes: Axes) -> tuple[list[Any], list[str]]:
+    """Return the labelled artists and their labels. Matplotlib's own list omits a class `_a`."""
+    drawn = {*axes.lines, *axes.patches, *axes.collections}
+    artists: list[Any] = [*(a for a in axes.get_children() if a in drawn), *axes.containers]
+    shown = [artist for artist in artists if not _UNLABELLED.fullmatch(artist.get_label() or "")]
+    return shown, [artist.get_label() for artist in shown]
+
+
 def legend_above(figure: Figure, axes: Axes, columns: int = 4) -> None:
     """Put the legend outside the plot, so that it never hides the data."""
-    handles, labels = axes.get_legend_handles_labels()
-    figure.legend(handles, labels, loc="outside upper center", ncols=columns)
+    figure.legend(*legend_entries(axes), loc="outside upper center", ncols=columns)
 
 
 def log_if_wide(axes: Axes, name: Literal["x", "y"], values: Any, ratio: float = 5) -> bool:

@@ -237,3 +237,15 @@ def test_classes_that_look_like_numbers_stay_labels_whatever_the_targets_name(ru
     (run_copy / "predictions.csv").write_text(f"{header}\n1,test,1,2,0.4,0.6\n")
     record = Record.read(run_copy)
     assert record.scored.iloc[0, 2:].tolist() == ["1", "2", 0.4, 0.6]
+
+
+def test_a_legend_has_every_label_even_one_that_starts_with_an_underscore():
+    figure, (axes,) = drawing.panels(3, 2)
+    for label in ("_other", None, "setosa"):
+        axes.fill_between([0, 1], [0, 1], label=label)
+        axes.plot([0, 1], label=label)
+        axes.errorbar([0], [0], [1], capsize=2)
+    axes.barh([0], [1], label="_bar")
+    drawing.legend_above(figure, axes)
+    labels = [text.get_text() for text in figure.legends[0].get_texts()]
+    assert labels == ["_other", "_other", "setosa", "setosa", "_bar"]

@@ -10,7 +10,15 @@ from psodbn_cli.evaluation.confidence import wilson
 from psodbn_cli.evaluation.roc import curves, ranking_scores
 from psodbn_cli.evaluation.scoreboard import ranked_baselines
 from psodbn_cli.formatting import number
-from psodbn_cli.report.drawing import Chart, log_if_wide, panels, spaced_indices, whole_ticks
+from psodbn_cli.report.drawing import (
+    Chart,
+    legend_above,
+    legend_entries,
+    log_if_wide,
+    panels,
+    spaced_indices,
+    whole_ticks,
+)
 from psodbn_cli.report.record import Record
 from psodbn_cli.report.style import BLUE, DASHED, GREY, NARROW, series_style
 
@@ -42,7 +50,7 @@ def roc(record: Record) -> Iterator[Chart]:
         positive = detectors[0].positive
         _mark(axes, record, predicted[~positive].mean(), predicted[positive].mean())
     axes.set(xlabel="False positive rate", ylabel="True positive rate", xlim=UNIT, ylim=UNIT)
-    axes.legend(loc="lower right")
+    axes.legend(*legend_entries(axes), loc="lower right")
     yield Chart("roc", "ROC curves", caption, figure, footnote)
 
 
@@ -63,7 +71,7 @@ def precision_recall(record: Record) -> Iterator[Chart]:
         if predicted.any():
             _mark(axes, record, predicted[positive].mean(), positive[predicted].mean())
     axes.set(xlabel="Recall", ylabel="Precision", xlim=UNIT, ylim=UNIT)
-    figure.legend(loc="outside upper center", ncols=2)  # any corner may hold a curve
+    legend_above(figure, axes, columns=2)  # any corner may hold a curve
     yield Chart("precision-recall", "Precision and recall", caption, figure, footnote)
 
 

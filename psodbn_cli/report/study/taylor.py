@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle, Wedge
 
 from psodbn_cli.report.charts.fit import MOST_TARGETS, parity_points
-from psodbn_cli.report.drawing import Chart, text_beside
+from psodbn_cli.report.drawing import Chart, legend_entries, text_beside
 from psodbn_cli.report.study.entries import Entry
 from psodbn_cli.report.study.predictions import pooled_in_words, predicted, scored_rows
 from psodbn_cli.report.study.ranking import Ranking
@@ -80,7 +80,7 @@ def _diagram(ranking: Ranking, name: str, target: str, table: pd.DataFrame) -> C
     detail.plot(1, 0, "*", color=INK, markersize=8, label="Actual")
     what = "Change in " * bool(ranking.record.horizon) + ranking.record.labels.on_axis(target)
     whole.set_title(what, y=1.045)
-    figure.legend(*detail.get_legend_handles_labels(), loc="upper center", ncols=columns)
+    figure.legend(*legend_entries(detail), loc="upper center", ncols=columns)
     caption = (
         "Means over the seeds. The nearer a model is to the star, the better. A constant bias does "
         "not show."
