@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache, partial
 from math import inf, prod
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -118,5 +119,11 @@ def _blas_factors(work: int) -> tuple[float, float]:
 
 @cache
 def _blas_held_to_avx2() -> bool:
-    """Return whether OpenBLAS runs its AVX2 kernels, as `OPENBLAS_CORETYPE` can make it."""
-    return any(pool.get("architecture") in ("Haswell", "Zen") for pool in threadpool_info())
+    """Return whether NumPy's OpenBLAS runs its AVX2 kernels, as `OPENBLAS_CORETYPE` can make it.
+
+    SciPy's wheel has a copy of its own, which one worker may have loaded and another not.
+    """
+    pools = [
+        pool for pool in threadpool_info() if "scipy" not in Path(pool["filepath"]).parent.name
+    ]
+    return any(pool.get("architecture") in ("Haswell", "Zen") for pool in pools)
