@@ -87,8 +87,9 @@ def _plan(left: Tensor, right: Tensor, out: Tensor, sizes: tuple[Size, ...]) -> 
         return [partial(torch.bmm, left, right, out=out)]
     a, b, c = left.numpy(), right.numpy(), out.numpy()
     calls: list[Call] = []
-    if copying:  # into torch's memory, which is aligned to a cache line
-        crossed, b = b, out.new_empty(b.shape).numpy()
+    if copying:  # into torch's memory, with every row aligned to a cache line
+        columns = b.shape[2]
+        crossed, b = b, out.new_empty(*b.shape[:2], columns + -columns % 16).numpy()[..., :columns]
         calls.append(partial(np.copyto, b, crossed))
     if route == "padded":
         return [*calls, partial(np.matmul, a, b, c)]
