@@ -21,6 +21,9 @@ from psodbn_cli.formatting import number
 _UNDATED: dict[str, dict[str, Any]] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
 _UNLABELLED = re.compile(r"|_nolegend_|_child\d+|_container\d+")  # as Matplotlib names artists
 
+# The ticks in a decade of a logarithmic axis, if it has room for so many labels.
+LOG_STEPS = ((10, (1, 1.5, 2, 3, 5, 7)), (4, (1, 2, 5)), (2.5, (1, 3)))
+
 
 class _NumberTicks(ticker.Formatter):
     """Labels an axis as tables print numbers, with the digits that tell its ticks apart."""
@@ -124,7 +127,8 @@ def log_if_wide(axes: Axes, name: Literal["x", "y"], values: Any, ratio: float =
     axis, decades = getattr(axes, f"{name}axis"), np.log10(high / low)
     labels = axis.get_tick_space()
     room = labels / decades  # labels that fit in a decade
-    steps = (1, 2, 5) if room >= 4 else (1, 3) if room >= 2.5 or decades < 1.2 else (1,)
+    coarsest = (1, 3) if decades < 1.2 else (1,)
+    steps = next((steps for least, steps in LOG_STEPS if room >= least), coarsest)
     # The locator skips decades to keep to a number of ticks, which it can do only without steps.
     most = int(np.clip(labels, 3, 8)) if steps == (1,) else 8
     axis.set_major_locator(ticker.LogLocator(subs=steps, numticks=most))

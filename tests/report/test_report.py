@@ -218,16 +218,17 @@ def test_an_installed_font_for_chinese_draws_distinct_characters():
     assert picture("温") != picture("度")  # boxes would be alike
 
 
-def test_the_labels_of_a_narrow_log_axis_do_not_overlap():
+@pytest.mark.parametrize("inches, ends, least", [(1.5, [5e-6, 0.02], 2), (7, [3.1, 18], 4)])
+def test_a_log_axis_has_enough_labels_and_none_overlap(inches, ends, least):
     with style.styled([]):
-        figure, (axes,) = drawing.panels(1.5, 1)
-        axes.plot([5e-6, 0.02], [0, 1])
-        drawing.log_if_wide(axes, "x", [5e-6, 0.02])
+        figure, (axes,) = drawing.panels(inches, 1)
+        axes.plot(ends, [0, 1])
+        drawing.log_if_wide(axes, "x", ends)
         figure.draw_without_rendering()
         low, high = axes.get_xlim()
         labels = [text for text in axes.get_xticklabels() if low <= text.get_position()[0] <= high]
         boxes = [text.get_window_extent() for text in labels]
-    assert len(boxes) >= 2 and all(left.x1 < right.x0 for left, right in pairwise(boxes))
+    assert len(boxes) >= least and all(left.x1 < right.x0 for left, right in pairwise(boxes))
 
 
 def test_classes_that_look_like_numbers_stay_labels_whatever_the_targets_name(run_copy):
