@@ -1,6 +1,7 @@
 """Learning how large a row's error is from its inputs and its prediction."""
 
 import math
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -60,7 +61,9 @@ class ErrorEstimators:
             )
             return forest, _fit_linear(units[rows], sizes[rows])
 
-        self._parts = on_threads(fit, range(FOLDS), threads)
+        # scikit-learn swaps the process's warning filters, and threads put them back out of turn.
+        with warnings.catch_warnings():
+            self._parts = on_threads(fit, range(FOLDS), threads)
         forests, lines = zip(*self._parts, strict=True)
         mean, unscaled = Calibration(1 / FOLDS), TargetScale(np.zeros(count), np.ones(count))
         self.members = (
