@@ -142,9 +142,7 @@ def class_scores(actual: np.ndarray, probabilities: np.ndarray, schema: Schema) 
     also given as `positive_recall` and so on.
     """
     codes, predicted = actual[:, 0].astype(int), schema.predicted_classes(probabilities)
-    known, count = codes >= 0, len(schema.classes)
-    pairs = (codes * count + predicted)[known]
-    confusion = np.bincount(pairs, minlength=count**2).reshape(count, count)
+    confusion = confusion_matrix(codes, predicted, count := len(schema.classes))
     hits, rows, claimed = np.diag(confusion), confusion.sum(1), np.bincount(predicted, None, count)
     each = {
         "precision": hits / np.maximum(claimed, 1),
@@ -168,6 +166,12 @@ def class_scores(actual: np.ndarray, probabilities: np.ndarray, schema: Schema) 
     if schema.positive is not None and schema.threshold is not None:
         scores |= {f"positive_{key}": float(each[key][schema.positive]) for key in each}
     return scores
+
+
+def confusion_matrix(codes: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndarray:
+    """Count the predicted classes, with a row per actual class. A code of -1 is left out."""
+    pairs = (codes * classes + predicted)[codes >= 0]
+    return np.bincount(pairs, minlength=classes**2).reshape(classes, classes)
 
 
 def log_loss(actual: np.ndarray, probabilities: np.ndarray) -> float:

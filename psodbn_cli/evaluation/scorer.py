@@ -13,7 +13,14 @@ from psodbn_cli.config.run import RunConfig
 from psodbn_cli.data.rfid.warehouse import Warehouse
 from psodbn_cli.evaluation.coverage import coverage_scores
 from psodbn_cli.evaluation.forecasts import sample_columns, sample_scores
-from psodbn_cli.evaluation.metrics import LABELS, Scores, headline, position_scores, score_outputs
+from psodbn_cli.evaluation.metrics import (
+    LABELS,
+    Scores,
+    confusion_matrix,
+    headline,
+    position_scores,
+    score_outputs,
+)
 from psodbn_cli.evaluation.outputs import Outputs
 from psodbn_cli.evaluation.result import Result, flat_scores
 from psodbn_cli.evaluation.splits import PreparedSplit
@@ -210,8 +217,9 @@ class Scorer:
         rows, outputs = split.rows.test, model.test
         if not split.data.tested:
             rows, outputs = split.rows.train[self.validated], model.out_of_fold[self.validated]
-        scores = score_outputs(split.dataset.schema, split.actual[rows], outputs)
-        return {"confusion": scores["confusion"]}
+        schema, codes = split.dataset.schema, split.actual[rows, 0].astype(int)
+        counts = confusion_matrix(codes, schema.predicted_classes(outputs), len(schema.classes))
+        return {"confusion": counts.tolist()}
 
     def _test(self, outputs: Outputs) -> Scores | None:
         return self._scores(self.split.rows.test, outputs.test)

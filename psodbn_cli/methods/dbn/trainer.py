@@ -26,7 +26,11 @@ class Trainer:
 
     def seconds(self, specs: Sequence[NetSpec]) -> float:
         """Return how long these nets should take on one core."""
-        return sum(stack_seconds(stack, self.data) for stack in self._stacks(specs))
+        return sum(self.seconds_by_stack(specs))
+
+    def seconds_by_stack(self, specs: Sequence[NetSpec]) -> list[float]:
+        """Return how long each stack of these nets should take."""
+        return [stack_seconds(stack, self.data) for stack in self._stacks(specs)]
 
     @property
     def pace(self) -> float:

@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Sequence
 
-from psodbn_cli.methods.dbn.stacks import NetSpec, plan_stacks, stack_seconds
+from psodbn_cli.methods.dbn.stacks import NetSpec
 from psodbn_cli.methods.dbn.trainer import Trainer
 from psodbn_cli.methods.training_data import TrainingData
 
@@ -37,10 +37,8 @@ class Budget:
 
         Workers that can only wait for the slowest stack count too, beyond what `SLACK` allows.
         """
-        data = self.trainer.data
-        stacks = plan_stacks(specs, data, self.trainer.stack_size)
-        slowest = max(stack_seconds(stack, data) for stack in stacks)
-        return max(self.trainer.seconds(specs) + beside, slowest * self.workers / SLACK)
+        seconds = self.trainer.seconds_by_stack(specs)
+        return max(sum(seconds) + beside, max(seconds) * self.workers / SLACK)
 
     def affordable(self, decision: str, work: float, until: float) -> float:
         """Return how many times `work`, in expected core seconds, fits in before `until`."""

@@ -131,7 +131,7 @@ class FinalPlan:
         stages = (
             budget.work(self.specs(self.with_known_ablation(finalists)), self.members.seconds()),
             budget.work(self.specs([self.ablation(finalists[0])])) if finalists[1:] else 0,
-            refits * budget.work(self.specs(finalists)),
+            refits * budget.work(self.specs(finalists)) if refits else 0,
             self.search.context.baseline_seconds(self.data, self.baseline_options()),
         )
         return sum(stages) + self._predicting_seconds()
