@@ -28,9 +28,8 @@ class RunConfig(Section):
     dataset: DatasetConfig
     split: SplitConfig = SplitConfig()
     repeats: int | None = Field(1, ge=1, le=1000)  # None: the mode chooses
-    labels: LabelTexts = Field(
-        {}, exclude=True
-    )  # they change no result, so a run may be relabelled
+    # They change no result, so a run may be relabelled.
+    labels: LabelTexts = Field({}, exclude=True)
 
     @property
     def splits(self) -> int:

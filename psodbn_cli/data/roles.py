@@ -70,9 +70,7 @@ class ColumnRoles:
         useless: dict[str, list[str]] = {}
         inputs = []
         for name in self._reader.names:
-            if (
-                name in taken and self._reader.config.horizon
-            ):  # its past is an input of its forecast
+            if name in taken and self._reader.config.horizon:  # its past is an input
                 inputs.append(self._reader(name))
             if name in taken or name in self._left_out:
                 continue

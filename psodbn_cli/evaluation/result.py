@@ -26,9 +26,7 @@ class Result:
     baselines: dict[str, Scores]
     variants: dict[str, Scores]  # parts of the model, such as its winner alone, and yardsticks
     rows: dict[str, int]
-    details: dict[str, Any] = field(
-        default_factory=dict
-    )  # the method's entries for the first split
+    details: dict[str, Any] = field(default_factory=dict)  # the method's, for the first split
     measures: dict[str, Any] = field(default_factory=dict)  # its entries that are means over splits
     notes: list[str] = field(default_factory=list)
     omissions: list[str] = field(default_factory=list)  # sentences on data that was left out

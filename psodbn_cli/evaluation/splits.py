@@ -156,9 +156,7 @@ def _with_target_scale(data: TrainingData, scale: str, number: int) -> TrainingD
         folds = data.splitter.folds(rows, SCALE_FOLDS, 0, stream(data.run_seed, number, "scale"))
         folds = folds if data.levels is None else folds[:1]  # later rows must not affect that fold
         transforms = choose_transforms(data.x, data.y, data.features_of(folds[0][0]), folds)
-        if (
-            SMOOTHING in data.simple_forecasts
-        ):  # its errors may have outliers, but have no logarithm
+        if SMOOTHING in data.simple_forecasts:  # its errors may have outliers, but no logarithm
             transforms = tuple("robust" if name == "log" else name for name in transforms)
     data = replace(data, transforms=transforms)
     if not (targets := data.target_scale(rows)).transforms:

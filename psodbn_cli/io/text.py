@@ -39,9 +39,8 @@ _OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open
 
 def read_text(path: Path, options: ReadOptions) -> Iterator[Table]:
     """Read a file's rows in blocks. The first block has the notes on its layout."""
-    csv.field_size_limit(
-        max(csv.field_size_limit(), MAX_ROW_CHARACTERS)
-    )  # the whole process has one
+    # The whole process has one such limit.
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARACTERS))
     encoding = options.encoding or _detect_encoding(path, options.likely_encoding)
     try:
         with io.TextIOWrapper(_open(path), encoding) as stream:

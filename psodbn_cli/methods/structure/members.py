@@ -51,7 +51,7 @@ class Members:
         self.candidates = candidates(
             self.shape, kinds, data.semi_supervised and self.shape.classes, data.has_steps
         )
-        self.kinds, self.groups = kinds, self._rival_groups(kinds - _misjudged(data, kinds))
+        self.kinds, self.groups = kinds, self._rival_groups(_worth_trials(data, kinds))
 
     def seconds(self) -> float:
         """Return the expected time on one core, of the trials and of a full fit in each group."""
@@ -153,9 +153,9 @@ class Members:
         return {name: arrays for name, (arrays, _) in zip(efforts, done.values(), strict=True)}
 
 
-def _misjudged(data: TrainingData, kinds: set[str]) -> set[str]:
-    """Return the kinds whose candidates a trial would rank badly, so that all are fitted."""
+def _worth_trials(data: TrainingData, kinds: set[str]) -> set[str]:
+    """Return the kinds whose candidates a trial can rank. Of the others, all are fitted."""
     if len(data.x) < FEW_ROWS:
-        return kinds
+        return set()
     # A large table's kernels work on cells, and a trial's cells are smaller.
-    return {"kernel"} if len(data.y) > EXACT_ROWS else set()
+    return kinds - {"kernel"} if len(data.y) > EXACT_ROWS else kinds
